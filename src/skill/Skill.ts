@@ -1,0 +1,91 @@
+import * as Schema from "effect/Schema"
+
+/** `standard` skills attach directly. `raw` ones are powerful, and reach a model only through the host's policy. */
+export const SkillCategory = Schema.Literal("standard", "raw")
+export type SkillCategory = typeof SkillCategory.Type
+
+/** What the host allows: always, after a person agrees, or never. */
+export const SecurityLevel = Schema.Literal("SAFE", "REQUIRES_HITL", "BLOCKED")
+export type SecurityLevel = typeof SecurityLevel.Type
+
+/** What the relative paths in a skill's text are relative to. */
+export type ResourceBase =
+  | { readonly kind: "directory"; readonly path: string }
+  | { readonly kind: "url"; readonly url: string }
+  | { readonly kind: "opaque"; readonly description: string }
+
+/** One file of a skill, by its `/`-separated path from the skill's folder. */
+export interface Resource {
+  readonly path: string
+  readonly size?: number | undefined
+  readonly executable?: boolean | undefined
+}
+
+/** What a skill says about itself. Only `name` and `description` have no default. */
+export interface SkillFields {
+  readonly name: string
+  readonly description: string
+  readonly whenToUse?: string | undefined
+  readonly whenNotToUse?: string | undefined
+  readonly category?: SkillCategory | undefined
+  readonly modelInvocable?: boolean | undefined
+  readonly userInvocable?: boolean | undefined
+  /** Data for the host. It grants nothing. */
+  readonly allowedTools?: ReadonlyArray<string> | undefined
+  readonly argumentHint?: string | undefined
+  readonly version?: string | undefined
+  readonly tags?: ReadonlyArray<string> | undefined
+  readonly license?: string | undefined
+  readonly compatibility?: string | undefined
+  readonly metadata?: Readonly<Record<string, unknown>> | undefined
+  /** Every key as authored, scalars as they were spelt. */
+  readonly frontmatter?: Readonly<Record<string, unknown>> | undefined
+}
+
+/** Where a provider found a skill. */
+export interface SkillOrigin {
+  /** The kind of place, such as `project` or `user`, or a remote source's address. The provider's name by default. */
+  readonly source?: string | undefined
+  /** The skill's own file, as a path or URL. */
+  readonly path?: string | undefined
+  readonly resourceBase?: ResourceBase | undefined
+  /** The plugin that ships it. `plugin:name` finds it even when it is shadowed. */
+  readonly plugin?: string | undefined
+}
+
+/** One of a skill's own tools. `CONDITIONAL` is a level that the policy decides call by call. */
+export interface ToolSummary {
+  readonly name: string
+  readonly level: SecurityLevel | "CONDITIONAL"
+}
+
+/** A skill as the catalog lists it: everything but its body. */
+export interface SkillDescriptor extends SkillFields, SkillOrigin {
+  readonly category: SkillCategory
+  readonly modelInvocable: boolean
+  readonly userInvocable: boolean
+  readonly provider: string
+  readonly source: string
+  readonly metadata: Readonly<Record<string, unknown>>
+  readonly frontmatter: Readonly<Record<string, unknown>>
+  /** A raw skill that no policy covers. The host sees it; a model does not. */
+  readonly withheld: boolean
+  readonly tools: ReadonlyArray<ToolSummary>
+}
+
+/** A skill with its instructions. */
+export interface SkillDefinition extends SkillDescriptor {
+  readonly body: string
+}
+
+/** A skill that lost its name to another. */
+export interface ShadowedSkill extends SkillDescriptor {
+  readonly shadowedBy: Pick<SkillDescriptor, "provider" | "source" | "path">
+}
+
+/** Who asks for a skill's text to be put before a model: the model itself, or a person with `/name`. */
+export type Invoker = "model" | "user"
+
+/** Whether this invoker may see and load the skill. Without one, the host is reading for itself. */
+export const isOpenTo = (skill: SkillDescriptor, invoker: Invoker | undefined): boolean =>
+  invoker === undefined || (!skill.withheld && (invoker === "model" ? skill.modelInvocable : skill.userInvocable))

@@ -1,0 +1,164 @@
+import * as Schema from "effect/Schema"
+import { overLimit } from "./Limits.js"
+
+// A provider knows a locator and not a name, so `skill` is optional and the service fills it in.
+const skill = Schema.optional(Schema.String)
+const provider = Schema.optional(Schema.String)
+
+const theSkill = (name: string | undefined): string => (name === undefined ? "the skill" : `skill "${name}"`)
+const theProvider = (name: string | undefined): string => (name === undefined ? "the provider" : `provider "${name}"`)
+const sentence = (text: string): string => (/[.?!]$/.test(text) ? text : `${text}.`)
+
+/** Every provider answered, and none has this name. */
+export class SkillNotFound extends Schema.TaggedError<SkillNotFound>()("SkillNotFound", {
+  skill: Schema.String,
+  suggestions: Schema.optionalWith(Schema.Array(Schema.String), { default: () => [] })
+}) {
+  override get message(): string {
+    const next =
+      this.suggestions.length > 0
+        ? `Did you mean ${this.suggestions.join(", ")}?`
+        : "List the skills to see their names."
+    return `There is no skill named "${this.skill}". ${next}`
+  }
+}
+
+/** The skill exists, and has no such file. */
+export class ResourceNotFound extends Schema.TaggedError<ResourceNotFound>()("ResourceNotFound", {
+  skill,
+  path: Schema.String
+}) {
+  override get message(): string {
+    return `There is no file "${this.path}" in ${theSkill(this.skill)}. Use a path that the skill lists or mentions.`
+  }
+}
+
+/** The path is malformed, or it or a link on it leaves the skill. */
+export class InvalidResourcePath extends Schema.TaggedError<InvalidResourcePath>()("InvalidResourcePath", {
+  skill,
+  path: Schema.String,
+  reason: Schema.String,
+  /** From a provider: the absolute path that a link led to. The service turns it into `instead`. */
+  target: Schema.optional(Schema.String),
+  /** The call that reads the file, when the path leads into another skill. */
+  instead: Schema.optional(Schema.Struct({ skill: Schema.String, path: Schema.String }))
+}) {
+  override get message(): string {
+    const next = this.instead
+      ? `Read "${this.instead.path}" from skill "${this.instead.skill}" instead.`
+      : "Give a path relative to the skill's folder, such as references/guide.md."
+    return `Cannot read "${this.path}" from ${theSkill(this.skill)}: ${sentence(this.reason)} ${next}`
+  }
+}
+
+/** The provider cannot tell which files a skill has. It may well have some. */
+export class ResourceListingNotSupported extends Schema.TaggedError<ResourceListingNotSupported>()(
+  "ResourceListingNotSupported",
+  { skill, provider, reason: Schema.optional(Schema.String) }
+) {
+  override get message(): string {
+    const why = this.reason === undefined ? "" : ` (${this.reason})`
+    return `The files of ${theSkill(this.skill)} cannot be listed by ${theProvider(this.provider)}${why}. Read them by the paths that the skill's text mentions.`
+  }
+}
+
+/** The provider cannot tell which skills it has. It may well have some. */
+export class DiscoveryNotSupported extends Schema.TaggedError<DiscoveryNotSupported>()("DiscoveryNotSupported", {
+  provider,
+  reason: Schema.optional(Schema.String)
+}) {
+  override get message(): string {
+    const why = this.reason === undefined ? "" : ` (${this.reason})`
+    return `The skills of ${theProvider(this.provider)} cannot be listed${why}. Pin the ones you need with its "names" option.`
+  }
+}
+
+/** A provider could not be reached, so the answer is unknown. Worth retrying. */
+export class SkillUnavailable extends Schema.TaggedError<SkillUnavailable>()("SkillUnavailable", {
+  skill,
+  provider,
+  reason: Schema.String
+}) {
+  readonly retryable = true
+
+  override get message(): string {
+    const subject = this.skill === undefined ? theProvider(this.provider) : theSkill(this.skill)
+    return `Cannot reach ${subject}: ${sentence(this.reason)} Try again later.`
+  }
+}
+
+/** The source refused the credentials, or the file's permissions forbid reading it. */
+export class SkillAccessDenied extends Schema.TaggedError<SkillAccessDenied>()("SkillAccessDenied", {
+  skill,
+  provider,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `Access through ${theProvider(this.provider)} was denied: ${sentence(this.reason)} Check its credentials and permissions.`
+  }
+}
+
+/** What arrived is not what the source's index or the host's pin promised, and was discarded. */
+export class SkillVerificationFailed extends Schema.TaggedError<SkillVerificationFailed>()("SkillVerificationFailed", {
+  skill,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `Could not verify ${theSkill(this.skill)}: ${sentence(this.reason)} Refresh, and if it goes on, tell its publisher.`
+  }
+}
+
+/** The skill is malformed. `reason` says how to mend it. */
+export class InvalidSkill extends Schema.TaggedError<InvalidSkill>()("InvalidSkill", {
+  skill,
+  reason: Schema.String,
+  path: Schema.optional(Schema.String),
+  line: Schema.optional(Schema.Number)
+}) {
+  override get message(): string {
+    const where = this.path === undefined ? "" : ` (${this.path}${this.line === undefined ? "" : `:${this.line}`})`
+    return `Cannot use ${theSkill(this.skill)}${where}: ${sentence(this.reason)}`
+  }
+}
+
+/** Something is larger than a limit allows. `limit` is the key in `Limits` that raises it. */
+export class LimitExceeded extends Schema.TaggedError<LimitExceeded>()("LimitExceeded", {
+  subject: Schema.String,
+  limit: Schema.String,
+  maximum: Schema.Number
+}) {
+  override get message(): string {
+    return overLimit(this.subject, this.limit, this.maximum)
+  }
+}
+
+/** No provider of that name is registered. */
+export class ProviderNotFound extends Schema.TaggedError<ProviderNotFound>()("ProviderNotFound", {
+  provider: Schema.String,
+  known: Schema.Array(Schema.String)
+}) {
+  override get message(): string {
+    return `There is no provider named "${this.provider}". Use one of: ${this.known.join(", ")}.`
+  }
+}
+
+/** The host gave a provider a name that is in use or reserved. */
+export class ProviderNameTaken extends Schema.TaggedError<ProviderNameTaken>()("ProviderNameTaken", {
+  provider: Schema.String
+}) {
+  override get message(): string {
+    return `The provider name "${this.provider}" is in use or reserved. Give this provider another name.`
+  }
+}
+
+/** How any call to a provider can fail. */
+export type SourceError = SkillUnavailable | SkillAccessDenied | SkillVerificationFailed | InvalidSkill | LimitExceeded
+
+/** How reading a skill can fail. */
+export type GetError = SkillNotFound | SourceError
+
+/** How listing a skill's files can fail. */
+export type ListResourcesError = GetError | ResourceListingNotSupported
+
+/** How reading one of a skill's files can fail. */
+export type ReadResourceError = GetError | ResourceNotFound | InvalidResourcePath

@@ -1,0 +1,32 @@
+export const MAX_NAME_LENGTH = 64
+
+const asciiName = /^[a-z0-9]+(?:-[a-z0-9]+)*$/
+const unicodeName = /^[\p{L}\p{N}]+(?:-[\p{L}\p{N}]+)*$/u
+
+export const NAME_RULE = `1 to ${MAX_NAME_LENGTH} lowercase letters and digits, with single hyphens between them`
+
+/** The stricter rule of well-known discovery and MCP. */
+export const isAsciiName = (name: string): boolean => name.length <= MAX_NAME_LENGTH && asciiName.test(name)
+
+/** The name in NFKC if the specification allows it. */
+export const validName = (text: string): string | undefined => {
+  if (isAsciiName(text)) return text
+  if (text.length > 8 * MAX_NAME_LENGTH) return undefined
+  const name = text.trim().normalize("NFKC")
+  return unicodeName.test(name) && name === name.toLowerCase() && [...name].length <= MAX_NAME_LENGTH ? name : undefined
+}
+
+/** The form in which a requested name is looked up. */
+export const lookupKey = (text: string): string => text.trim().normalize("NFKC").toLowerCase()
+
+/** The nearest valid name to a title, if it has any letter or digit. */
+export const slug = (title: string): string | undefined => {
+  const words =
+    lookupKey(title)
+      .replace(/\p{M}/gu, "")
+      .match(/[\p{L}\p{N}]+/gu) ?? []
+  return validName([...words.join("-")].slice(0, MAX_NAME_LENGTH).join("").replace(/-$/, ""))
+}
+
+/** Order by UTF-16 code unit, the same in every locale. */
+export const compareText = (left: string, right: string): number => (left < right ? -1 : left > right ? 1 : 0)

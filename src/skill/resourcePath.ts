@@ -1,0 +1,47 @@
+import * as Either from "effect/Either"
+import { InvalidResourcePath } from "./SkillError.js"
+
+export const SKILL_FILE = "SKILL.md"
+export const MAX_PATH_LENGTH = 4096
+export const LEAVES_THE_SKILL = "it leads outside the skill's folder"
+
+export const isSkillFileName = (name: string): boolean =>
+  name.length === SKILL_FILE.length && name.toLowerCase() === "skill.md"
+
+export const isAbsolutePath = (path: string): boolean => /^(?:[\\/]|[a-zA-Z]:[\\/])/.test(path)
+
+/** The segments of a path with `.` and `..` resolved. Any `..` that is left stands at the front. */
+export const pathSegments = (path: string, separator: string | RegExp = /[\\/]/): Array<string> => {
+  const segments: Array<string> = []
+  for (const segment of path.split(separator)) {
+    if (segment === ".." && segments.length > 0 && segments.at(-1) !== "..") segments.pop()
+    else if (segment !== "" && segment !== ".") segments.push(segment)
+  }
+  return segments
+}
+
+/** The one spelling of a path inside a skill. A backslash separates too, since Windows would read it so. */
+export const normalizeResourcePath = (path: string): Either.Either<string, InvalidResourcePath> => {
+  const refuse = (reason: string): Either.Either<never, InvalidResourcePath> =>
+    Either.left(
+      new InvalidResourcePath({ path: path.length > MAX_PATH_LENGTH ? `${path.slice(0, 80)}…` : path, reason })
+    )
+  if (path.length > MAX_PATH_LENGTH) return refuse(`it is longer than ${MAX_PATH_LENGTH} characters`)
+  if (path.includes("\0")) return refuse("it holds a NUL character")
+  if (isAbsolutePath(path)) return refuse("it is absolute")
+  const segments = pathSegments(path)
+  if (segments.length === 0) return refuse("it names no file")
+  if (segments[0] === "..") return refuse(LEAVES_THE_SKILL)
+  const normal = segments.join("/")
+  return Either.right(isSkillFileName(normal) ? SKILL_FILE : normal)
+}
+
+const fold = (path: string): string => path.normalize("NFC").toLowerCase()
+
+/** The exact path, or else the only one that differs from it in letter case or Unicode composition. */
+export const matchPath = (wanted: string, paths: ReadonlyArray<string>): string | undefined => {
+  if (paths.includes(wanted)) return wanted
+  const folded = fold(wanted)
+  const alike = paths.filter((path) => fold(path) === folded)
+  return alike.length === 1 ? alike[0] : undefined
+}

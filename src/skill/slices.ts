@@ -1,0 +1,28 @@
+import * as Effect from "effect/Effect"
+
+const SLICE_MILLIS = 8
+
+/** Lets timers and I/O run. `Effect.yieldNow` does not: it resumes in a microtask. */
+export const yieldToEventLoop: Effect.Effect<void> = Effect.async<void>((resume) => {
+  const next = (): void => resume(Effect.void)
+  if (typeof setImmediate === "function") setImmediate(next)
+  else setTimeout(next, 0)
+})
+
+/** A plain loop that pauses every few milliseconds, so that a large catalog never stalls its host. */
+export const forEachInSlices = <A>(
+  items: ReadonlyArray<A>,
+  visit: (item: A, index: number) => void
+): Effect.Effect<void> => {
+  const from = (start: number): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const deadline = performance.now() + SLICE_MILLIS
+      for (let index = start; index < items.length; index++) {
+        // In range by the loop's condition.
+        visit(items[index] as A, index)
+        if (index % 32 === 31 && performance.now() > deadline) return Effect.zipRight(yieldToEventLoop, from(index + 1))
+      }
+      return Effect.void
+    })
+  return from(0)
+}
