@@ -1,0 +1,53 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import type * as Layer from "effect/Layer"
+import { type Diagnostic, error } from "../skill/Diagnostic.js"
+import { type Limits, resolveLimits } from "../skill/Limits.js"
+import { forEachInSlices } from "../skill/slices.js"
+import { type MemorySkill, storeSkill } from "./memorySkill.js"
+import { makeMemoryStore } from "./memoryStore.js"
+import type { SkillProvider } from "./Provider.js"
+import { providerLayer } from "./providerLayer.js"
+
+/** How a memory provider presents itself. The switches let a test stand in for a less able provider. */
+export interface Options {
+  /** `memory` by default. */
+  readonly name?: string | undefined
+  readonly rank?: number | undefined
+  /** `false` leaves out `SkillDiscovery`, so that only `names` are served. */
+  readonly discovery?: boolean | undefined
+  /** The pinned names when discovery is off. All of the skills by default. */
+  readonly names?: ReadonlyArray<string> | undefined
+  /** `false` leaves out `ResourceListing`. */
+  readonly resourceListing?: boolean | undefined
+  /** `false` leaves out `SkillText`. */
+  readonly text?: boolean | undefined
+  readonly limits?: Partial<Limits> | undefined
+}
+
+/** A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic. */
+export const layer = (skills: ReadonlyArray<MemorySkill>, options: Options = {}): Layer.Layer<SkillProvider> =>
+  providerLayer(
+    Effect.gen(function* () {
+      const store = makeMemoryStore()
+      const limits = resolveLimits(options.limits)
+      const diagnostics: Array<Diagnostic> = []
+      const names = new Set<string>()
+      yield* forEachInSlices(skills, (skill, index) => {
+        const stored = storeSkill(skill, limits)
+        if (Either.isLeft(stored)) diagnostics.push(error("skill-invalid", stored.left.message))
+        else store.add(stored.right, names.has(skill.name) ? `${skill.name}#${index}` : skill.name)
+        if (typeof skill?.name === "string") names.add(skill.name)
+      })
+      const discovers = options.discovery !== false
+      return {
+        ...store.members,
+        name: options.name ?? "memory",
+        rank: options.rank,
+        names: discovers ? undefined : (options.names ?? [...names]),
+        discover: discovers ? () => Effect.succeed({ candidates: store.candidates(), diagnostics }) : undefined,
+        listResources: options.resourceListing === false ? undefined : store.members.listResources,
+        text: options.text === false ? undefined : store.members.text
+      }
+    })
+  )

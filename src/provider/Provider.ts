@@ -1,0 +1,94 @@
+import * as Context from "effect/Context"
+import type * as Duration from "effect/Duration"
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
+import type { Diagnostic } from "../skill/Diagnostic.js"
+import type { Resource, SkillFields, SkillOrigin } from "../skill/Skill.js"
+import type {
+  DiscoveryNotSupported,
+  GetError,
+  ListResourcesError,
+  ReadResourceError,
+  SourceError
+} from "../skill/SkillError.js"
+
+/** Who keeps a contested name: the lower rank. */
+export const Rank = { project: 100, runtime: 250, explicit: 300, user: 400, remote: 500, builtIn: 600 } as const
+
+/** A skill as its provider reads it. */
+export interface SkillContent extends SkillFields, SkillOrigin {
+  readonly body: string
+}
+
+/**
+ * A skill as its provider lists it. Freeze a candidate and return the same object for as long as the skill and its
+ * body are unchanged, and the service reuses all the work that it did on it.
+ */
+export interface Candidate extends SkillFields, SkillOrigin {
+  /** What the provider needs to find the skill again. Nothing else reads it. */
+  readonly locator: string
+  readonly rank?: number | undefined
+}
+
+/** What a provider found for one cwd. */
+export interface Discovery {
+  readonly candidates: ReadonlyArray<Candidate>
+  readonly diagnostics?: ReadonlyArray<Diagnostic> | undefined
+  /** The places that it looked in. */
+  readonly searched?: ReadonlyArray<string> | undefined
+  /** `false` when part of the source was out of reach. Missing skills then keep their names, and it is asked again. */
+  readonly complete?: boolean | undefined
+}
+
+/** The one service that every provider Layer provides. */
+export class SkillProvider extends Context.Tag("effect-skills/SkillProvider")<
+  SkillProvider,
+  {
+    readonly name: string
+    readonly get: (locator: string) => Effect.Effect<SkillContent, GetError>
+    /** `path` arrives normalised and inside the skill. `SKILL.md` is the skill's own file, byte for byte. */
+    readonly readResource: (locator: string, path: string) => Effect.Effect<Uint8Array, ReadResourceError>
+    /** The skills to ask for where there is no discovery. Each name is its own locator. */
+    readonly names?: ReadonlyArray<string> | undefined
+    /** For candidates without a rank of their own. `Rank.explicit` by default. */
+    readonly rank?: number | undefined
+    /** How long one call may take, where the service's default is too short. */
+    readonly timeout?: Duration.DurationInput | undefined
+  }
+>() {}
+
+/** Optional: the provider can tell which skills it has. */
+export class SkillDiscovery extends Context.Tag("effect-skills/SkillDiscovery")<
+  SkillDiscovery,
+  {
+    /** Every call for one cwd gets the same Scope, which closes when that cwd is evicted or the provider released. */
+    readonly discover: (lookup: {
+      readonly cwd: string
+    }) => Effect.Effect<Discovery, SourceError | DiscoveryNotSupported, Scope.Scope>
+  }
+>() {}
+
+/** Optional: the provider can tell which files a skill has. */
+export class ResourceListing extends Context.Tag("effect-skills/ResourceListing")<
+  ResourceListing,
+  {
+    /** Every file but `SKILL.md`. */
+    readonly list: (locator: string) => Effect.Effect<ReadonlyArray<Resource>, ListResourcesError>
+  }
+>() {}
+
+/** Optional: the provider can tell when to ask it again. */
+export class ChangeFeed extends Context.Tag("effect-skills/ChangeFeed")<
+  ChangeFeed,
+  {
+    /** One element after each real change. A feed that fails is subscribed to again, with backoff. */
+    readonly changes: Stream.Stream<unknown, SourceError>
+  }
+>() {}
+
+/** Optional: reading every body is cheap, so search may do it. */
+export class SkillText extends Context.Tag("effect-skills/SkillText")<
+  SkillText,
+  { readonly text: (locator: string) => Effect.Effect<string, GetError> }
+>() {}

@@ -1,0 +1,55 @@
+import * as Predicate from "effect/Predicate"
+import { NAME_RULE, validName } from "../skill/names.js"
+
+// Plain checks and not a Schema: this runs once for each of up to 100,000 candidates.
+type Rule = readonly [holds: (value: unknown) => boolean, expected: string]
+
+const text: Rule = [Predicate.isString, "text"]
+const flag: Rule = [Predicate.isBoolean, "true or false"]
+const map: Rule = [Predicate.isRecord, "an object"]
+const texts: Rule = [(value) => Array.isArray(value) && value.every(Predicate.isString), "a list of texts"]
+
+const isResourceBase = (value: unknown): boolean =>
+  Predicate.isRecord(value) &&
+  Predicate.isString(
+    value.kind === "directory"
+      ? value.path
+      : value.kind === "url"
+        ? value.url
+        : value.kind === "opaque" && value.description
+  )
+
+const optionalFields = new Map<string, Rule>([
+  ["whenToUse", text],
+  ["whenNotToUse", text],
+  ["category", [(value) => value === "standard" || value === "raw", '"standard" or "raw"']],
+  ["modelInvocable", flag],
+  ["userInvocable", flag],
+  ["allowedTools", texts],
+  ["argumentHint", text],
+  ["version", text],
+  ["tags", texts],
+  ["license", text],
+  ["compatibility", text],
+  ["metadata", map],
+  ["frontmatter", map],
+  ["source", text],
+  ["path", text],
+  ["resourceBase", [isResourceBase, "a directory, URL or opaque base"]],
+  ["plugin", text],
+  ["rank", [Number.isFinite, "a number"]]
+])
+
+/** What is wrong with a candidate (which needs a `locator`) or a skill (which needs a `body`), if anything. */
+export const problemWithFields = (value: unknown, required: "locator" | "body"): string | undefined => {
+  if (!Predicate.isRecord(value)) return "it is not an object"
+  if (typeof value.name !== "string" || validName(value.name) === undefined) return `its name must be ${NAME_RULE}`
+  if (typeof value.description !== "string" || value.description.trim() === "")
+    return "its description must be text, and not blank"
+  if (typeof value[required] !== "string") return `its ${required} must be text`
+  for (const key in value) {
+    const rule = value[key] === undefined ? undefined : optionalFields.get(key)
+    if (rule !== undefined && !rule[0](value[key])) return `its ${key} must be ${rule[1]}`
+  }
+  return undefined
+}

@@ -1,0 +1,77 @@
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
+import type { Limits } from "../skill/Limits.js"
+import { compareText } from "../skill/names.js"
+import { normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
+import type { SkillFields } from "../skill/Skill.js"
+import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
+import { problemWithFields } from "./checkFields.js"
+import type { SkillContent } from "./Provider.js"
+
+/** A file's text or bytes. */
+export type ResourceContent =
+  string | Uint8Array | { readonly content: string | Uint8Array; readonly executable?: boolean }
+
+/** A skill made in code. */
+export interface MemorySkill extends SkillFields {
+  readonly body: string
+  /** Files by their relative paths. */
+  readonly resources?: Readonly<Record<string, ResourceContent>> | undefined
+}
+
+export interface StoredFile {
+  readonly bytes: Uint8Array
+  readonly executable: boolean
+}
+
+/** A skill that was checked and copied, so that later changes to the host's buffers do not reach it. */
+export interface StoredSkill {
+  readonly content: SkillContent
+  readonly files: ReadonlyMap<string, StoredFile>
+}
+
+const encoder = new TextEncoder()
+
+const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
+  if (typeof resource === "string") return { bytes: encoder.encode(resource), executable: false }
+  if (resource instanceof Uint8Array) return { bytes: new Uint8Array(resource), executable: false }
+  const file = Predicate.hasProperty(resource, "content") ? toStoredFile(resource.content) : undefined
+  return file && { bytes: file.bytes, executable: resource.executable === true }
+}
+
+export const skillFileOf = ({ content }: StoredSkill): Uint8Array => encoder.encode(renderSkillFile(content))
+
+export const storeSkill = (
+  skill: MemorySkill,
+  limits: Limits
+): Either.Either<StoredSkill, InvalidSkill | LimitExceeded> => {
+  const name = Predicate.hasProperty(skill, "name") && Predicate.isString(skill.name) ? skill.name : undefined
+  const invalid = (reason: string): Either.Either<never, InvalidSkill> =>
+    Either.left(new InvalidSkill({ skill: name, reason }))
+  const tooLarge = (part: string, limit: keyof Limits): Either.Either<never, LimitExceeded> =>
+    Either.left(new LimitExceeded({ subject: `${part} of skill "${name}"`, limit, maximum: limits[limit] }))
+
+  const problem = problemWithFields(skill, "body")
+  if (problem !== undefined) return invalid(problem)
+  const { resources = {}, ...fields } = skill
+  if (fields.description.length > limits.frontmatterBytes) return tooLarge("The description", "frontmatterBytes")
+  if (fields.body.length > limits.skillFileBytes) return tooLarge("The body", "skillFileBytes")
+  if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
+  const entries = Object.entries<ResourceContent>(resources).sort(([left], [right]) => compareText(left, right))
+  if (entries.length > limits.filesPerSkill) return tooLarge("The number of files", "filesPerSkill")
+
+  const files = new Map<string, StoredFile>()
+  for (const [given, resource] of entries) {
+    const path = normalizeResourcePath(given)
+    if (Either.isLeft(path)) return invalid(`its resource "${path.left.path}" is refused, because ${path.left.reason}`)
+    if (path.right === SKILL_FILE || files.has(path.right)) return invalid(`it has two files at "${path.right}"`)
+    const file = toStoredFile(resource)
+    if (file === undefined) return invalid(`its resource "${given}" must be text or bytes`)
+    if (file.bytes.length > limits.resourceBytes) return tooLarge(`The file "${given}"`, "resourceBytes")
+    files.set(path.right, file)
+  }
+  // The rendered file would read back as raw, so the skill is raw here too.
+  const content = fields.metadata?.category === "raw" ? { ...fields, category: "raw" as const } : fields
+  return Either.right({ content: { ...content, frontmatter: toFrontmatter(content) }, files })
+}

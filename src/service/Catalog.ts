@@ -1,0 +1,113 @@
+import * as Effect from "effect/Effect"
+import { type Diagnostic, warning } from "../skill/Diagnostic.js"
+import { lookupKey } from "../skill/names.js"
+import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
+import { forEachInSlices } from "../skill/slices.js"
+import type { Entry } from "./Entry.js"
+import { byName, type Listing } from "./listing.js"
+import type { Registration } from "./Registration.js"
+import type { ProviderStatus, Snapshot } from "./Snapshot.js"
+
+/** A provider's listing, as one catalog uses it. */
+export interface Contribution extends Listing {
+  readonly provider: Registration
+  readonly inherited: boolean
+}
+
+/** The merged skills for one cwd. */
+export interface Catalog {
+  /** By name. Within a name the winner is first. */
+  readonly entries: ReadonlyArray<Entry>
+  readonly contributions: ReadonlyArray<Contribution>
+  readonly snapshot: Snapshot
+  /** The winners that an invoker may see: the same array on every call. */
+  readonly openTo: (invoker: Invoker | undefined) => ReadonlyArray<SkillDescriptor>
+}
+
+const whereIs = ({ path, provider }: SkillDescriptor): string => path ?? `the one from provider "${provider}"`
+
+const statusOf = ({ provider: { name, members }, failure, inherited, searched }: Contribution): ProviderStatus => ({
+  name,
+  supportsDiscovery: members.discover !== undefined,
+  supportsResourceListing: members.listResources !== undefined,
+  supportsChangeFeed: members.changes !== undefined,
+  complete: failure === undefined,
+  inherited,
+  searched
+})
+
+const withheld = ({ name, path, provider }: SkillDescriptor): Diagnostic =>
+  warning(
+    "withheld",
+    `"${name}" is raw, so no model sees it. To allow it, give it a "load" level on provider "${provider}".`,
+    { path }
+  )
+
+const assemble = Effect.fnUntraced(function* (
+  entries: ReadonlyArray<Entry>,
+  contributions: ReadonlyArray<Contribution>,
+  revision: number
+): Effect.fn.Return<Catalog> {
+  const skills: Array<SkillDescriptor> = []
+  const shadowed: Array<ShadowedSkill> = []
+  const diagnostics = contributions.flatMap((each) => each.diagnostics)
+  yield* forEachInSlices(entries, ({ descriptor }) => {
+    const winner = skills.at(-1)
+    if (winner?.name !== descriptor.name) {
+      skills.push(descriptor)
+      if (descriptor.withheld) diagnostics.push(withheld(descriptor))
+      return
+    }
+    const { provider, source, path } = winner
+    shadowed.push({ ...descriptor, shadowedBy: path === undefined ? { provider, source } : { provider, source, path } })
+    const message = `"${descriptor.name}" from provider "${descriptor.provider}" is shadowed by ${whereIs(winner)}. Rename one to use both.`
+    diagnostics.push(warning("shadowed", message, { path: descriptor.path }))
+  })
+  // Frozen, because every caller gets these very arrays.
+  const views = new Map<Invoker | undefined, ReadonlyArray<SkillDescriptor>>([[undefined, Object.freeze(skills)]])
+  const openTo: Catalog["openTo"] = (invoker) => {
+    const view = views.get(invoker) ?? Object.freeze(skills.filter((skill) => isOpenTo(skill, invoker)))
+    views.set(invoker, view)
+    return view
+  }
+  const providers = contributions.map(statusOf)
+  const complete = providers.every((each) => each.complete)
+  return { entries, contributions, openTo, snapshot: { skills, shadowed, diagnostics, providers, complete, revision } }
+})
+
+/** Merges listings that are given in registration order. The sort is stable, so that order breaks ties. */
+export const mergeCatalog = (contributions: ReadonlyArray<Contribution>, revision: number): Effect.Effect<Catalog> => {
+  const none: ReadonlyArray<Entry> = []
+  const entries = none.concat(...contributions.map((each) => each.entries))
+  return assemble(
+    entries.sort((left, right) => byName(left, right) || left.rank - right.rank),
+    contributions,
+    revision
+  )
+}
+
+/** Lays a child's catalog over its parent's. The child's skills win, whatever their rank. */
+export const overlayCatalog = (child: Catalog, parent: Catalog): Effect.Effect<Catalog> =>
+  assemble(
+    child.entries.concat(parent.entries).sort(byName),
+    [...child.contributions, ...parent.contributions.map((each) => ({ ...each, inherited: true }))],
+    child.snapshot.revision + parent.snapshot.revision
+  )
+
+/** The winner of a name, in any letter case. `plugin:name` gives that plugin's skill, winner or not. */
+export const findEntry = ({ entries }: Catalog, requested: string): Entry | undefined => {
+  const key = lookupKey(requested)
+  const colon = key.lastIndexOf(":")
+  const name = key.slice(colon + 1)
+  let low = 0
+  for (let high = entries.length; low < high; ) {
+    const middle = (low + high) >>> 1
+    if ((entries[middle]?.descriptor.name ?? name) < name) low = middle + 1
+    else high = middle
+  }
+  for (let entry = entries[low]; entry?.descriptor.name === name; entry = entries[++low]) {
+    const { plugin } = entry.descriptor
+    if (colon < 0 || (plugin !== undefined && lookupKey(plugin) === key.slice(0, colon))) return entry
+  }
+  return undefined
+}

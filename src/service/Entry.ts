@@ -1,0 +1,82 @@
+import { type Candidate, Rank } from "../provider/Provider.js"
+import { validName } from "../skill/names.js"
+import type { SecurityLevel, SkillDescriptor, SkillFields, SkillOrigin } from "../skill/Skill.js"
+import type { Registration } from "./Registration.js"
+
+/** A skill in a catalog, with the way back to its provider. */
+export interface Entry {
+  readonly descriptor: SkillDescriptor
+  readonly locator: string
+  readonly rank: number
+  readonly provider: Registration
+}
+
+/** The fields that decide who may reach a skill. */
+export type Access = Pick<SkillFields, "category" | "modelInvocable" | "userInvocable">
+
+const optionalKeys = [
+  "whenToUse",
+  "whenNotToUse",
+  "allowedTools",
+  "argumentHint",
+  "version",
+  "tags",
+  "license",
+  "compatibility",
+  "path",
+  "resourceBase",
+  "plugin"
+] as const satisfies ReadonlyArray<keyof SkillDescriptor>
+
+const noKeys = Object.freeze({})
+const noTools = Object.freeze([])
+
+/** The level that the host gave to loading this skill. */
+export const loadLevel = ({ host: { load } }: Registration, name: string): SecurityLevel | undefined =>
+  typeof load === "object" ? (Object.hasOwn(load, name) ? load[name] : undefined) : load
+
+/** Fills in the defaults and applies the host's word. Keys that a descriptor does not have are dropped. */
+export const describe = (skill: SkillFields & SkillOrigin, provider: Registration): SkillDescriptor => {
+  const name = validName(skill.name) ?? skill.name
+  const category = skill.category === "raw" || provider.host.category === "raw" ? "raw" : "standard"
+  const descriptor: SkillDescriptor & Record<string, unknown> = {
+    name,
+    description: skill.description,
+    category,
+    modelInvocable: skill.modelInvocable ?? true,
+    userInvocable: skill.userInvocable ?? true,
+    withheld: category === "raw" && loadLevel(provider, name) !== "SAFE",
+    provider: provider.name,
+    source: skill.source ?? provider.name,
+    tools: noTools,
+    metadata: skill.metadata ?? noKeys,
+    frontmatter: skill.frontmatter ?? noKeys
+  }
+  const writable: Record<string, unknown> = descriptor
+  for (const key of optionalKeys) if (skill[key] !== undefined) writable[key] = skill[key]
+  return descriptor
+}
+
+export const toEntry = (candidate: Candidate, provider: Registration): Entry => ({
+  descriptor: describe(candidate, provider),
+  locator: candidate.locator,
+  rank: provider.host.rank ?? candidate.rank ?? provider.members.rank ?? Rank.explicit,
+  provider
+})
+
+export const stricterOf = (left: Access, right: Access): Access => ({
+  category: left.category === "raw" || right.category === "raw" ? "raw" : "standard",
+  modelInvocable: left.modelInvocable !== false && right.modelInvocable !== false,
+  userInvocable: left.userInvocable !== false && right.userInvocable !== false
+})
+
+/** Whether a skill's own file closes anything that its listing left open. */
+export const isStricter = (found: Access, listed: SkillDescriptor): boolean =>
+  (found.category === "raw" && listed.category !== "raw") ||
+  (found.modelInvocable === false && listed.modelInvocable) ||
+  (found.userInvocable === false && listed.userInvocable)
+
+export const restrict = (entry: Entry, access: Access): Entry => ({
+  ...entry,
+  descriptor: describe({ ...entry.descriptor, ...stricterOf(entry.descriptor, access) }, entry.provider)
+})

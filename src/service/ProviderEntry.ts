@@ -1,0 +1,44 @@
+import type * as Duration from "effect/Duration"
+import * as Layer from "effect/Layer"
+import type { SkillProvider } from "../provider/Provider.js"
+import type { SecurityLevel, SkillCategory } from "../skill/Skill.js"
+import type { ProviderNameTaken } from "../skill/SkillError.js"
+
+/** A provider Layer with the host's word on it, which beats the provider's own. */
+export interface ProviderOptions<E = never, R = never> {
+  readonly layer: Layer.Layer<SkillProvider, E, R>
+  readonly name?: string | undefined
+  /** The rank of all of its skills. */
+  readonly rank?: number | undefined
+  /** `raw` makes all of its skills raw. `standard` lowers none. */
+  readonly category?: SkillCategory | undefined
+  /** The level of loading its raw skills, for all or by name. Without one they are withheld. */
+  readonly load?: SecurityLevel | Readonly<Record<string, SecurityLevel>> | undefined
+  /** How long one call to it may take. */
+  readonly timeout?: Duration.DurationInput | undefined
+}
+
+/** What `providers` holds and `registerProvider` takes. */
+export type ProviderEntry<E = never, R = never> = Layer.Layer<SkillProvider, E, R> | ProviderOptions<E, R>
+
+type LayerOf<P> = P extends { readonly layer: infer L } ? L : P
+
+/** How building these entries can fail. Only a name that the host gave can be refused. */
+export type ErrorOf<P> = P extends unknown
+  ?
+      | (LayerOf<P> extends Layer.Layer<never, infer E, unknown> ? E : never)
+      | ("name" extends keyof P ? ProviderNameTaken : never)
+  : never
+
+/** What building these entries needs. */
+export type RequirementsOf<P> = P extends unknown
+  ? LayerOf<P> extends Layer.Layer<never, unknown, infer R>
+    ? R
+    : never
+  : never
+
+const isBareLayer = <E, R>(entry: ProviderEntry<E, R>): entry is Layer.Layer<SkillProvider, E, R> =>
+  Layer.isLayer(entry)
+
+export const toOptions = <E, R>(entry: ProviderEntry<E, R>): ProviderOptions<E, R> =>
+  isBareLayer(entry) ? { layer: entry } : entry

@@ -1,0 +1,55 @@
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
+import type { MemorySkill } from "../provider/memorySkill.js"
+import type { Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
+import type {
+  DiscoveryNotSupported,
+  GetError,
+  InvalidSkill,
+  LimitExceeded,
+  ListResourcesError,
+  ProviderNameTaken,
+  ProviderNotFound,
+  ReadResourceError,
+  SourceError
+} from "../skill/SkillError.js"
+import type { ProviderEntry } from "./ProviderEntry.js"
+import type { Snapshot } from "./Snapshot.js"
+
+/** From where, and for whom, skills are looked up. */
+export interface Lookup {
+  /** Decides the project roots. The service's own cwd by default. */
+  readonly cwd?: string | undefined
+  /** Set it whenever the result goes to a model: skills that are closed to this invoker then do not exist. */
+  readonly invoker?: Invoker | undefined
+}
+
+/** What `SkillService` offers. */
+export interface Skills {
+  /** The winning descriptors, by name. */
+  readonly list: (lookup?: Lookup) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
+  /** The host's whole view: winners, losers, diagnostics, and each provider's state. */
+  readonly snapshot: (lookup?: Pick<Lookup, "cwd">) => Effect.Effect<Snapshot>
+  /** A skill with its body, read afresh. */
+  readonly get: (name: string, lookup?: Lookup) => Effect.Effect<SkillDefinition, GetError>
+  /** Every file of a skill but `SKILL.md`, by path. */
+  readonly listResources: (name: string, lookup?: Lookup) => Effect.Effect<ReadonlyArray<Resource>, ListResourcesError>
+  /** One file of a skill. */
+  readonly readResource: (name: string, path: string, lookup?: Lookup) => Effect.Effect<Uint8Array, ReadResourceError>
+  /** All that one provider lists, shadowed or not. */
+  readonly discover: (
+    provider: string,
+    lookup?: Lookup
+  ) => Effect.Effect<ReadonlyArray<SkillDescriptor>, DiscoveryNotSupported | ProviderNotFound | SourceError>
+  /** Adds a skill until the Scope closes. The first registration of a name wins. */
+  readonly register: (skill: MemorySkill) => Effect.Effect<void, InvalidSkill | LimitExceeded, Scope.Scope>
+  /** Adds a provider until the Scope closes, and gives the name that it got. */
+  readonly registerProvider: <E, R>(
+    entry: ProviderEntry<E, R>
+  ) => Effect.Effect<string, E | ProviderNameTaken, R | Scope.Scope>
+  /** Makes the next read ask every provider again. */
+  readonly refresh: Effect.Effect<void>
+  /** The new revision after each change. A slow reader skips to the latest. */
+  readonly changes: Stream.Stream<number>
+}

@@ -1,0 +1,15 @@
+import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
+
+// Read through `globalThis`, since the root entry point also runs where there is no process.
+const isWindows = (): boolean => globalThis.process?.platform === "win32"
+
+export const processCwd = (): string => globalThis.process?.cwd?.() ?? "/"
+
+/** One spelling for each folder: absolute, with no `.`, `..`, or doubled or trailing separator. */
+export const normalizeCwd = (cwd: string, base: () => string): string => {
+  const windows = isWindows()
+  const full = (windows ? isAbsolutePath(cwd) : cwd.startsWith("/")) ? cwd : `${base()}/${cwd}`
+  const root = windows ? (/^(?:[a-zA-Z]:[\\/]|[\\/]{1,2})/.exec(full)?.[0] ?? "") : "/"
+  const segments = pathSegments(full.slice(root.length), windows ? /[\\/]/ : "/").filter((segment) => segment !== "..")
+  return root.toUpperCase().replaceAll("\\", "/") + segments.join("/")
+}

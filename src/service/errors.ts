@@ -1,0 +1,84 @@
+import { nearNames } from "../skill/nearNames.js"
+import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
+import { type Invoker, isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
+import { InvalidResourcePath, SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
+import { type Catalog, findEntry } from "./Catalog.js"
+
+/** "There is none" only if every provider answered. A skill that is closed to the invoker is not even suggested. */
+export const missingSkill = (
+  catalog: Catalog,
+  name: string,
+  invoker: Invoker | undefined
+): SkillNotFound | SkillUnavailable => {
+  const skill = name.length > 200 ? `${name.slice(0, 200)}…` : name
+  const down = catalog.snapshot.providers.find(({ complete }) => !complete)
+  if (down)
+    return new SkillUnavailable({
+      skill,
+      provider: down.name,
+      reason: `it is not listed, but provider "${down.name}" has not fully answered`
+    })
+  return new SkillNotFound({
+    skill,
+    suggestions: nearNames(
+      name,
+      catalog.openTo(invoker).map((each) => each.name)
+    )
+  })
+}
+
+/** A provider's error, with the names that the caller knows in place of a locator. */
+export const stamp = <E extends Error>(
+  failure: E,
+  { name, provider }: { readonly name?: string; readonly provider: string }
+): E => {
+  // Every error that a provider may give is a Schema class, whose constructor takes its fields and drops others.
+  const ErrorClass = failure.constructor as { new (fields: object): E; readonly fields?: object }
+  if (ErrorClass.fields === undefined) return failure
+  const known = Object.entries({ ...failure, provider, ...(name && { skill: name }) }).filter(([key]) =>
+    Object.hasOwn(ErrorClass.fields ?? {}, key)
+  )
+  return new ErrorClass(Object.fromEntries(known))
+}
+
+const folderOf = ({ resourceBase }: SkillDescriptor): ReadonlyArray<string> | undefined =>
+  resourceBase?.kind === "directory" ? pathSegments(resourceBase.path) : undefined
+
+/** The skill whose folder holds a path, and the path within it. */
+const ownerOf = (
+  catalog: Catalog,
+  from: SkillDescriptor,
+  path: string,
+  invoker: Invoker | undefined
+): InvalidResourcePath["instead"] => {
+  const target = pathSegments(isAbsolutePath(path) ? path : [...(folderOf(from) ?? [from.name]), path].join("/"))
+  let owner: { readonly skill: SkillDescriptor; readonly depth: number } | undefined
+  for (const skill of catalog.snapshot.skills) {
+    const folder = folderOf(skill)
+    if (folder === undefined || folder.length >= target.length || folder.length <= (owner?.depth ?? 0)) continue
+    if (folder.every((segment, index) => segment === target[index])) owner = { skill, depth: folder.length }
+  }
+  if (owner === undefined) {
+    // Without folders, `../other/file` still means the skill called `other`.
+    const [up, name, ...rest] = pathSegments(path)
+    const sibling =
+      up === ".." && name !== undefined && rest.length > 0 ? findEntry(catalog, name)?.descriptor : undefined
+    return sibling && isOpenTo(sibling, invoker) ? { skill: sibling.name, path: rest.join("/") } : undefined
+  }
+  return isOpenTo(owner.skill, invoker)
+    ? { skill: owner.skill.name, path: target.slice(owner.depth).join("/") }
+    : undefined
+}
+
+/** Adds the right call to a refusal, where the path or its link leads into a skill that the invoker may read. */
+export const withRightCall = (
+  refusal: InvalidResourcePath,
+  catalog: Catalog,
+  from: SkillDescriptor,
+  invoker: Invoker | undefined
+): InvalidResourcePath => {
+  const { path, reason, target } = refusal
+  const instead = ownerOf(catalog, from, target ?? path, invoker)
+  const isSameCall = instead?.skill === from.name && instead.path === path
+  return new InvalidResourcePath({ skill: from.name, path, reason, instead: isSameCall ? undefined : instead })
+}

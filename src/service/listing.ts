@@ -1,0 +1,169 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Metric from "effect/Metric"
+import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
+import { problemWithFields } from "../provider/checkFields.js"
+import type { Candidate, Discovery, SkillContent } from "../provider/Provider.js"
+import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
+import { compareText, validName } from "../skill/names.js"
+import {
+  type DiscoveryNotSupported,
+  type GetError,
+  InvalidSkill,
+  SkillUnavailable,
+  type SourceError
+} from "../skill/SkillError.js"
+import { forEachInSlices } from "../skill/slices.js"
+import { type Entry, toEntry } from "./Entry.js"
+import * as metrics from "./metrics.js"
+import { callProvider, getErrorTags, type Registration, sourceErrorTags } from "./Registration.js"
+
+/** What one provider has for one cwd. */
+export interface Listing {
+  /** By name, then in the provider's own order. */
+  readonly entries: ReadonlyArray<Entry>
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+  readonly searched: ReadonlyArray<string>
+  /** Why the listing may lack skills. `entries` then includes the last good ones. */
+  readonly failure: SourceError | DiscoveryNotSupported | undefined
+}
+
+interface Answer extends Discovery {
+  readonly failure?: Listing["failure"]
+}
+
+const PINNED_CONCURRENCY = 8
+
+export const byName = (left: Entry, right: Entry): number => compareText(left.descriptor.name, right.descriptor.name)
+
+/** Reads a skill afresh, and checks what the provider returned. */
+export const readContent = (provider: Registration, locator: string): Effect.Effect<SkillContent, GetError> =>
+  Effect.flatMap(
+    callProvider(provider, getErrorTags, () => provider.members.get(locator)),
+    (content) => {
+      const problem = problemWithFields(content, "body")
+      return problem === undefined
+        ? Effect.succeed(content)
+        : new InvalidSkill({ reason: `provider "${provider.name}" returned it malformed: ${problem}` })
+    }
+  )
+
+const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.fn.Return<Answer> {
+  const names = [...new Set(provider.members.names)]
+  const results = new Map<string, Either.Either<SkillContent, GetError>>()
+  const readAll = Effect.forEach(
+    names,
+    (name) => Effect.map(Effect.either(readContent(provider, name)), (result) => results.set(name, result)),
+    { concurrency: PINNED_CONCURRENCY, discard: true }
+  )
+  // One timeout covers them all, or a dead source would cost it once for every few names.
+  const outcome = yield* Effect.either(callProvider(provider, [], () => readAll))
+
+  const candidates: Array<Candidate> = []
+  const diagnostics: Array<Diagnostic> = []
+  let failure: Listing["failure"] = Either.isLeft(outcome) ? outcome.left : undefined
+  for (const name of names) {
+    const result = results.get(name)
+    if (result === undefined) continue
+    if (Either.isRight(result))
+      candidates.push({ ...result.right, name: validName(name) ?? result.right.name, locator: name })
+    else if (result.left._tag === "SkillUnavailable" || result.left._tag === "SkillAccessDenied")
+      failure ??= result.left
+    else
+      diagnostics.push(
+        error(
+          "pinned-skill-failed",
+          `Provider "${provider.name}" cannot serve the pinned "${name}". ${result.left.message}`
+        )
+      )
+  }
+  return { candidates, diagnostics, failure }
+})
+
+const ask = (provider: Registration, cwd: string): Effect.Effect<Answer, never, Scope.Scope> => {
+  const { discover, names } = provider.members
+  if (discover === undefined) {
+    if (names !== undefined) return askPinned(provider)
+    const message = `Provider "${provider.name}" cannot list its skills and has no pinned names, so none of them is in the catalog.`
+    return Effect.succeed({ candidates: [], diagnostics: [warning("nothing-pinned", message)] })
+  }
+  const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
+  return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover({ cwd })).pipe(
+    Effect.filterOrFail(
+      (found) => Predicate.hasProperty(found, "candidates") && Array.isArray(found.candidates),
+      () => unavailable("its discovery returned no list of candidates")
+    ),
+    Effect.map(
+      ({ candidates, diagnostics, searched, complete }): Answer => ({
+        candidates,
+        diagnostics,
+        searched,
+        failure: complete === false ? unavailable("part of it is out of reach") : undefined
+      })
+    ),
+    Effect.catchAll(
+      (failure): Effect.Effect<Answer> =>
+        failure._tag === "DiscoveryNotSupported"
+          ? Effect.map(askPinned(provider), (pinned) => ({ ...pinned, failure }))
+          : Effect.succeed({ candidates: [], failure })
+    )
+  )
+}
+
+const malformed = (provider: Registration, candidate: unknown, problem: string): Diagnostic => {
+  const field = (key: string): string | undefined =>
+    Predicate.hasProperty(candidate, key) && Predicate.isString(candidate[key]) ? candidate[key] : undefined
+  const name = field("name")?.slice(0, 80)
+  const message = `Provider "${provider.name}" listed ${name === undefined ? "a skill" : `"${name}"`}, which is skipped: ${problem}.`
+  return error("candidate-malformed", message, { path: field("path") })
+}
+
+const isDiagnostic = (value: unknown): boolean =>
+  Predicate.isRecord(value) &&
+  (value.severity === "error" || value.severity === "warning") &&
+  Predicate.isString(value.code) &&
+  Predicate.isString(value.message)
+
+const listOf = <A>(value: ReadonlyArray<A> | undefined, holds: (item: unknown) => boolean): Array<A> =>
+  Array.isArray(value) ? value.filter(holds) : []
+
+/** A frozen candidate is its provider's word that the skill is unchanged, so its entry is too. */
+const admitted = new WeakMap<Candidate, Entry>()
+
+/** Asks a provider what it has for a cwd. It never fails: an outage is a listing that keeps the last good entries. */
+export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
+  provider: Registration,
+  cwd: string,
+  lastGood: Effect.Effect<ReadonlyArray<Entry>>
+): Effect.fn.Return<Listing, never, Scope.Scope> {
+  yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": cwd })
+  const answer = yield* Metric.trackDuration(
+    ask(provider, cwd),
+    Metric.tagged(metrics.discoveryDuration, "provider", provider.name)
+  )
+  const { failure } = answer
+  const diagnostics = listOf(answer.diagnostics, isDiagnostic)
+  const entries: Array<Entry> = []
+  yield* forEachInSlices(answer.candidates, (candidate) => {
+    const known = admitted.get(candidate)
+    if (known?.provider === provider) return void entries.push(known)
+    const problem = problemWithFields(candidate, "locator")
+    if (problem !== undefined) return void diagnostics.push(malformed(provider, candidate, problem))
+    const entry = toEntry(candidate, provider)
+    if (Object.isFrozen(candidate)) admitted.set(candidate, entry)
+    entries.push(entry)
+  })
+  if (failure !== undefined) {
+    yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", provider.name))
+    const answered = new Set(entries.map(({ locator }) => locator))
+    for (const entry of yield* lastGood) if (!answered.has(entry.locator)) entries.push(entry)
+    diagnostics.push(
+      error(
+        "provider-failed",
+        `Skills of provider "${provider.name}" may be missing or out of date. ${failure.message}`
+      )
+    )
+  }
+  return { entries: entries.sort(byName), diagnostics, searched: listOf(answer.searched, Predicate.isString), failure }
+})

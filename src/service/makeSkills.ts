@@ -1,0 +1,111 @@
+import type * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { type Limits, resolveLimits } from "../skill/Limits.js"
+import type { ProviderNameTaken } from "../skill/SkillError.js"
+import { makeCatalogCache } from "./catalogCache.js"
+import { normalizeCwd, processCwd } from "./cwd.js"
+import { type ProviderEntry, toOptions } from "./ProviderEntry.js"
+import * as Reads from "./reads.js"
+import { openProvider, type Registry } from "./registry.js"
+import { makeRegister } from "./runtimeSkills.js"
+import type { Lookup, Skills } from "./Skills.js"
+import { makeStore } from "./Store.js"
+import { childView, ownView, type View } from "./View.js"
+
+/** How a service is set up. A child takes from its parent whatever it leaves out, but for `providers`. */
+export interface ServiceOptions<P> {
+  /** In order: between equal ranks, the earlier wins. */
+  readonly providers?: ReadonlyArray<P> | undefined
+  /** For lookups that name no cwd. The process's by default. */
+  readonly cwd?: string | undefined
+  /** How long one call to a provider may take. By default the provider's own figure, or else 10 seconds. */
+  readonly timeout?: Duration.DurationInput | undefined
+  /** How many cwds keep their catalogs and watches. 128 by default. */
+  readonly maxCwds?: number | undefined
+  /** For skills given to `register`. Providers have their own. */
+  readonly limits?: Partial<Limits> | undefined
+}
+
+interface Inheritance {
+  readonly view: View
+  readonly defaultCwd: () => string
+  readonly options: Omit<ServiceOptions<never>, "providers">
+}
+
+/** What each service hands down to its children, kept off its public face. */
+const inheritances = new WeakMap<Skills, Inheritance>()
+
+export const inheritanceOf = (parent: Skills): Effect.Effect<Inheritance> => {
+  const inheritance = inheritances.get(parent)
+  return inheritance
+    ? Effect.succeed(inheritance)
+    : Effect.dieMessage("A child needs a parent that SkillService.layer or layerChild made.")
+}
+
+export const makeSkills = Effect.fnUntraced(function* <E, R>(
+  { providers = [], ...given }: ServiceOptions<ProviderEntry<E, R>>,
+  parent?: Inheritance
+): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {
+  const options = {
+    timeout: given.timeout ?? parent?.options.timeout,
+    maxCwds: given.maxCwds ?? parent?.options.maxCwds ?? 128,
+    limits: { ...parent?.options.limits, ...given.limits }
+  }
+  const baseCwd = parent?.defaultCwd ?? processCwd
+  const defaultCwd = (): string => normalizeCwd(given.cwd ?? ".", baseCwd)
+
+  const store = yield* makeStore
+  const own = ownView(store, yield* makeCatalogCache(store, options.maxCwds))
+  const view = parent ? yield* childView(own, parent.view) : own
+
+  const entries = providers.map(toOptions)
+  const givenNames = entries.flatMap(({ name }) => name ?? [])
+  const registry: Registry = {
+    store,
+    scope: yield* Effect.scope,
+    timeout: options.timeout,
+    avoidedNames: Effect.map(view.providerNames, (names) => [...names, ...givenNames])
+  }
+  for (const entry of entries) yield* openProvider(registry, entry)
+  const register = yield* makeRegister(registry, resolveLimits(options.limits))
+
+  const read = <A, E2>(
+    method: string,
+    attributes: Record<string, string>,
+    lookup: Lookup | undefined,
+    use: (reading: Reads.Reading) => Effect.Effect<A, E2>
+  ): Effect.Effect<A, E2> =>
+    Effect.suspend(() => view.catalog(normalizeCwd(lookup?.cwd ?? ".", defaultCwd))).pipe(
+      Effect.flatMap((catalog) => use({ view, catalog, invoker: lookup?.invoker })),
+      Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false })
+    )
+
+  const skills: Skills = {
+    list: (lookup) => read("list", {}, lookup, ({ catalog, invoker }) => Effect.succeed(catalog.openTo(invoker))),
+    snapshot: (lookup) => read("snapshot", {}, lookup, ({ catalog }) => Effect.succeed(catalog.snapshot)),
+    get: (name, lookup) => read("get", { "skill.name": name }, lookup, (reading) => Reads.get(reading, name)),
+    listResources: (name, lookup) =>
+      read("listResources", { "skill.name": name }, lookup, (reading) => Reads.listResources(reading, name)),
+    readResource: (name, path, lookup) =>
+      read("readResource", { "skill.name": name, "skill.resource": path }, lookup, (reading) =>
+        Reads.readResource(reading, name, path)
+      ),
+    discover: (provider, lookup) =>
+      read("discover", { "skill.provider": provider }, lookup, (reading) => Reads.discover(reading, provider)),
+    register,
+    registerProvider: (entry) =>
+      openProvider(registry, toOptions(entry)).pipe(
+        Effect.map(({ name }) => name),
+        Effect.withSpan("SkillService.registerProvider")
+      ),
+    refresh: Effect.withSpan(view.refresh, "SkillService.refresh"),
+    changes: Stream.fromPubSub(view.signals).pipe(
+      Stream.mapEffect(() => view.revision),
+      Stream.changes
+    )
+  }
+  inheritances.set(skills, { view, defaultCwd, options })
+  return skills
+})

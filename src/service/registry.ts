@@ -1,0 +1,102 @@
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { membersOf } from "../provider/providerLayer.js"
+import { ProviderNameTaken } from "../skill/SkillError.js"
+import { backOff } from "./backoff.js"
+import * as State from "./cacheState.js"
+import type { ProviderOptions } from "./ProviderEntry.js"
+import { describeCause, type Registration } from "./Registration.js"
+import type { Store } from "./Store.js"
+
+export const RUNTIME = "runtime"
+
+export interface Registry {
+  readonly store: Store
+  /** The service's own scope. No provider outlives it. */
+  readonly scope: Scope.Scope
+  readonly timeout: Duration.DurationInput | undefined
+  /** Names that a provider's default name steps around: the parent's, and those that the host gives at start-up. */
+  readonly avoidedNames: Effect.Effect<ReadonlyArray<string>>
+}
+
+const DEFAULT_TIMEOUT = Duration.seconds(10)
+
+const firstFreeName = (base: string, taken: ReadonlySet<string>): string => {
+  let name = base
+  for (let number = 2; taken.has(name); number++) name = `${base}-${number}`
+  return name
+}
+
+/** Turns the provider's change events into invalidations, for as long as it is registered. */
+const follow = (
+  store: Store,
+  provider: Registration,
+  changes: Stream.Stream<unknown, unknown>
+): Effect.Effect<void> => {
+  const invalidate = (feedFailure?: string): Effect.Effect<void> =>
+    store.update((state) => State.invalidate(state, provider, feedFailure))
+  return Effect.gen(function* () {
+    let failures = 0
+    while (true) {
+      const exit = yield* Effect.exit(
+        Stream.runForEachChunk(changes, () => {
+          failures = 0
+          return invalidate()
+        })
+      )
+      if (Exit.isSuccess(exit)) return
+      const reason = describeCause(exit.cause)
+      if (failures === 0) yield* invalidate(reason)
+      yield* backOff(failures++)
+      // Whatever changed while nobody listened is found by asking again.
+      yield* invalidate(reason)
+    }
+  })
+}
+
+/** Builds a provider in a scope of its own and adds it. If any step fails, nothing stays registered or open. */
+export const openProvider = <E, R>(
+  registry: Registry,
+  options: ProviderOptions<E, R>,
+  isRuntime = false
+): Effect.Effect<Registration, E | ProviderNameTaken, R | Scope.Scope> =>
+  Effect.uninterruptibleMask((restore) =>
+    Effect.gen(function* () {
+      const { store } = registry
+      const scope = yield* Scope.fork(registry.scope, ExecutionStrategy.sequential)
+
+      const open = Effect.gen(function* () {
+        const members = membersOf(yield* restore(Layer.buildWithScope(options.layer, scope)))
+        const avoided = yield* registry.avoidedNames
+        const timeout = Duration.decode(options.timeout ?? registry.timeout ?? members.timeout ?? DEFAULT_TIMEOUT)
+        const wanted = options.name ?? members.name
+        const provider = yield* store.modify((state): readonly [Registration | undefined, State.State] => {
+          const taken = Array.from(state.providers.keys(), ({ name }) => name)
+          if (wanted === RUNTIME ? !isRuntime : options.name !== undefined && taken.includes(wanted))
+            return [undefined, state]
+          const name = options.name ?? firstFreeName(wanted, new Set([...taken, ...avoided]))
+          const added = { name, members, host: options, timeout, scope }
+          return [added, State.addProvider(state, added)]
+        })
+        if (provider === undefined) return yield* new ProviderNameTaken({ provider: wanted })
+
+        // Discovery scopes are forked later and so close sooner. Leaving first keeps readers from a half-closed provider.
+        const leave = store.update((state) => State.removeProvider(state, provider))
+        yield* Scope.addFinalizer(scope, leave)
+        yield* Effect.addFinalizer((exit) => Effect.zipRight(leave, Scope.close(scope, exit)))
+        if (members.changes !== undefined) {
+          yield* Effect.forkIn(Effect.interruptible(follow(store, provider, members.changes)), scope)
+          // Lets the feed subscribe before the caller goes on.
+          yield* Effect.yieldNow()
+        }
+        return provider
+      })
+
+      return yield* Effect.onError(open, (cause) => Scope.close(scope, Exit.failCause(cause)))
+    })
+  )
