@@ -1,0 +1,18 @@
+import type { Limits } from "../../skill/Limits.js"
+
+/** Where to look for skills, and how. Relative paths are resolved when the Layer is built. */
+export interface Options {
+  /** `filesystem` by default. */
+  readonly name?: string | undefined
+  /** Replaces the default project and user roots. */
+  readonly roots?: ReadonlyArray<string> | undefined
+  /** Adds to the roots. */
+  readonly extraRoots?: ReadonlyArray<string> | undefined
+  /** Whether the default roots in a project folder may be read. They all may by default. */
+  readonly trustProject?: boolean | ((folder: string) => boolean) | undefined
+  /** The home folder for the default user roots. The user's by default. */
+  readonly home?: string | undefined
+  /** Also look for skills inside skills. */
+  readonly nested?: boolean | undefined
+  readonly limits?: Partial<Limits> | undefined
+}

@@ -1,0 +1,63 @@
+import { join } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import type { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart } from "./Disk.js"
+
+const codeOf = (failure: PlatformError): string => {
+  if (Predicate.hasProperty(failure.cause, "code")) return String(failure.cause.code)
+  if (failure._tag === "BadArgument") return "EINVAL"
+  return failure.reason === "NotFound" ? "ENOENT" : failure.reason === "PermissionDenied" ? "EACCES" : failure.reason
+}
+
+const at = <A>(path: string, call: Effect.Effect<A, PlatformError>): Effect.Effect<A, DiskError> =>
+  Effect.mapError(call, (failure) => new DiskError({ path, code: codeOf(failure) }))
+
+export const platformDisk = (fs: FileSystem): Disk => {
+  const stat = (path: string): Effect.Effect<FileInfo, DiskError> =>
+    Effect.map(at(path, fs.stat(path)), ({ type, size, mode }) => ({
+      kind: type === "File" ? "file" : type === "Directory" ? "directory" : "other",
+      size: Number(size),
+      executable: (mode & 0o111) !== 0
+    }))
+
+  // The platform has neither `lstat` nor entry types. A link is whatever `readLink` can read.
+  const entryOf = (folder: string, name: string): Effect.Effect<DirectoryEntry> =>
+    fs.readLink(join(folder, name)).pipe(
+      Effect.as("link" as const),
+      Effect.orElse(() => Effect.map(stat(join(folder, name)), ({ kind }) => kind)),
+      Effect.orElseSucceed(() => "other" as const),
+      Effect.map((kind) => ({ name, kind }))
+    )
+
+  const readBytes = Effect.fnUntraced(function* (path: string, length: number) {
+    const file = yield* fs.open(path)
+    const bytes = new Uint8Array(length)
+    for (let filled = 0; filled < length; ) {
+      const chunk = yield* file.readAlloc(length - filled)
+      if (Option.isNone(chunk)) return bytes.slice(0, filled)
+      bytes.set(chunk.value, filled)
+      filled += chunk.value.length
+    }
+    return bytes
+  }, Effect.scoped)
+
+  return {
+    readDirectory: (path) =>
+      Effect.flatMap(
+        at(path, fs.readDirectory(path)),
+        Effect.forEach((name: string) => entryOf(path, name), { concurrency: 16 })
+      ),
+    stat,
+    realPath: (path) => at(path, fs.realPath(path)),
+    read: Effect.fnUntraced(function* (path, length, maxSize): Effect.fn.Return<FileStart, DiskError> {
+      const { kind, size } = yield* stat(path)
+      if (kind !== "file") return yield* new DiskError({ path, code: "NOT_A_FILE" })
+      if (size > maxSize) return { size, bytes: new Uint8Array() }
+      const bytes = yield* at(path, size <= length ? fs.readFile(path) : readBytes(path, length))
+      return { size: size <= length || bytes.length < length ? bytes.length : size, bytes }
+    })
+  }
+}

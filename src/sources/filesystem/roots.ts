@@ -1,0 +1,78 @@
+import { homedir } from "node:os"
+import { dirname, join, resolve } from "node:path"
+import * as Config from "effect/Config"
+import * as Effect from "effect/Effect"
+import { Rank } from "../../provider/Provider.js"
+import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
+import type { Disk } from "./Disk.js"
+import type { Options } from "./Options.js"
+
+export interface Root {
+  readonly path: string
+  readonly source: "project" | "explicit" | "user"
+  readonly rank: number
+}
+
+export interface Roots {
+  /** Best first. */
+  readonly roots: ReadonlyArray<Root>
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
+
+const rootsOf = (source: Root["source"], paths: ReadonlyArray<string>): Array<Root> =>
+  paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
+
+const skillFoldersIn = (folder: string): Array<string> => CLIENT_FOLDERS.map((client) => join(folder, client, "skills"))
+
+const environment = (name: string): Effect.Effect<string> => Effect.orElseSucceed(Config.string(name), () => "")
+
+const userRoots = Effect.fnUntraced(function* (home: string): Effect.fn.Return<Array<Root>> {
+  const codex = (yield* environment("CODEX_HOME")) || join(home, ".codex")
+  const config = (yield* environment("XDG_CONFIG_HOME")) || join(home, ".config")
+  const folders = skillFoldersIn(home).map((path) =>
+    path === join(home, ".codex", "skills") ? join(codex, "skills") : path
+  )
+  return rootsOf("user", [...folders, join(home, ".copilot", "skills"), join(config, "opencode", "skills")])
+})
+
+/** From cwd up to the repository's root, nearest first. Outside a repository, cwd alone. */
+const projectFolders = Effect.fnUntraced(function* (disk: Disk, cwd: string): Effect.fn.Return<Array<string>> {
+  const folders: Array<string> = []
+  for (let folder = cwd; folder !== folders.at(-1); folder = dirname(folder)) {
+    folders.push(folder)
+    if (yield* Effect.isSuccess(disk.stat(join(folder, ".git")))) return folders
+  }
+  return [cwd]
+})
+
+/** Gives the function that tells the roots for a cwd. */
+export const makeRootsFor = Effect.fnUntraced(function* (
+  disk: Disk,
+  options: Options
+): Effect.fn.Return<(cwd: string) => Effect.Effect<Roots>> {
+  const explicit = rootsOf("explicit", [...(options.roots ?? []), ...(options.extraRoots ?? [])])
+  if (options.roots !== undefined) return () => Effect.succeed({ roots: explicit, diagnostics: [] })
+
+  const home = resolve(options.home ?? homedir())
+  const user = yield* userRoots(home)
+  const { trustProject = true } = options
+  return Effect.fnUntraced(function* (cwd) {
+    const project: Array<Root> = []
+    const diagnostics: Array<Diagnostic> = []
+    for (const folder of yield* projectFolders(disk, resolve(cwd))) {
+      if (folder === home) continue
+      const roots = rootsOf("project", skillFoldersIn(folder))
+      if (typeof trustProject === "function" ? trustProject(folder) : trustProject) project.push(...roots)
+      else {
+        for (const { path } of yield* Effect.filter(roots, (root) => Effect.isSuccess(disk.stat(root.path)))) {
+          diagnostics.push(
+            warning("root-untrusted", "This project is not trusted, so its skills were not read.", { path })
+          )
+        }
+      }
+    }
+    return { roots: [...project, ...explicit, ...user], diagnostics }
+  })
+})
