@@ -1,0 +1,34 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
+
+/** Something that lasts until it is closed, by hand or by `await using`. Closing twice is harmless. */
+export interface Handle extends AsyncDisposable {
+  readonly close: () => Promise<void>
+}
+
+/** Rejects with the tagged error itself, where `runPromise` would wrap it. */
+export const run = async <A, E>(effect: Effect.Effect<A, E>, signal?: AbortSignal): Promise<A> => {
+  const exit = await Effect.runPromiseExit(effect, signal && { signal })
+  if (Exit.isSuccess(exit)) return exit.value
+  throw signal?.aborted ? signal.reason : Cause.squash(exit.cause)
+}
+
+export const handleOf = (scope: Scope.CloseableScope): Handle => {
+  const close = (): Promise<void> => run(Scope.close(scope, Exit.void))
+  return { close, [Symbol.asyncDispose]: close }
+}
+
+/** Runs a scoped Effect in a scope of its own, which stays open unless the Effect fails or `parent` closes. */
+export const open = <A, E>(
+  parent: Scope.Scope | undefined,
+  acquire: Effect.Effect<A, E, Scope.Scope>
+): Effect.Effect<readonly [A, Scope.CloseableScope], E> =>
+  Effect.flatMap(parent ? Scope.fork(parent, ExecutionStrategy.sequential) : Scope.make(), (scope) =>
+    Scope.extend(acquire, scope).pipe(
+      Effect.map((value) => [value, scope] as const),
+      Effect.onError((cause) => Scope.close(scope, Exit.failCause(cause)))
+    )
+  )

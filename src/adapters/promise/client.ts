@@ -1,0 +1,79 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { renderCatalog } from "../../agent/catalog.js"
+import { providersFor, type Sources } from "../../config/sources.js"
+import type { MemorySkill } from "../../provider/memorySkill.js"
+import type { ServiceOptions } from "../../service/makeSkills.js"
+import type { ProviderEntry } from "../../service/ProviderEntry.js"
+import { SkillService } from "../../service/SkillService.js"
+import type { Lookup, Skills } from "../../service/Skills.js"
+import type { Snapshot } from "../../service/Snapshot.js"
+import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
+import { type Handle, handleOf, open, run } from "./Handle.js"
+
+/** Where skills come from. With no source named, they come from the default roots. */
+export interface SkillsOptions extends Sources, ServiceOptions<ProviderEntry<unknown>> {}
+
+/** The skill service, with Promises. Rejections are the same tagged errors. */
+export interface SkillsClient extends Handle {
+  readonly list: (lookup?: Lookup) => Promise<ReadonlyArray<SkillDescriptor>>
+  readonly snapshot: (lookup?: Pick<Lookup, "cwd">) => Promise<Snapshot>
+  readonly get: (name: string, lookup?: Lookup) => Promise<SkillDefinition>
+  readonly listResources: (name: string, lookup?: Lookup) => Promise<ReadonlyArray<Resource>>
+  readonly readResource: (name: string, path: string, lookup?: Lookup) => Promise<Uint8Array>
+  readonly discover: (provider: string, lookup?: Lookup) => Promise<ReadonlyArray<SkillDescriptor>>
+  /** The catalog, for a system prompt. */
+  readonly prompt: (options?: Pick<Lookup, "cwd">) => Promise<string>
+  readonly register: (skill: MemorySkill) => Promise<Handle>
+  readonly registerProvider: (entry: ProviderEntry<unknown>) => Promise<Handle>
+  readonly refresh: () => Promise<void>
+  /** Calls `listener` with the new revision after each change. */
+  readonly onChange: (listener: (revision: number) => unknown) => Promise<Handle>
+  /** These skills with a tenant's own on top. It closes with its parent at the latest. */
+  readonly child: (options?: SkillsOptions) => Promise<SkillsClient>
+}
+
+const serviceOptions = (options: SkillsOptions, isRoot: boolean): ServiceOptions<ProviderEntry<unknown>> => {
+  const { providers = [] } = options
+  return { ...options, providers: [...providersFor(options, isRoot && providers.length === 0), ...providers] }
+}
+
+const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>
+  Stream.runForEach(skills.changes, (revision) =>
+    Effect.tryPromise(async () => listener(revision)).pipe(
+      Effect.catchAll((failure) => Effect.logWarning("An onChange listener failed", failure.error))
+    )
+  ).pipe(Effect.forkScoped, Effect.zipRight(Effect.yieldNow()))
+
+const connect = async (layer: Layer.Layer<SkillService, unknown>, parent?: Scope.Scope): Promise<SkillsClient> => {
+  const [context, scope] = await run(open(parent, Layer.build(layer)))
+  const skills = Context.get(context, SkillService)
+  const hold = async <E>(acquire: Effect.Effect<unknown, E, Scope.Scope>): Promise<Handle> =>
+    handleOf((await run(open(scope, acquire)))[1])
+  return {
+    ...handleOf(scope),
+    list: (lookup) => run(skills.list(lookup)),
+    snapshot: (lookup) => run(skills.snapshot(lookup)),
+    get: (name, lookup) => run(skills.get(name, lookup)),
+    listResources: (name, lookup) => run(skills.listResources(name, lookup)),
+    readResource: (name, path, lookup) => run(skills.readResource(name, path, lookup)),
+    discover: (provider, lookup) => run(skills.discover(provider, lookup)),
+    prompt: async (options) => renderCatalog(await run(skills.list(options))).text,
+    register: (skill) => hold(skills.register(skill)),
+    registerProvider: (entry) => hold(skills.registerProvider(entry)),
+    refresh: () => run(skills.refresh),
+    onChange: (listener) => hold(follow(skills, listener)),
+    child: (options = {}) =>
+      connect(
+        Layer.provide(SkillService.layerChild(serviceOptions(options, false)), Layer.succeedContext(context)),
+        scope
+      )
+  }
+}
+
+/** Opens a skill service for a program without Effect. Close it when you are done. */
+export const createSkills = (options: SkillsOptions = {}): Promise<SkillsClient> =>
+  connect(SkillService.layer(serviceOptions(options, true)))

@@ -1,0 +1,2 @@
+export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
+export type { Handle } from "./Handle.js"

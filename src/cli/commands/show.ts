@@ -1,0 +1,30 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { SkillService } from "../../service/SkillService.js"
+import { oneLine, printable, writeErr, writeJson, writeOut } from "../output.js"
+import { sourceOptions, withSkills } from "../sourceOptions.js"
+
+const json = Options.boolean("json").pipe(Options.withDescription("Print the descriptor, body and resources as JSON."))
+
+const printSkill = Effect.fnUntraced(function* (name: string, asJson: boolean) {
+  const skills = yield* SkillService
+  const skill = yield* skills.get(name)
+  const unlisted = ({ message }: Error): Effect.Effect<null> => Effect.as(writeErr(`${oneLine(message)}\n`), null)
+  const resources = yield* skills
+    .listResources(name)
+    .pipe(Effect.catchTags({ ResourceListingNotSupported: unlisted, LimitExceeded: unlisted }))
+  if (asJson) return yield* writeJson({ ...skill, resources })
+  const files = resources?.length ? `\nFiles:\n${resources.map(({ path }) => `  ${oneLine(path)}\n`).join("")}` : ""
+  const origin = oneLine(skill.path ?? skill.provider)
+  yield* writeOut(
+    `${skill.name} (${skill.category}, ${origin})\n${oneLine(skill.description)}\n\n${printable(skill.body)}\n${files}`
+  )
+})
+
+export const show = Command.make(
+  "show",
+  { name: Args.text({ name: "NAME" }), json, sources: sourceOptions },
+  ({ name, json, sources }) => withSkills(sources, printSkill(name, json))
+).pipe(Command.withDescription("Print one skill and the names of its files."))

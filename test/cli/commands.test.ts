@@ -1,0 +1,59 @@
+import { expect, it } from "vitest"
+import { cli } from "../support/cli.js"
+import { skillMd, tempTree } from "../support/files.js"
+
+const library = () =>
+  tempTree({ "tides/SKILL.md": skillMd("tides"), "tides/-x.bin": new Uint8Array([0, 255]), "bad/SKILL.md": "" })
+
+it("lists skills on stdout and problems on stderr, and exits 0", () => {
+  const { status, stdout, stderr } = cli(["list", "--root", library()])
+  expect([
+    status,
+    stdout.includes("About tides."),
+    stdout.includes("bad/SKILL.md"),
+    stderr.includes("bad/SKILL.md")
+  ]).toEqual([0, true, false, true])
+})
+
+it("takes options before or after the arguments, in either spelling", () => {
+  const root = library()
+  for (const args of [
+    ["tides", "--json", `--root=${root}`],
+    ["--root", root, "--json", "tides"]
+  ]) {
+    expect(JSON.parse(cli(["show", ...args]).stdout)).toMatchObject({
+      name: "tides",
+      body: "Body.",
+      resources: [{ path: "-x.bin" }]
+    })
+  }
+})
+
+it("reads a file byte for byte", () => {
+  expect([...cli(["read", "tides", "--root", library(), "--", "-x.bin"]).bytes]).toEqual([0, 255])
+})
+
+it("prints the catalog for --cwd, and nothing when there are no skills", () => {
+  expect(cli(["prompt", "--cwd", tempTree({ ".claude/skills/a/SKILL.md": skillMd("a") })]).stdout).toContain("About a.")
+  expect(cli(["prompt", "--cwd", tempTree()])).toMatchObject({ status: 0, stdout: "" })
+})
+
+it.each([
+  [["show", "tidse"], 1, "Did you mean tides?"],
+  [["read", "tides", "../bad/SKILL.md"], 1, "outside"],
+  [["lsit"], 2, "Did you mean list?"],
+  [["show"], 2, "NAME"],
+  [["show", "--bogus"], 2, "--bogus"],
+  [["list", "--ROOT", "x"], 2, "Did you mean --root?"],
+  [["list", "--cwd"], 2, "--cwd needs a value"],
+  [["list", "extra"], 2, "extra"]
+])("answers %j with exit %i and one line", (args, status, message) => {
+  const result = cli([...args, "--root", library()])
+  expect(result).toMatchObject({ status, stdout: "", stderr: expect.stringContaining(message) })
+  expect(result.stderr.trimEnd()).not.toContain("\n")
+})
+
+it("prints help without colour codes into a pipe", () => {
+  const { status, stdout } = cli(["list", "--help"])
+  expect([status, stdout.includes("A folder of skills"), stdout.includes("\u001B")]).toEqual([0, true, false])
+})
