@@ -29,6 +29,6 @@ export const withSkills = <A, E, R>(
     command,
     SkillService.layer({
       cwd: Option.getOrUndefined(cwd),
-      providers: providersFor({ roots: roots.length > 0 ? roots : undefined }, true)
+      providers: providersFor({ roots: roots.length > 0 ? roots : undefined, watch: false }, true)
     })
   )

@@ -8,6 +8,10 @@ export interface Options {
   readonly roots?: ReadonlyArray<string> | undefined
   /** Adds to the roots. */
   readonly extraRoots?: ReadonlyArray<string> | undefined
+  /** Claude Code plugin or marketplace folders, read by their manifests. */
+  readonly plugins?: ReadonlyArray<string> | undefined
+  /** Whether to follow changes on disk. On by default. */
+  readonly watch?: boolean | undefined
   /** Whether the default roots in a project folder may be read. They all may by default. */
   readonly trustProject?: boolean | ((folder: string) => boolean) | undefined
   /** The home folder for the default user roots. The user's by default. */

@@ -9,8 +9,10 @@ import type { Options } from "./Options.js"
 
 export interface Root {
   readonly path: string
-  readonly source: "project" | "explicit" | "user"
+  readonly source: "project" | "explicit" | "plugin" | "user"
   readonly rank: number
+  /** The plugin that ships its skills. */
+  readonly plugin?: string
 }
 
 export interface Roots {
@@ -21,7 +23,7 @@ export interface Roots {
 
 const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
 
-const rootsOf = (source: Root["source"], paths: ReadonlyArray<string>): Array<Root> =>
+const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
 
 const skillFoldersIn = (folder: string): Array<string> => CLIENT_FOLDERS.map((client) => join(folder, client, "skills"))

@@ -66,6 +66,7 @@ export const scan = Effect.fnUntraced(function* (
       path: file,
       source: root.source,
       rank: root.rank,
+      plugin: root.plugin,
       resourceBase: folder === undefined ? undefined : { kind: "directory", path: folder }
     })
   })
