@@ -1,5 +1,6 @@
 import * as Either from "effect/Either"
 import { FAILSAFE_SCHEMA, load, YAMLException } from "js-yaml"
+import { parsePlainYaml } from "./plainYaml.js"
 
 export interface YamlProblem {
   readonly reason: string
@@ -10,7 +11,7 @@ export interface YamlProblem {
 /** Parses YAML with every scalar as the string that was typed, so `1.10` and `007` keep their spelling. */
 export const parseYaml = (text: string): Either.Either<unknown, YamlProblem> => {
   try {
-    return Either.right(load(text, { schema: FAILSAFE_SCHEMA }))
+    return Either.right(parsePlainYaml(text) ?? load(text, { schema: FAILSAFE_SCHEMA }))
   } catch (cause) {
     return Either.left(
       cause instanceof YAMLException
