@@ -3,6 +3,9 @@ import * as Command from "@effect/cli/Command"
 import type { HelpDoc } from "@effect/cli/HelpDoc"
 import type { Span } from "@effect/cli/HelpDoc/Span"
 import type { AnyCommand } from "./commands/index.js"
+import { wrap } from "./layout.js"
+import { joinLines } from "./output.js"
+import { screenOf } from "./screen.js"
 
 // @effect/cli's own help is long, and prints colour codes into a pipe. This prints the same facts plainly.
 
@@ -21,7 +24,10 @@ export const paragraphsOf = (doc: HelpDoc): Array<string> =>
 
 const columns = (rows: ReadonlyArray<readonly [string, string]>): string => {
   const width = Math.max(...rows.map(([term]) => term.length))
-  return rows.map(([term, text]) => `  ${term.padEnd(width)}  ${text}\n`).join("")
+  const screen = screenOf("stdout")
+  return rows
+    .map(([term, text]) => `  ${term.padEnd(width)}  ${joinLines(wrap(text, width + 4, screen)).trimStart() || "\n"}`)
+    .join("")
 }
 
 const docOf = (command: AnyCommand): HelpDoc =>

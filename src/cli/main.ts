@@ -15,10 +15,10 @@ import { printable, writeErr } from "./output.js"
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string
 
-// A reader that has seen enough, such as `head`, is no error.
+// A reader that has seen enough, such as `head`, is no error, and does not change the verdict.
 process.stdout.on("error", (failure: NodeJS.ErrnoException) => {
   if (failure.code !== "EPIPE") process.stderr.write(`effect-skills: cannot write the result: ${failure.message}\n`)
-  process.exit(failure.code === "EPIPE" ? 0 : 1)
+  process.exit(failure.code === "EPIPE" ? process.exitCode : 1)
 })
 process.stderr.on("error", () => {})
 

@@ -8,7 +8,17 @@ import { SkillService } from "../service/SkillService.js"
 export const sourceOptions = Options.all({
   roots: Options.text("root").pipe(
     Options.withPseudoName("DIR"),
-    Options.withDescription("A folder of skills. Naming any source turns the default roots off."),
+    Options.withDescription("A folder of skills. It replaces the default roots."),
+    Options.repeated
+  ),
+  extraRoots: Options.text("extra-root").pipe(
+    Options.withPseudoName("DIR"),
+    Options.withDescription("A folder of skills to read as well as the default roots."),
+    Options.repeated
+  ),
+  plugins: Options.text("plugin").pipe(
+    Options.withPseudoName("DIR"),
+    Options.withDescription("A Claude Code plugin or marketplace to read as well."),
     Options.repeated
   ),
   cwd: Options.text("cwd").pipe(
@@ -22,13 +32,13 @@ export type SourceOptions = typeof sourceOptions extends Options.Options<infer A
 
 /** Runs a command against the skills that its options name. */
 export const withSkills = <A, E, R>(
-  { roots, cwd }: SourceOptions,
+  { roots, extraRoots, plugins, cwd }: SourceOptions,
   command: Effect.Effect<A, E, R>
 ): Effect.Effect<A, unknown, Exclude<R, SkillService>> =>
   Effect.provide(
     command,
     SkillService.layer({
       cwd: Option.getOrUndefined(cwd),
-      providers: providersFor({ roots: roots.length > 0 ? roots : undefined, watch: false }, true)
+      providers: providersFor({ roots: roots.length > 0 ? roots : undefined, extraRoots, plugins, watch: false }, true)
     })
   )

@@ -12,5 +12,8 @@ export const commands: ReadonlyMap<string, () => Promise<AnyCommand>> = new Map(
   ["list", async () => erased((await import("./list.js")).list)],
   ["show", async () => erased((await import("./show.js")).show)],
   ["read", async () => erased((await import("./read.js")).read)],
-  ["prompt", async () => erased((await import("./prompt.js")).prompt)]
+  ["prompt", async () => erased((await import("./prompt.js")).prompt)],
+  ["why", async () => erased((await import("./why.js")).why)],
+  ["validate", async () => erased((await import("./validate.js")).validate)],
+  ["init", async () => erased((await import("./init.js")).init)]
 ])

@@ -2,21 +2,32 @@ import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
-import { formatDiagnostic, oneLine, writeErr, writeJson, writeOut } from "../output.js"
+import type { SkillDescriptor } from "../../skill/Skill.js"
+import { table } from "../layout.js"
+import { joinLines, writeDiagnostics, writeErr, writeJson, writeOut } from "../output.js"
+import { screenOf } from "../screen.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
 const json = Options.boolean("json").pipe(Options.withDescription("Print the whole snapshot as JSON."))
 
+const notesOn = ({ category, withheld, modelInvocable, userInvocable }: SkillDescriptor): string => {
+  const audience = modelInvocable ? "model only" : userInvocable ? "user only" : "hidden"
+  const notes = [category === "raw" && "raw", withheld && "withheld", !(modelInvocable && userInvocable) && audience]
+  return notes.filter(Boolean).join(", ")
+}
+
 const printList = Effect.fnUntraced(function* (asJson: boolean) {
   const snapshot = yield* (yield* SkillService).snapshot()
   if (asJson) return yield* writeJson(snapshot)
-  const width = snapshot.skills.reduce((widest, { name }) => Math.max(widest, name.length), 0)
-  yield* writeOut(
-    snapshot.skills
-      .map((skill) => `${skill.name.padEnd(width)}  ${skill.category.padEnd(8)}  ${oneLine(skill.description)}\n`)
-      .join("")
-  )
-  yield* writeErr(snapshot.diagnostics.map((each) => `${formatDiagnostic(each)}\n`).join(""))
+  const hasManySources = new Set(snapshot.skills.map(({ source }) => source)).size > 1
+  const rows = snapshot.skills.map((skill) => [
+    skill.name,
+    hasManySources ? skill.source : "",
+    notesOn(skill),
+    skill.description
+  ])
+  yield* writeOut(joinLines(table(["NAME", "SOURCE", "NOTES", "DESCRIPTION"], rows, screenOf("stdout"))))
+  yield* writeDiagnostics(snapshot.diagnostics)
   if (snapshot.skills.length === 0) yield* writeErr("No skills found. Name a folder of them with --root DIR.\n")
 })
 

@@ -2,15 +2,21 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
-import { writeOut } from "../output.js"
+import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
+import { UsageError } from "../exit.js"
+import { printable, writeOut } from "../output.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
 const printFile = Effect.fnUntraced(function* (name: string, path: string) {
-  yield* writeOut(yield* (yield* SkillService).readResource(name, path))
+  const bytes = yield* (yield* SkillService).readResource(name, path)
+  if (!process.stdout.isTTY) return yield* writeOut(bytes)
+  const readable = toAsciiCompatible(bytes)
+  if (readable.includes(0)) return yield* new UsageError({ message: `"${path}" is not text. Redirect it to a file.` })
+  yield* writeOut(printable(decodeText(readable).text))
 })
 
 export const read = Command.make(
   "read",
   { name: Args.text({ name: "NAME" }), path: Args.text({ name: "PATH" }), sources: sourceOptions },
   ({ name, path, sources }) => withSkills(sources, printFile(name, path))
-).pipe(Command.withDescription("Print one file of a skill, byte for byte."))
+).pipe(Command.withDescription("Print one file of a skill: byte for byte, except to a terminal."))

@@ -1,0 +1,61 @@
+import * as fs from "node:fs"
+import { basename, dirname } from "node:path"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import { type Diagnostic, error } from "../skill/Diagnostic.js"
+import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
+import { fileTooLarge, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
+import type { Limits } from "../skill/Limits.js"
+import { isSkillFileName } from "../skill/resourcePath.js"
+
+/** The system's code for a failure, such as `EACCES`. */
+export const codeOf = (cause: unknown): string =>
+  Predicate.hasProperty(cause, "code") ? String(cause.code) : String(cause)
+
+const orNothing = <A>(call: () => A): A | undefined => Either.getOrUndefined(Either.try(call))
+
+export const statOf = (path: string): fs.Stats | undefined =>
+  orNothing(() => fs.statSync(path, { throwIfNoEntry: false }))
+
+export const realPathOf = (path: string): string => orNothing(() => fs.realpathSync.native(path)) ?? path
+
+export const entriesOf = (folder: string): Array<fs.Dirent> =>
+  orNothing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
+
+/** A regular file within `limits.skillFileBytes`. Anything else is refused unopened, so a pipe cannot block. */
+export const readBytes = (path: string, limits: Limits): Either.Either<Uint8Array, Diagnostic> => {
+  const unreadable = (reason: string): Either.Either<never, Diagnostic> =>
+    Either.left(error("unreadable", `It was skipped, because ${reason}.`, { path }))
+  try {
+    const stats = fs.statSync(path)
+    if (!stats.isFile()) return unreadable("it is not a regular file")
+    if (stats.size > limits.skillFileBytes) return Either.left(fileTooLarge(path, limits))
+    return Either.right(fs.readFileSync(path))
+  } catch (cause) {
+    return unreadable(`the system reports ${codeOf(cause)}`)
+  }
+}
+
+export const textOf = (bytes: Uint8Array): string => decodeText(toAsciiCompatible(bytes)).text
+
+/** The name that a skill's file has by its place: its folder's, or a flat file's own. */
+export const placeNameOf = (file: string): string =>
+  isSkillFileName(basename(file)) ? basename(dirname(file)) : basename(file).replace(/\.md$/i, "")
+
+/** A file as the loader reads it, with what it takes to point at its lines. */
+export interface SkillSource extends ParsedSkillFile {
+  readonly path: string
+  readonly bytes: Uint8Array
+  readonly text: string
+}
+
+export const readSource = (path: string, limits: Limits): SkillSource =>
+  Either.match(readBytes(path, limits), {
+    onLeft: (cause) => ({ path, bytes: new Uint8Array(), text: "", body: "", fields: undefined, diagnostics: [cause] }),
+    onRight: (bytes) => ({
+      ...parseSkillFile(bytes, { path, folder: placeNameOf(path), limits }),
+      path,
+      bytes,
+      text: textOf(bytes)
+    })
+  })

@@ -1,0 +1,5 @@
+export { type InitOptions, init, SkillNotCreated } from "./init.js"
+export type { CheckedSkill } from "./validate/checkSkill.js"
+export { type ValidateOptions, type Validation, validate } from "./validate/validate.js"
+export type { Fate, Sighting } from "./why/Sighting.js"
+export { type Explanation, why } from "./why/why.js"

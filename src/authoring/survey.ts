@@ -1,0 +1,79 @@
+import { basename, join } from "node:path"
+import * as Effect from "effect/Effect"
+import { compareText } from "../skill/names.js"
+import { isSkillFileName, SKILL_FILE } from "../skill/resourcePath.js"
+import { yieldToEventLoop } from "../skill/slices.js"
+import { entriesOf, realPathOf, statOf } from "./disk.js"
+
+// The loader does not look where no skill may be. To explain a missing one, somebody has to.
+
+export interface Folder {
+  readonly path: string
+  readonly depth: number
+  /** The names of all that is not a folder. */
+  readonly files: ReadonlyArray<string>
+  readonly skillFile: string | undefined
+  /** The file of the nearest skill above it, unless that skill is the root. */
+  readonly insideSkill: string | undefined
+  /** The folder of dependencies or history that it is, or is in. */
+  readonly insideIgnored: string | undefined
+}
+
+type Place = Omit<Folder, "files" | "skillFile"> & { readonly real: string }
+
+const IGNORED = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
+const FOLDERS_PER_SLICE = 64
+
+/** Whether a file's name is a likely slip for `SKILL.md`. */
+export const isMisnamed = (name: string): boolean =>
+  !isSkillFileName(name) &&
+  /^\s?skil{1,3}s?(?:\.(?:mdx?|markdown|txt|rtf))*\s?$|^skill\.md\.|[-_. ]skill\.md$/i.test(name)
+
+/**
+ * Visits the folders below a root, level by level, for as long as `visit` asks to go on below them.
+ * Gives `false` if it stopped at `maxFolders`.
+ */
+export const survey = Effect.fnUntraced(function* (
+  root: string,
+  maxFolders: number,
+  visit: (folder: Folder) => boolean
+): Effect.fn.Return<boolean> {
+  const queue: Array<Place> = [
+    { path: root, real: realPathOf(root), depth: 0, insideSkill: undefined, insideIgnored: undefined }
+  ]
+  // Last come links, so that a folder is met by its own path first, and then what is large and seldom the answer.
+  const links: Array<Place> = []
+  const ignored: Array<Place> = []
+  const seen = new Set<string>()
+  for (let index = 0; ; index++) {
+    const place = queue[index] ?? links.pop() ?? ignored.pop()
+    if (place === undefined) return true
+    queue[index] = place
+    if (index >= maxFolders) return false
+    if (index % FOLDERS_PER_SLICE === 0) yield* yieldToEventLoop
+
+    const files: Array<string> = []
+    const below: Array<{ readonly name: string; readonly isLink: boolean }> = []
+    for (const entry of entriesOf(place.path).sort((left, right) => compareText(left.name, right.name))) {
+      const isLink = entry.isSymbolicLink()
+      if ((isLink ? statOf(join(place.path, entry.name)) : entry)?.isDirectory())
+        below.push({ name: entry.name, isLink })
+      else files.push(entry.name)
+    }
+    const own = files.includes(SKILL_FILE) ? SKILL_FILE : files.find(isSkillFileName)
+    const skillFile = own === undefined ? undefined : join(place.path, own)
+    const isIgnored =
+      (place.depth > 0 && IGNORED.has(basename(place.path))) || (own === undefined && files.includes("pyvenv.cfg"))
+    const insideIgnored = place.insideIgnored ?? (isIgnored ? place.path : undefined)
+    if (!visit({ ...place, files, skillFile, insideIgnored }) || seen.has(place.real)) continue
+    seen.add(place.real)
+
+    const insideSkill = (place.depth > 0 ? skillFile : undefined) ?? place.insideSkill
+    for (const { name, isLink } of below) {
+      const path = join(place.path, name)
+      const real = isLink ? realPathOf(path) : join(place.real, name)
+      const line = IGNORED.has(name) ? ignored : isLink ? links : queue
+      line.push({ path, real, depth: place.depth + 1, insideSkill, insideIgnored })
+    }
+  }
+})

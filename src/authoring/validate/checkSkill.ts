@@ -1,0 +1,102 @@
+import { createHash } from "node:crypto"
+import { basename, dirname, join, relative, sep } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { parseSidecar, SIDECAR_PATH, type SidecarPolicy } from "../../skill/file/sidecar.js"
+import { type Limits, overLimit } from "../../skill/Limits.js"
+import { isSkillFileName } from "../../skill/resourcePath.js"
+import { readBytes, readSource, realPathOf } from "../disk.js"
+import { keyLines } from "../keyLines.js"
+import { survey } from "../survey.js"
+import { estimateTokens, invisibleAdvice, keyAdvice, lengthAdvice } from "./advice.js"
+import { linkAdvice } from "./linkAdvice.js"
+import { mentionAdvice } from "./mentions.js"
+import { heldStrictly, specificationErrors } from "./specification.js"
+
+/** One skill file that was checked. */
+export interface CheckedSkill {
+  readonly path: string
+  /** `null` if it does not load. */
+  readonly name: string | null
+  /** Estimates: its entry in the catalog, paid on every turn, and its body, paid when it is loaded. */
+  readonly tokens: { readonly perTurn: number; readonly perLoad: number }
+}
+
+export interface Check {
+  readonly skill: CheckedSkill
+  /** Equal for two copies of one text. */
+  readonly digest: string
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+interface Contents {
+  readonly files: Array<string>
+  readonly diagnostics: Array<Diagnostic>
+}
+
+/** A skill's own files, and the skills inside it that the loader did not list. */
+const contentsOf = Effect.fnUntraced(function* (
+  file: string,
+  limits: Limits,
+  isChecked: (file: string) => boolean
+): Effect.fn.Return<Contents> {
+  const found: Contents = { files: [], diagnostics: [] }
+  if (!isSkillFileName(basename(file))) return found
+  const root = dirname(file)
+  const inside = join(realPathOf(root), sep)
+  const isWhole = yield* survey(root, limits.filesPerSkill, ({ path, depth, files, skillFile, insideIgnored }) => {
+    if (insideIgnored !== undefined || (depth > 0 && !realPathOf(path).startsWith(inside))) return false
+    if (depth > 0 && skillFile !== undefined) {
+      const message = `It is inside the skill ${basename(root)}, so it is not listed. Move it out, or load with nested: true.`
+      if (!isChecked(skillFile)) found.diagnostics.push(warning("skill-nested", message, { path: skillFile }))
+      return false
+    }
+    const prefix = depth === 0 ? "" : `${relative(root, path).replaceAll(sep, "/")}/`
+    for (const name of files) if (!isSkillFileName(name)) found.files.push(prefix + name)
+    return found.files.length <= limits.filesPerSkill
+  })
+  if (isWhole && found.files.length <= limits.filesPerSkill) return found
+  const message = overLimit("The number of files or folders in the skill", "filesPerSkill", limits.filesPerSkill)
+  return { files: [], diagnostics: [error("too-many-files", message, { path: file })] }
+})
+
+const sidecarOf = (file: string, { files }: Contents, limits: Limits): SidecarPolicy | undefined => {
+  const path = join(dirname(file), SIDECAR_PATH)
+  const bytes = files.includes(SIDECAR_PATH) ? Either.getOrUndefined(readBytes(path, limits)) : undefined
+  return bytes && parseSidecar(bytes, path)
+}
+
+/** All that there is to say about one skill by itself. */
+export const checkSkill = Effect.fnUntraced(function* (
+  path: string,
+  { limits, strict }: { readonly limits: Limits; readonly strict: boolean },
+  isChecked: (file: string) => boolean
+): Effect.fn.Return<Check> {
+  const source = readSource(path, limits)
+  const { fields } = source
+  const keys = keyLines(source.text.slice(0, limits.frontmatterBytes))
+  const contents = fields ? yield* contentsOf(path, limits, isChecked) : { files: [], diagnostics: [] }
+  const sidecar = sidecarOf(path, contents, limits)
+  const diagnostics = [
+    ...source.diagnostics,
+    ...(sidecar?.diagnostics ?? []),
+    ...contents.diagnostics,
+    ...keyAdvice(path, keys),
+    ...lengthAdvice(source, keys),
+    ...(fields ? invisibleAdvice(source) : []),
+    ...linkAdvice(source, contents.files),
+    ...mentionAdvice(source, contents.files, limits)
+  ]
+  const isInCatalog = fields !== undefined && fields.modelInvocable !== false && sidecar?.modelInvocable !== false
+  const entry = isInCatalog ? [fields.name, fields.description, fields.whenToUse, fields.whenNotToUse].join(" ") : ""
+  return {
+    skill: {
+      path,
+      name: fields?.name ?? null,
+      tokens: { perTurn: estimateTokens(entry.trim()), perLoad: estimateTokens(source.body) }
+    },
+    digest: createHash("sha256").update(source.text).digest("hex"),
+    diagnostics: strict ? [...diagnostics.map(heldStrictly), ...specificationErrors(source, keys)] : diagnostics
+  }
+})

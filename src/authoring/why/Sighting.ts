@@ -1,0 +1,41 @@
+import type { Diagnostic } from "../../skill/Diagnostic.js"
+import { lookupKey } from "../../skill/names.js"
+
+/** What became of a skill. With `won`, `hidden` and `withheld` it is listed; with the rest it is not. */
+export type Fate =
+  | "won"
+  | "hidden"
+  | "withheld"
+  | "shadowed"
+  | "skipped"
+  | "linked"
+  | "nested"
+  | "ignored"
+  | "too-deep"
+  | "misnamed"
+  | "no-skill-file"
+  | "untrusted"
+
+/** A skill, file or folder that a name could have meant. */
+export interface Sighting {
+  readonly fate: Fate
+  /** The cause and the cure, for people. */
+  readonly reason: string
+  /** The name that it loads under, or would. */
+  readonly name?: string | undefined
+  readonly provider?: string | undefined
+  readonly path?: string | undefined
+  readonly line?: number | undefined
+  /** What the loader said about this file. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+export type Matcher = (text: unknown) => boolean
+
+const lettersOf = (text: string): string => lookupKey(text).replace(/[^\p{L}\p{N}]/gu, "") || text
+
+/** Tells whether a name, title or folder is the one wanted, letter case and punctuation aside. */
+export const matcherFor = (wanted: string): Matcher => {
+  const letters = lettersOf(wanted)
+  return (text) => typeof text === "string" && lettersOf(text) === letters
+}

@@ -1,0 +1,87 @@
+import { isAbsolute } from "node:path"
+import * as Effect from "effect/Effect"
+import { SkillService } from "../../service/SkillService.js"
+import type { Lookup } from "../../service/Skills.js"
+import type { Snapshot } from "../../service/Snapshot.js"
+import type { Diagnostic } from "../../skill/Diagnostic.js"
+import { lookupKey } from "../../skill/names.js"
+import { nearNames } from "../../skill/nearNames.js"
+import { placeNameOf, statOf } from "../disk.js"
+import { listedSightings } from "./listed.js"
+import { type Matcher, matcherFor, type Sighting } from "./Sighting.js"
+import { findUnlisted, skippedBy } from "./unlisted.js"
+
+/** Where a name was looked for, and what became of all that it could have meant. */
+export interface Explanation {
+  readonly name: string
+  /** A skill of exactly this name is listed, though it may be hidden or withheld. */
+  readonly listed: boolean
+  /** `false` when a provider could not be reached, so that the skill may yet exist. */
+  readonly complete: boolean
+  readonly sightings: ReadonlyArray<Sighting>
+  /** Near names, when this one is not listed. */
+  readonly suggestions: ReadonlyArray<string>
+  /** `place` is absent for a provider that names none. `missing` marks a folder that does not exist. */
+  readonly searched: ReadonlyArray<{ readonly provider: string; readonly place?: string; readonly missing: boolean }>
+  /** What kept whole roots or providers from being searched. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+/** The loader's errors that speak of this name, by their path or in their words. */
+const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
+  diagnostics.filter(
+    ({ severity, path, message }) =>
+      severity === "error" &&
+      ((path !== undefined && matches(placeNameOf(path))) ||
+        ((path === undefined || !isAbsolute(path)) && (message.match(/(?<!provider )"[^"\s]+"/gi) ?? []).some(matches)))
+  )
+
+/** Explains why a name is or is not in the catalog of the service in context. `plugin:name` works too. */
+export const why = Effect.fn("Authoring.why")(function* (
+  name: string,
+  lookup?: Pick<Lookup, "cwd">
+): Effect.fn.Return<Explanation, never, SkillService> {
+  const snapshot = yield* (yield* SkillService).snapshot(lookup)
+  const key = lookupKey(name)
+  const colon = key.lastIndexOf(":")
+  const bare = key.slice(colon + 1)
+  const listed = [...snapshot.skills, ...snapshot.shadowed].some(
+    (skill) => skill.name === bare && (colon < 0 || lookupKey(skill.plugin ?? "") === key.slice(0, colon))
+  )
+  const [isWhole, isBare] = [matcherFor(name), matcherFor(bare)]
+  const matches: Matcher = (text) => isWhole(text) || (colon >= 0 && isBare(text))
+
+  const unlisted = yield* findUnlisted(snapshot, matches)
+  const sightings = [...listedSightings(snapshot, bare, matches), ...unlisted.sightings]
+  const explained = new Set(sightings.flatMap(({ path, diagnostics }) => [path, ...diagnostics]))
+  for (const cause of errorsAbout(snapshot, matches)) {
+    if (explained.has(cause) || (cause.path !== undefined && explained.has(cause.path))) continue
+    explained.add(cause)
+    sightings.push({ ...skippedBy(cause), path: cause.path })
+  }
+
+  const searched = snapshot.providers.flatMap(({ name: provider, searched }): Explanation["searched"] =>
+    searched.length === 0
+      ? [{ provider, missing: false }]
+      : searched.map((place) => ({ provider, place, missing: isAbsolute(place) && statOf(place) === undefined }))
+  )
+  const places = new Set(searched.map(({ place }) => place))
+  const isGeneral = ({ code, path }: Diagnostic): boolean =>
+    code !== "shadowed" &&
+    code !== "withheld" &&
+    (path === undefined || places.has(path) || /^(?:root|plugin)-/.test(code))
+  const meant = sightings.flatMap((each) => (/^(?:won|hidden|withheld)$/.test(each.fate) ? (each.name ?? []) : []))
+  const others = [...snapshot.skills.map((skill) => skill.name), ...unlisted.names].filter((each) => !matches(each))
+  return {
+    name,
+    listed,
+    complete: snapshot.complete,
+    sightings,
+    suggestions: listed ? [] : [...new Set([...meant, ...nearNames(bare, new Set(others))])],
+    searched,
+    diagnostics: [
+      ...snapshot.diagnostics.filter((each) => isGeneral(each) && !explained.has(each)),
+      ...unlisted.diagnostics
+    ]
+  }
+})

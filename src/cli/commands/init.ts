@@ -1,0 +1,33 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { init as createSkill } from "../../authoring/init.js"
+import { UsageError } from "../exit.js"
+import { formatPlace, writeErr, writeOut } from "../output.js"
+
+const root = Options.text("root").pipe(
+  Options.withPseudoName("DIR"),
+  Options.withDescription(
+    "The folder of skills to put it in, such as .agents/skills. The working directory by default."
+  ),
+  Options.optional
+)
+
+const description = Options.text("description").pipe(
+  Options.withPseudoName("TEXT"),
+  Options.withDescription("What the skill does and when to use it."),
+  Options.optional
+)
+
+export const init = Command.make("init", { name: Args.text({ name: "NAME" }), root, description }, (options) =>
+  createSkill(options.name, {
+    root: Option.getOrUndefined(options.root),
+    description: Option.getOrUndefined(options.description)
+  }).pipe(
+    Effect.catchTag("InvalidSkill", ({ message }) => new UsageError({ message })),
+    Effect.flatMap((created) => writeOut(`${formatPlace(created)}\n`)),
+    Effect.zipRight(writeErr('Edit this file, then check it with "effect-skills validate".\n'))
+  )
+).pipe(Command.withDescription("Create a new skill. It never overwrites."))

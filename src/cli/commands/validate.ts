@@ -1,0 +1,50 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
+import { formatAnnotation } from "../annotations.js"
+import { conclude } from "../exit.js"
+import { wrap } from "../layout.js"
+import { counted, formatDiagnostic, joinLines, writeJson, writeOut } from "../output.js"
+import { withProgress } from "../progress.js"
+import { screenOf } from "../screen.js"
+
+const paths = Args.text({ name: "PATH" }).pipe(Args.atLeast(1))
+
+const strict = Options.boolean("strict").pipe(
+  Options.withDescription("Make every breach of the Agent Skills specification an error.")
+)
+
+const format = Options.choice("format", ["text", "json", "github"]).pipe(
+  Options.withDescription("Text (the default), JSON, or annotations for GitHub Actions."),
+  Options.withDefault("text")
+)
+
+const summaryOf = ({ skills, diagnostics }: Validation): Array<string> => {
+  const errors = diagnostics.filter(({ severity }) => severity === "error").length
+  const tally = `Checked ${counted(skills.length, "skill")}: ${counted(errors, "error")}, ${counted(diagnostics.length - errors, "warning")}.`
+  if (skills.every(({ name }) => name === null)) return [tally]
+  const perTurn = skills.reduce((sum, { tokens }) => sum + tokens.perTurn, 0)
+  const { name, tokens } = skills.reduce((most, each) => (each.tokens.perLoad > most.tokens.perLoad ? each : most))
+  const load = counted(tokens.perLoad, "token")
+  const perLoad = skills.length === 1 || name === null ? `${load} per load` : `up to ${load} per load (${name})`
+  return [tally, `About ${counted(perTurn, "token")} per turn, and ${perLoad}.`]
+}
+
+const printReport = (report: Validation, as: "text" | "json" | "github"): Effect.Effect<void> => {
+  if (as === "json") return writeJson(report)
+  const screen = screenOf("stdout")
+  const findings = report.diagnostics.map((each) =>
+    as === "github" ? formatAnnotation(each) : formatDiagnostic(each, screen)
+  )
+  const summary = summaryOf(report).flatMap((text) => wrap(text, 0, screen))
+  return writeOut(joinLines([...findings, ...(findings.length > 0 && as === "text" ? [""] : []), ...summary]))
+}
+
+export const validate = Command.make("validate", { paths, strict, format }, ({ paths, strict, format }) =>
+  Effect.flatMap(
+    withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress })),
+    (report) => conclude(report.valid, printReport(report, format))
+  )
+).pipe(Command.withDescription("Check a SKILL.md, a skill's folder or a folder of skills."))

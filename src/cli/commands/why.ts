@@ -1,0 +1,77 @@
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import type { Sighting } from "../../authoring/why/Sighting.js"
+import { type Explanation, why as explain } from "../../authoring/why/why.js"
+import { conclude } from "../exit.js"
+import { wrap } from "../layout.js"
+import {
+  counted,
+  formatDiagnostic,
+  formatPlace,
+  joinLines,
+  oneLine,
+  withShortPaths,
+  writeJson,
+  writeOut
+} from "../output.js"
+import { type Screen, screenOf } from "../screen.js"
+import { sourceOptions, withSkills } from "../sourceOptions.js"
+
+const json = Options.boolean("json").pipe(Options.withDescription("Print the explanation as JSON."))
+
+const headlineOf = ({ name, listed, complete, suggestions }: Explanation): string => {
+  if (listed) return `"${name}" is listed.`
+  const doubt = complete ? "" : " A source could not be reached, so it may yet exist."
+  return `"${name}" is not listed.${doubt}${suggestions.length > 0 ? ` Did you mean ${suggestions.join(", ")}?` : ""}`
+}
+
+const sightingLines = (sighting: Sighting, screen: Screen): Array<string> => {
+  const { fate, reason, provider, diagnostics } = sighting
+  const place = formatPlace(sighting) || oneLine(provider === undefined ? "" : `provider "${provider}"`)
+  const remarks = diagnostics
+    .filter(({ message }) => message !== reason)
+    .map(({ line, message }) => (line === undefined ? message : `Line ${line}: ${message}`))
+  return [
+    "",
+    `${screen.paint(fate === "won" ? "green" : "yellow", `${fate}:`)} ${screen.paint("bold", place)}`,
+    ...[reason, ...remarks].flatMap((text) => wrap(withShortPaths(text), 2, screen))
+  ]
+}
+
+const searchedLines = ({ searched }: Explanation, screen: Screen): Array<string> => {
+  const missing = searched.flatMap(({ place, missing }) => (missing ? [formatPlace({ path: place })] : []))
+  const present = searched.filter(({ missing, provider }) => !missing && provider !== "runtime")
+  return [
+    "",
+    "Searched:",
+    ...present.map(({ provider, place }) => `  ${formatPlace({ path: place }) || oneLine(`provider "${provider}"`)}`),
+    ...(missing.length === 0
+      ? []
+      : wrap(`${counted(missing.length, "root")} not there: ${missing.join(", ")}`, 2, screen).map((line) =>
+          screen.paint("dim", line)
+        ))
+  ]
+}
+
+const printExplanation = (explanation: Explanation): Effect.Effect<void> => {
+  const screen = screenOf("stdout")
+  return writeOut(
+    joinLines([
+      ...wrap(headlineOf(explanation), 0, screen),
+      ...explanation.sightings.flatMap((each) => sightingLines(each, screen)),
+      ...searchedLines(explanation, screen),
+      ...explanation.diagnostics.map((each) => formatDiagnostic(each, screen))
+    ])
+  )
+}
+
+export const why = Command.make(
+  "why",
+  { name: Args.text({ name: "NAME" }), json, sources: sourceOptions },
+  ({ name, json, sources }) =>
+    Effect.flatMap(withSkills(sources, explain(name)), (explanation) =>
+      conclude(explanation.listed, json ? writeJson(explanation) : printExplanation(explanation))
+    )
+).pipe(Command.withDescription("Explain why a skill is listed, hidden or missing."))

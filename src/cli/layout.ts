@@ -1,0 +1,61 @@
+import { oneLine, printable } from "./output.js"
+import type { Screen } from "./screen.js"
+import { displayWidth, truncate } from "./width.js"
+
+const GAP = "  "
+const MIN_COLUMN = 8
+const MIN_LAST_COLUMN = 20
+
+/** Narrows the widest of the leading columns until the last has room. */
+const fit = (natural: ReadonlyArray<number>, columns: number): Array<number> => {
+  const widths = [...natural]
+  const room = (): number => widths.reduce((left, width) => left - width - GAP.length, columns)
+  while (room() < MIN_LAST_COLUMN && Math.max(...widths) > MIN_COLUMN) {
+    const widest = Math.max(...widths)
+    widths[widths.indexOf(widest)] = widest - 1
+  }
+  return [...widths, Math.max(room(), 1)]
+}
+
+/**
+ * Aligned lines from any text. Empty columns are left out. A terminal gets a header and lines cut to its width,
+ * the last column first; a pipe gets whole rows and nothing else.
+ */
+export const table = (
+  header: ReadonlyArray<string>,
+  rows: ReadonlyArray<ReadonlyArray<string>>,
+  { columns, paint }: Screen
+): Array<string> => {
+  const used = [...header.keys()].filter((column) => rows.some((row) => row[column]))
+  const hasHeader = Number.isFinite(columns) && rows.length > 0
+  const cells = (hasHeader ? [header, ...rows] : rows).map((row) => used.map((column) => oneLine(row[column] ?? "")))
+  const natural = used
+    .slice(0, -1)
+    .map((_, column) => cells.reduce((widest, row) => Math.max(widest, displayWidth(row[column] ?? "")), 0))
+  const widths = fit(natural, columns)
+  return cells.map((row, index) => {
+    const padded = widths.map((width, column) => {
+      const cell = truncate(row[column] ?? "", width)
+      return column === natural.length ? cell : cell + " ".repeat(width - displayWidth(cell))
+    })
+    const line = padded.join(GAP).trimEnd()
+    return hasHeader && index === 0 ? paint("bold", line) : line
+  })
+}
+
+/** Any text as an indented paragraph. A word that is longer than a line, such as a path, stays whole. */
+export const wrap = (text: string, indent: number, { columns }: Screen): Array<string> => {
+  const lines: Array<Array<string>> = []
+  let width = 0
+  for (const word of oneLine(text).split(" ")) {
+    const cells = displayWidth(word)
+    if (lines.length === 0 || width + 1 + cells > columns) {
+      lines.push([])
+      width = indent - 1
+    }
+    lines.at(-1)?.push(word)
+    width += 1 + cells
+  }
+  // A break may have brought `::` to the front of a line.
+  return lines.map((words) => " ".repeat(indent) + printable(words.join(" ")))
+}
