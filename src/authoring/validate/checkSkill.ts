@@ -6,7 +6,7 @@ import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy } from "../../skill/file/sidecar.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/resourcePath.js"
-import { readBytes, readSource, realPathOf } from "../disk.js"
+import { readBytes, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { keyLines } from "../keyLines.js"
 import { survey } from "../survey.js"
 import { estimateTokens, invisibleAdvice, keyAdvice, lengthAdvice } from "./advice.js"
@@ -37,7 +37,7 @@ interface Contents {
 
 /** A skill's own files, and the skills inside it that the loader did not list. */
 const contentsOf = Effect.fnUntraced(function* (
-  file: string,
+  { path: file, text }: SkillSource,
   limits: Limits,
   isChecked: (file: string) => boolean
 ): Effect.fn.Return<Contents> {
@@ -47,12 +47,14 @@ const contentsOf = Effect.fnUntraced(function* (
   const inside = join(realPathOf(root), sep)
   const isWhole = yield* survey(root, limits.filesPerSkill, ({ path, depth, files, skillFile, insideIgnored }) => {
     if (insideIgnored !== undefined || (depth > 0 && !realPathOf(path).startsWith(inside))) return false
+    const prefix = depth === 0 ? "" : `${relative(root, path).replaceAll(sep, "/")}/`
     if (depth > 0 && skillFile !== undefined) {
+      // One that its parent points to is meant as a page of the parent.
+      if (isChecked(skillFile) || text.includes(prefix + basename(skillFile))) return false
       const message = `It is inside the skill ${basename(root)}, so it is not listed. Move it out, or load with nested: true.`
-      if (!isChecked(skillFile)) found.diagnostics.push(warning("skill-nested", message, { path: skillFile }))
+      found.diagnostics.push(warning("skill-nested", message, { path: skillFile }))
       return false
     }
-    const prefix = depth === 0 ? "" : `${relative(root, path).replaceAll(sep, "/")}/`
     for (const name of files) if (!isSkillFileName(name)) found.files.push(prefix + name)
     return found.files.length <= limits.filesPerSkill
   })
@@ -76,7 +78,7 @@ export const checkSkill = Effect.fnUntraced(function* (
   const source = readSource(path, limits)
   const { fields } = source
   const keys = keyLines(source.text.slice(0, limits.frontmatterBytes))
-  const contents = fields ? yield* contentsOf(path, limits, isChecked) : { files: [], diagnostics: [] }
+  const contents = fields ? yield* contentsOf(source, limits, isChecked) : { files: [], diagnostics: [] }
   const sidecar = sidecarOf(path, contents, limits)
   const diagnostics = [
     ...source.diagnostics,

@@ -50,7 +50,7 @@ export const mentionAdvice = (source: SkillSource, files: ReadonlyArray<string>,
         .get(name)
         ?.push(file)
   }
-  const reached = new Set(files.filter((file) => file === SIDECAR_PATH))
+  const reached = new Set<string>(files.filter((file) => file === SIDECAR_PATH))
   const follow = (text: string): void => {
     for (const word of new Set(wordsOf(text))) {
       for (const reference of referencesOf(word)) {
