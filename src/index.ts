@@ -10,13 +10,23 @@ export {
   type SkillContent,
   SkillDiscovery,
   SkillProvider,
-  SkillText
+  SkillText,
+  SkillTools
 } from "./provider/Provider.js"
 export { type ProviderMembers, providerLayer } from "./provider/providerLayer.js"
+export { ApprovalStore } from "./security/ApprovalStore.js"
+export { Approver } from "./security/Approver.js"
+export { type AuditEvent, AuditLog } from "./security/AuditLog.js"
+export { denyApproval, grantApproval } from "./security/pending.js"
+export * as SecureSkill from "./security/SecureSkill.js"
 export type { ProviderEntry } from "./service/ProviderEntry.js"
 export { SkillService } from "./service/SkillService.js"
-export type { Lookup, Skills } from "./service/Skills.js"
+export type { CallOptions, Lookup, Skills } from "./service/Skills.js"
 export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
+export type { SearchHit, SearchOptions } from "./service/search.js"
+export type { CallToolError } from "./service/toolGate.js"
+export type { CallContext, SkillFiles } from "./skill/CallContext.js"
+export { defineSkill, type ToolSkill } from "./skill/CodeSkill.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
 export type { Limits } from "./skill/Limits.js"
 export {
@@ -28,3 +38,17 @@ export {
   type SkillDescriptor
 } from "./skill/Skill.js"
 export * from "./skill/SkillError.js"
+export * as SkillTool from "./skill/SkillTool.js"
+export type { Tool } from "./skill/Tool.js"
+export {
+  ApprovalDenied,
+  type ApprovalError,
+  ApprovalNotFound,
+  ApprovalPending,
+  ApprovalRequest,
+  InvalidToolInput,
+  ToolBlocked,
+  ToolFailed,
+  ToolNotFound,
+  UnsecuredRawSkill
+} from "./skill/ToolError.js"

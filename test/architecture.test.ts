@@ -61,7 +61,11 @@ it("has no import cycle, even of types", () => {
 it("keeps Node's modules and optional peers out of the root entry point", () => {
   const reached = new Set(["index.ts"])
   for (const file of reached) for (const next of imports.get(file)?.local ?? []) reached.add(next)
-  const allowed = ["effect", ...Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies)]
+  const allowed = [
+    "effect",
+    "@effect/platform",
+    ...Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies)
+  ]
   const used = [...reached].flatMap((file) => imports.get(file)?.packages ?? [])
   expect(used).toContain("effect/Effect")
   expect(used.filter((name) => !allowed.some((each) => name === each || name.startsWith(`${each}/`)))).toEqual([])

@@ -1,9 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Layer from "effect/Layer"
+import type { ToolRequirements } from "../skill/CodeSkill.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import { forEachInSlices } from "../skill/slices.js"
+import type { AnyTool } from "../skill/Tool.js"
 import { type MemorySkill, storeSkill } from "./memorySkill.js"
 import { makeMemoryStore } from "./memoryStore.js"
 import type { SkillProvider } from "./Provider.js"
@@ -25,16 +27,23 @@ export interface Options {
   readonly limits?: Partial<Limits> | undefined
 }
 
-/** A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic. */
-export const layer = (skills: ReadonlyArray<MemorySkill>, options: Options = {}): Layer.Layer<SkillProvider> =>
+/**
+ * A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic.
+ * The Layer requires what the skills' tools require.
+ */
+export const layer = <S extends MemorySkill<AnyTool> = never>(
+  skills: ReadonlyArray<S>,
+  options: Options = {}
+): Layer.Layer<SkillProvider, never, ToolRequirements<S>> =>
   providerLayer(
     Effect.gen(function* () {
       const store = makeMemoryStore()
+      const services = yield* Effect.context<never>()
       const limits = resolveLimits(options.limits)
       const diagnostics: Array<Diagnostic> = []
       const names = new Set<string>()
       yield* forEachInSlices(skills, (skill, index) => {
-        const stored = storeSkill(skill, limits)
+        const stored = storeSkill(skill, limits, services)
         if (Either.isLeft(stored)) diagnostics.push(error("skill-invalid", stored.left.message))
         else store.add(stored.right, names.has(skill.name) ? `${skill.name}#${index}` : skill.name)
         if (typeof skill?.name === "string") names.add(skill.name)

@@ -3,6 +3,7 @@ import type * as Duration from "effect/Duration"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import type { Secured } from "../security/Policy.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import type { Resource, SkillFields, SkillOrigin } from "../skill/Skill.js"
 import type {
@@ -12,6 +13,7 @@ import type {
   ReadResourceError,
   SourceError
 } from "../skill/SkillError.js"
+import type { AnyTool, Tool } from "../skill/Tool.js"
 
 /** Who keeps a contested name: the lower rank. */
 export const Rank = { project: 100, runtime: 250, explicit: 300, user: 400, remote: 500, builtIn: 600 } as const
@@ -25,7 +27,9 @@ export interface SkillContent extends SkillFields, SkillOrigin {
  * A skill as its provider lists it. Freeze a candidate and return the same object for as long as the skill and its
  * body are unchanged, and the service reuses all the work that it did on it.
  */
-export interface Candidate extends SkillFields, SkillOrigin {
+export interface Candidate extends SkillFields, SkillOrigin, Partial<Secured> {
+  /** Only their descriptions are read here. Spread a `SecureSkill` into the candidate to bring its policy. */
+  readonly tools?: ReadonlyArray<AnyTool> | undefined
   /** What the provider needs to find the skill again. Nothing else reads it. */
   readonly locator: string
   readonly rank?: number | undefined
@@ -91,4 +95,13 @@ export class ChangeFeed extends Context.Tag("effect-skills/ChangeFeed")<
 export class SkillText extends Context.Tag("effect-skills/SkillText")<
   SkillText,
   { readonly text: (locator: string) => Effect.Effect<string, GetError> }
+>() {}
+
+/** Optional: the provider's skills have tools. Only the service's gate calls this. */
+export class SkillTools extends Context.Tag("effect-skills/SkillTools")<
+  SkillTools,
+  {
+    /** Their handlers' requirements are already provided. */
+    readonly tools: (locator: string) => Effect.Effect<ReadonlyArray<Tool>, GetError>
+  }
 >() {}

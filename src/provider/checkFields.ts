@@ -1,5 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import { NAME_RULE, validName } from "../skill/names.js"
+import { problemWithTools } from "./checkTools.js"
 
 // Plain checks and not a Schema: this runs once for each of up to 100,000 candidates.
 type Rule = readonly [holds: (value: unknown) => boolean, expected: string]
@@ -51,5 +52,5 @@ export const problemWithFields = (value: unknown, required: "locator" | "body"):
     const rule = value[key] === undefined ? undefined : optionalFields.get(key)
     if (rule !== undefined && !rule[0](value[key])) return `its ${key} must be ${rule[1]}`
   }
-  return undefined
+  return value.tools === undefined ? undefined : problemWithTools(value, value.name)
 }

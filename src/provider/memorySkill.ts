@@ -1,24 +1,28 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
+import * as Tracer from "effect/Tracer"
+import type { Secured } from "../security/Policy.js"
+import type { SecureSkill } from "../security/SecureSkill.js"
+import type { CodeSkill, ResourceContent, ToolSkill } from "../skill/CodeSkill.js"
 import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
 import type { Limits } from "../skill/Limits.js"
 import { compareText } from "../skill/names.js"
 import { normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
-import type { SkillFields } from "../skill/Skill.js"
 import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
+import type { AnyTool, Tool } from "../skill/Tool.js"
 import { problemWithFields } from "./checkFields.js"
 import type { SkillContent } from "./Provider.js"
 
-/** A file's text or bytes. */
-export type ResourceContent =
-  string | Uint8Array | { readonly content: string | Uint8Array; readonly executable?: boolean }
-
-/** A skill made in code. */
-export interface MemorySkill extends SkillFields {
-  readonly body: string
-  /** Files by their relative paths. */
-  readonly resources?: Readonly<Record<string, ResourceContent>> | undefined
-}
+/**
+ * A skill made in code that may be served: one without tools, a standard one, or one with a policy.
+ * A raw skill does not fit until `SecureSkill.make` has wrapped it.
+ */
+export type MemorySkill<T extends AnyTool = Tool> =
+  | (CodeSkill & { readonly category?: "standard" | undefined; readonly tools?: undefined })
+  | ToolSkill<"standard", T>
+  | SecureSkill<T>
 
 export interface StoredFile {
   readonly bytes: Uint8Array
@@ -27,7 +31,8 @@ export interface StoredFile {
 
 /** A skill that was checked and copied, so that later changes to the host's buffers do not reach it. */
 export interface StoredSkill {
-  readonly content: SkillContent
+  readonly content: SkillContent & Partial<Secured>
+  readonly tools: ReadonlyArray<Tool>
   readonly files: ReadonlyMap<string, StoredFile>
 }
 
@@ -42,9 +47,24 @@ const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
 
 export const skillFileOf = ({ content }: StoredSkill): Uint8Array => encoder.encode(renderSkillFile(content))
 
+/** Provides a handler with the services that were at hand when its skill was added. */
+const bind = (tool: AnyTool, services: Context.Context<never>): Tool => {
+  // The types of `layer` and `register` demand every requirement of the tool from this context.
+  const provided = Context.omit(Tracer.ParentSpan)(services) as Context.Context<unknown>
+  return {
+    ...tool,
+    prepare: (input) =>
+      Effect.map(tool.prepare(input), ({ params, run }) => ({
+        params,
+        run: (context) => Effect.provide(run(context), provided)
+      }))
+  }
+}
+
 export const storeSkill = (
-  skill: MemorySkill,
-  limits: Limits
+  skill: MemorySkill<AnyTool>,
+  limits: Limits,
+  services: Context.Context<never>
 ): Either.Either<StoredSkill, InvalidSkill | LimitExceeded> => {
   const name = Predicate.hasProperty(skill, "name") && Predicate.isString(skill.name) ? skill.name : undefined
   const invalid = (reason: string): Either.Either<never, InvalidSkill> =>
@@ -54,7 +74,7 @@ export const storeSkill = (
 
   const problem = problemWithFields(skill, "body")
   if (problem !== undefined) return invalid(problem)
-  const { resources = {}, ...fields } = skill
+  const { resources = {}, tools = [], ...fields } = skill
   if (fields.description.length > limits.frontmatterBytes) return tooLarge("The description", "frontmatterBytes")
   if (fields.body.length > limits.skillFileBytes) return tooLarge("The body", "skillFileBytes")
   if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
@@ -72,6 +92,11 @@ export const storeSkill = (
     files.set(path.right, file)
   }
   // The rendered file would read back as raw, so the skill is raw here too.
-  const content = fields.metadata?.category === "raw" ? { ...fields, category: "raw" as const } : fields
-  return Either.right({ content: { ...content, frontmatter: toFrontmatter(content) }, files })
+  const content =
+    String(fields.metadata?.category).trim().toLowerCase() === "raw" ? { ...fields, category: "raw" as const } : fields
+  return Either.right({
+    content: { ...content, frontmatter: toFrontmatter(content) },
+    tools: tools.map((tool) => bind(tool, services)),
+    files
+  })
 }

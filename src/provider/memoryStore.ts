@@ -7,7 +7,7 @@ import type { ProviderMembers } from "./providerLayer.js"
 
 /** Skills in the order of their arrival, and the provider members that serve them. */
 export interface MemoryStore {
-  readonly members: Pick<ProviderMembers, "get" | "readResource" | "listResources" | "text">
+  readonly members: Pick<ProviderMembers, "get" | "readResource" | "listResources" | "text" | "tools">
   readonly candidates: () => ReadonlyArray<Candidate>
   /** Gives back the function that removes this skill, and no other of its name. */
   readonly add: (skill: StoredSkill, locator: string) => () => void
@@ -36,12 +36,16 @@ export const makeMemoryStore = (): MemoryStore => {
         Effect.map(find(locator), ({ files }) =>
           Array.from(files, ([path, { bytes, executable }]) => ({ path, size: bytes.length, executable }))
         ),
-      text: (locator) => Effect.map(find(locator), ({ content }) => content.body)
+      text: (locator) => Effect.map(find(locator), ({ content }) => content.body),
+      tools: (locator) => Effect.map(find(locator), ({ tools }) => tools)
     },
     candidates: () => Array.from(held.values(), ({ candidate }) => candidate),
     add: (skill, locator) => {
       const { body: _body, ...fields } = skill.content
-      held.set(locator, { skill, candidate: Object.freeze({ ...fields, locator }) })
+      held.set(locator, {
+        skill,
+        candidate: Object.freeze({ ...fields, locator, tools: skill.tools.length > 0 ? skill.tools : undefined })
+      })
       return () => void held.delete(locator)
     }
   }

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import { ChangeFeed, ResourceListing, SkillDiscovery, SkillProvider, SkillText } from "./Provider.js"
+import { ChangeFeed, ResourceListing, SkillDiscovery, SkillProvider, SkillText, SkillTools } from "./Provider.js"
 
 /** A provider as one object. Each optional member that is present becomes a capability. */
 export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
@@ -11,6 +11,7 @@ export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
   readonly listResources?: Context.Tag.Service<ResourceListing>["list"] | undefined
   readonly changes?: Context.Tag.Service<ChangeFeed>["changes"] | undefined
   readonly text?: Context.Tag.Service<SkillText>["text"] | undefined
+  readonly tools?: Context.Tag.Service<SkillTools>["tools"] | undefined
 }
 
 const toContext = ({
@@ -18,6 +19,7 @@ const toContext = ({
   listResources,
   changes,
   text,
+  tools,
   ...provider
 }: ProviderMembers): Context.Context<SkillProvider> => {
   let context = Context.make(SkillProvider, provider)
@@ -25,6 +27,7 @@ const toContext = ({
   if (listResources) context = Context.add(context, ResourceListing, { list: listResources })
   if (changes) context = Context.add(context, ChangeFeed, { changes })
   if (text) context = Context.add(context, SkillText, { text })
+  if (tools) context = Context.add(context, SkillTools, { tools })
   return context
 }
 
@@ -40,6 +43,7 @@ export const membersOf = (output: Context.Context<SkillProvider>): ProviderMembe
   const capability = <I, S>(tag: Context.Tag<I, S>): S | undefined =>
     Option.getOrUndefined(Context.getOption(output, tag))
   const [discovery, listing, text] = [capability(SkillDiscovery), capability(ResourceListing), capability(SkillText)]
+  const tools = capability(SkillTools)
   // Called through their owners, since a service may be an instance of a class.
   return {
     name: provider.name,
@@ -51,6 +55,7 @@ export const membersOf = (output: Context.Context<SkillProvider>): ProviderMembe
     discover: discovery && ((lookup) => discovery.discover(lookup)),
     listResources: listing && ((locator) => listing.list(locator)),
     changes: capability(ChangeFeed)?.changes,
-    text: text && ((locator) => text.text(locator))
+    text: text && ((locator) => text.text(locator)),
+    tools: tools && ((locator) => tools.tools(locator))
   }
 }

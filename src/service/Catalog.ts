@@ -36,12 +36,10 @@ const statusOf = ({ provider: { name, members }, failure, inherited, searched }:
   searched
 })
 
-const withheld = ({ name, path, provider }: SkillDescriptor): Diagnostic =>
-  warning(
-    "withheld",
-    `"${name}" is raw, so no model sees it. To allow it, give it a "load" level on provider "${provider}".`,
-    { path }
-  )
+const withheld = ({ name, path, provider, tools }: SkillDescriptor): Diagnostic => {
+  const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
+  return warning("withheld", `"${name}" is raw, so no model sees it. To allow it, ${cure}.`, { path })
+}
 
 const assemble = Effect.fnUntraced(function* (
   entries: ReadonlyArray<Entry>,

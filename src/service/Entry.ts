@@ -1,11 +1,15 @@
 import { type Candidate, Rank } from "../provider/Provider.js"
+import { PolicyKey, ruleFor } from "../security/Policy.js"
 import { validName } from "../skill/names.js"
-import type { SecurityLevel, SkillDescriptor, SkillFields, SkillOrigin } from "../skill/Skill.js"
+import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
+import type { AnyTool } from "../skill/Tool.js"
 import type { Registration } from "./Registration.js"
 
 /** A skill in a catalog, with the way back to its provider. */
 export interface Entry {
   readonly descriptor: SkillDescriptor
+  /** Holds the policy and the handlers, and so never leaves the service. */
+  readonly candidate: Candidate
   readonly locator: string
   readonly rank: number
   readonly provider: Registration
@@ -31,34 +35,54 @@ const optionalKeys = [
 const noKeys = Object.freeze({})
 const noTools = Object.freeze([])
 
-/** The level that the host gave to loading this skill. */
-export const loadLevel = ({ host: { load } }: Registration, name: string): SecurityLevel | undefined =>
-  typeof load === "object" ? (Object.hasOwn(load, name) ? load[name] : undefined) : load
+/** The level of loading a raw skill. One with tools has none until it has a policy, whatever the host says of its provider. */
+const loadLevel = (skill: Candidate, name: string, { host: { load } }: Registration): SecurityLevel | undefined => {
+  const given = typeof load === "object" ? (Object.hasOwn(load, name) ? load[name] : undefined) : load
+  if (skill[PolicyKey] !== undefined) return given ?? "SAFE"
+  return skill.tools?.length && given !== "BLOCKED" ? undefined : given
+}
+
+const summarize = (skill: Candidate, category: SkillCategory, tool: AnyTool): ToolSummary => {
+  const { name, description, parameters, readOnly, destructive, openWorld } = tool
+  const rule = ruleFor(skill, category, name)
+  return {
+    name,
+    level: typeof rule === "function" ? "CONDITIONAL" : rule,
+    description,
+    parameters,
+    readOnly,
+    destructive,
+    openWorld
+  }
+}
 
 /** Fills in the defaults and applies the host's word. Keys that a descriptor does not have are dropped. */
-export const describe = (skill: SkillFields & SkillOrigin, provider: Registration): SkillDescriptor => {
+export const describe = (skill: Candidate, provider: Registration): SkillDescriptor => {
   const name = validName(skill.name) ?? skill.name
   const category = skill.category === "raw" || provider.host.category === "raw" ? "raw" : "standard"
+  const load = category === "raw" ? loadLevel(skill, name, provider) : undefined
   const descriptor: SkillDescriptor & Record<string, unknown> = {
     name,
     description: skill.description,
     category,
     modelInvocable: skill.modelInvocable ?? true,
     userInvocable: skill.userInvocable ?? true,
-    withheld: category === "raw" && loadLevel(provider, name) !== "SAFE",
+    withheld: category === "raw" && load !== "SAFE" && load !== "REQUIRES_HITL",
     provider: provider.name,
     source: skill.source ?? provider.name,
-    tools: noTools,
+    tools: skill.tools?.map((tool) => summarize(skill, category, tool)) ?? noTools,
     metadata: skill.metadata ?? noKeys,
     frontmatter: skill.frontmatter ?? noKeys
   }
   const writable: Record<string, unknown> = descriptor
   for (const key of optionalKeys) if (skill[key] !== undefined) writable[key] = skill[key]
+  if (load !== undefined) writable.load = load
   return descriptor
 }
 
 export const toEntry = (candidate: Candidate, provider: Registration): Entry => ({
   descriptor: describe(candidate, provider),
+  candidate,
   locator: candidate.locator,
   rank: provider.host.rank ?? candidate.rank ?? provider.members.rank ?? Rank.explicit,
   provider
@@ -78,5 +102,5 @@ export const isStricter = (found: Access, listed: SkillDescriptor): boolean =>
 
 export const restrict = (entry: Entry, access: Access): Entry => ({
   ...entry,
-  descriptor: describe({ ...entry.descriptor, ...stricterOf(entry.descriptor, access) }, entry.provider)
+  descriptor: describe({ ...entry.candidate, ...stricterOf(entry.descriptor, access) }, entry.provider)
 })

@@ -5,6 +5,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import type { ProviderMembers } from "../provider/providerLayer.js"
+import { describeCause } from "../skill/describeCause.js"
 import { SkillUnavailable } from "../skill/SkillError.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
 
@@ -26,16 +27,6 @@ export const sourceErrorTags = [
   "LimitExceeded"
 ] as const
 export const getErrorTags = [...sourceErrorTags, "SkillNotFound"] as const
-
-/** One line on a failure or defect, without its stack. */
-export const describeCause = (cause: Cause.Cause<unknown>): string => {
-  if (Cause.isInterruptedOnly(cause)) return "it was interrupted"
-  const squashed = Cause.squash(cause)
-  if (Predicate.hasProperty(squashed, "message") && Predicate.isString(squashed.message) && squashed.message !== "")
-    return squashed.message
-  if (Predicate.hasProperty(squashed, "_tag") && Predicate.isString(squashed._tag)) return squashed._tag
-  return Predicate.isString(squashed) ? squashed : "it failed and gave no reason"
-}
 
 /** Calls a provider under its timeout. A throw, a defect or an error outside the contract becomes `SkillUnavailable`. */
 export const callProvider = <A, E, R>(
@@ -59,3 +50,5 @@ export const callProvider = <A, E, R>(
     })
   )
 }
+
+export { describeCause }

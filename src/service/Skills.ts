@@ -2,6 +2,8 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { MemorySkill } from "../provider/memorySkill.js"
+import type { CallOrigin } from "../skill/CallContext.js"
+import type { ToolRequirements } from "../skill/CodeSkill.js"
 import type { Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
   DiscoveryNotSupported,
@@ -11,18 +13,30 @@ import type {
   ListResourcesError,
   ProviderNameTaken,
   ProviderNotFound,
+  QueryTooLong,
   ReadResourceError,
+  SkillUnavailable,
   SourceError
 } from "../skill/SkillError.js"
+import type { AnyTool } from "../skill/Tool.js"
+import type { ApprovalDenied, ApprovalError, ApprovalRequest, UnsecuredRawSkill } from "../skill/ToolError.js"
 import type { ProviderEntry } from "./ProviderEntry.js"
 import type { Snapshot } from "./Snapshot.js"
+import type { SearchHit, SearchOptions } from "./search.js"
+import type { CallToolError, Refusal } from "./toolGate.js"
 
 /** From where, and for whom, skills are looked up. */
-export interface Lookup {
+export interface Lookup extends CallOrigin {
   /** Decides the project roots. The service's own cwd by default. */
   readonly cwd?: string | undefined
   /** Set it whenever the result goes to a model: skills that are closed to this invoker then do not exist. */
   readonly invoker?: Invoker | undefined
+}
+
+/** A lookup for a call to a tool. */
+export interface CallOptions extends Lookup {
+  /** The provider whose skill the model was shown. The call is refused if another has taken the name since. */
+  readonly provider?: string | undefined
 }
 
 /** What `SkillService` offers. */
@@ -32,18 +46,42 @@ export interface Skills {
   /** The host's whole view: winners, losers, diagnostics, and each provider's state. */
   readonly snapshot: (lookup?: Pick<Lookup, "cwd">) => Effect.Effect<Snapshot>
   /** A skill with its body, read afresh. */
-  readonly get: (name: string, lookup?: Lookup) => Effect.Effect<SkillDefinition, GetError>
+  readonly get: (name: string, lookup?: Lookup) => Effect.Effect<SkillDefinition, GetError | ApprovalError>
   /** Every file of a skill but `SKILL.md`, by path. */
   readonly listResources: (name: string, lookup?: Lookup) => Effect.Effect<ReadonlyArray<Resource>, ListResourcesError>
   /** One file of a skill. */
-  readonly readResource: (name: string, path: string, lookup?: Lookup) => Effect.Effect<Uint8Array, ReadResourceError>
+  readonly readResource: (
+    name: string,
+    path: string,
+    lookup?: Lookup
+  ) => Effect.Effect<Uint8Array, ReadResourceError | ApprovalError>
+  /** The skills that best fit a query, best first. */
+  readonly search: (query: string, options?: SearchOptions) => Effect.Effect<ReadonlyArray<SearchHit>, QueryTooLong>
+  /** The only way to a tool's handler. Takes and gives JSON. */
+  readonly callTool: (
+    skill: string,
+    tool: string,
+    input: unknown,
+    options?: CallOptions
+  ) => Effect.Effect<unknown, CallToolError>
+  /** Stores a pending request if this call needs approval, for hosts that ask ahead. It never runs the tool. */
+  readonly requestApproval: (
+    skill: string,
+    tool: string,
+    input: unknown,
+    options?: CallOptions
+  ) => Effect.Effect<ApprovalRequest | undefined, Refusal | ApprovalDenied>
+  /** Fails if any raw skill, shadowed or not, has no policy, or if a provider cannot be reached to tell. */
+  readonly assertSecured: (lookup?: Pick<Lookup, "cwd">) => Effect.Effect<void, UnsecuredRawSkill | SkillUnavailable>
   /** All that one provider lists, shadowed or not. */
   readonly discover: (
     provider: string,
     lookup?: Lookup
   ) => Effect.Effect<ReadonlyArray<SkillDescriptor>, DiscoveryNotSupported | ProviderNotFound | SourceError>
   /** Adds a skill until the Scope closes. The first registration of a name wins. */
-  readonly register: (skill: MemorySkill) => Effect.Effect<void, InvalidSkill | LimitExceeded, Scope.Scope>
+  readonly register: <S extends MemorySkill<AnyTool>>(
+    skill: S
+  ) => Effect.Effect<void, InvalidSkill | LimitExceeded | UnsecuredRawSkill, Scope.Scope | ToolRequirements<S>>
   /** Adds a provider until the Scope closes, and gives the name that it got. */
   readonly registerProvider: <E, R>(
     entry: ProviderEntry<E, R>

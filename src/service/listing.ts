@@ -66,9 +66,10 @@ const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.f
   for (const name of names) {
     const result = results.get(name)
     if (result === undefined) continue
-    if (Either.isRight(result))
-      candidates.push({ ...result.right, name: validName(name) ?? result.right.name, locator: name })
-    else if (result.left._tag === "SkillUnavailable" || result.left._tag === "SkillAccessDenied")
+    if (Either.isRight(result)) {
+      const { body: _body, ...fields } = result.right
+      candidates.push({ ...fields, name: validName(name) ?? fields.name, locator: name })
+    } else if (result.left._tag === "SkillUnavailable" || result.left._tag === "SkillAccessDenied")
       failure ??= result.left
     else
       diagnostics.push(

@@ -1,17 +1,22 @@
+import type * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { AuditLog } from "../security/AuditLog.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import type { ProviderNameTaken } from "../skill/SkillError.js"
 import { makeCatalogCache } from "./catalogCache.js"
 import { normalizeCwd, processCwd } from "./cwd.js"
+import { makeAudit } from "./decisions.js"
 import { type ProviderEntry, toOptions } from "./ProviderEntry.js"
-import * as Reads from "./reads.js"
+import { makeReadMethods } from "./readMethods.js"
 import { openProvider, type Registry } from "./registry.js"
 import { makeRegister } from "./runtimeSkills.js"
-import type { Lookup, Skills } from "./Skills.js"
+import type { Skills } from "./Skills.js"
 import { makeStore } from "./Store.js"
+import { makeSearch } from "./search.js"
 import { childView, ownView, type View } from "./View.js"
 
 /** How a service is set up. A child takes from its parent whatever it leaves out, but for `providers`. */
@@ -24,13 +29,14 @@ export interface ServiceOptions<P> {
   readonly timeout?: Duration.DurationInput | undefined
   /** How many cwds keep their catalogs and watches. 128 by default. */
   readonly maxCwds?: number | undefined
-  /** For skills given to `register`. Providers have their own. */
+  /** For skills given to `register`, and for tools' input. Providers have their own. */
   readonly limits?: Partial<Limits> | undefined
 }
 
 interface Inheritance {
   readonly view: View
   readonly defaultCwd: () => string
+  readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
   readonly options: Omit<ServiceOptions<never>, "providers">
 }
 
@@ -69,31 +75,12 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
     avoidedNames: Effect.map(view.providerNames, (names) => [...names, ...givenNames])
   }
   for (const entry of entries) yield* openProvider(registry, entry)
-  const register = yield* makeRegister(registry, resolveLimits(options.limits))
-
-  const read = <A, E2>(
-    method: string,
-    attributes: Record<string, string>,
-    lookup: Lookup | undefined,
-    use: (reading: Reads.Reading) => Effect.Effect<A, E2>
-  ): Effect.Effect<A, E2> =>
-    Effect.suspend(() => view.catalog(normalizeCwd(lookup?.cwd ?? ".", defaultCwd))).pipe(
-      Effect.flatMap((catalog) => use({ view, catalog, invoker: lookup?.invoker })),
-      Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false })
-    )
+  const limits = resolveLimits(options.limits)
+  const register = yield* makeRegister(registry, limits)
+  const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
 
   const skills: Skills = {
-    list: (lookup) => read("list", {}, lookup, ({ catalog, invoker }) => Effect.succeed(catalog.openTo(invoker))),
-    snapshot: (lookup) => read("snapshot", {}, lookup, ({ catalog }) => Effect.succeed(catalog.snapshot)),
-    get: (name, lookup) => read("get", { "skill.name": name }, lookup, (reading) => Reads.get(reading, name)),
-    listResources: (name, lookup) =>
-      read("listResources", { "skill.name": name }, lookup, (reading) => Reads.listResources(reading, name)),
-    readResource: (name, path, lookup) =>
-      read("readResource", { "skill.name": name, "skill.resource": path }, lookup, (reading) =>
-        Reads.readResource(reading, name, path)
-      ),
-    discover: (provider, lookup) =>
-      read("discover", { "skill.provider": provider }, lookup, (reading) => Reads.discover(reading, provider)),
+    ...makeReadMethods({ view, defaultCwd, limits, search: yield* makeSearch, audit: makeAudit(auditLogs) }),
     register,
     registerProvider: (entry) =>
       openProvider(registry, toOptions(entry)).pipe(
@@ -106,6 +93,6 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { view, defaultCwd, options })
+  inheritances.set(skills, { view, defaultCwd, auditLogs, options })
   return skills
 })

@@ -12,3 +12,7 @@ export const discoveryDuration = Metric.timer(
 export const providerFailures = Metric.counter("skills_provider_failures", {
   description: "Listings that failed or were partial"
 })
+
+export const gateDecisions = Metric.counter("skills_gate_decisions", {
+  description: "Decisions on tool calls and guarded loads"
+})

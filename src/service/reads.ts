@@ -1,4 +1,6 @@
 import * as Effect from "effect/Effect"
+import type { SkillContent } from "../provider/Provider.js"
+import { PolicyKey, type Secured } from "../security/Policy.js"
 import { compareText } from "../skill/names.js"
 import { normalizeResourcePath } from "../skill/resourcePath.js"
 import { type Invoker, isOpenTo, type Resource, type SkillDefinition, type SkillDescriptor } from "../skill/Skill.js"
@@ -13,6 +15,7 @@ import {
   SkillNotFound,
   type SourceError
 } from "../skill/SkillError.js"
+import type { ApprovalError } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 import { describe, type Entry, isStricter, stricterOf } from "./Entry.js"
 import { missingSkill, stamp, withRightCall } from "./errors.js"
@@ -25,9 +28,10 @@ export interface Reading {
   readonly view: View
   readonly catalog: Catalog
   readonly invoker: Invoker | undefined
+  readonly approveLoad: (skill: SkillDescriptor) => Effect.Effect<void, ApprovalError>
 }
 
-const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Effect<Entry, GetError> => {
+export const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Effect<Entry, GetError> => {
   const entry = findEntry(catalog, name)
   return entry && isOpenTo(entry.descriptor, invoker)
     ? Effect.succeed(entry)
@@ -35,7 +39,7 @@ const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Effect<Ent
 }
 
 /** Reads the skill afresh. An index can be stale, so the stricter of it and the file decides who may have it. */
-const define = Effect.fnUntraced(function* (
+export const define = Effect.fnUntraced(function* (
   reading: Reading,
   entry: Entry
 ): Effect.fn.Return<SkillDefinition, GetError> {
@@ -45,29 +49,36 @@ const define = Effect.fnUntraced(function* (
   )
   const access = stricterOf(listed, content)
   if (isStricter(content, listed)) yield* reading.view.remember(entry, access)
+  // The name, the tools and the policy are the listed ones, whatever the provider returned this time.
+  const { [PolicyKey]: _policy, ...fresh }: SkillContent & Partial<Secured> = content
+  const { candidate } = entry
   const descriptor = describe(
-    { ...listed, ...content, ...access, name: listed.name, source: listed.source },
+    { ...candidate, ...fresh, ...access, name: listed.name, source: listed.source, tools: candidate.tools },
     entry.provider
   )
   if (isOpenTo(descriptor, reading.invoker)) return { ...descriptor, body: content.body }
   return yield* new SkillNotFound({ skill: listed.name })
 })
 
-/** The entry whose files are asked for. For an invoker, the skill's own file must allow that too. */
-const resolveFiles = (reading: Reading, name: string): Effect.Effect<Entry, GetError> =>
-  Effect.tap(resolve(reading, name), (entry) => (reading.invoker === undefined ? Effect.void : define(reading, entry)))
+/** Reads a skill for its invoker, with a person's approval where the host asks for one. */
+const load = (reading: Reading, entry: Entry): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
+  Effect.tap(define(reading, entry), (skill) =>
+    reading.invoker === undefined ? Effect.void : reading.approveLoad(skill)
+  )
 
 const malformed = ({ name, provider }: SkillDescriptor, what: string): InvalidSkill =>
   new InvalidSkill({ skill: name, reason: `provider "${provider}" did not return ${what}` })
 
-export const get = (reading: Reading, name: string): Effect.Effect<SkillDefinition, GetError> =>
-  Effect.flatMap(resolve(reading, name), (entry) => define(reading, entry))
+export const get = (reading: Reading, name: string): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
+  Effect.flatMap(resolve(reading, name), (entry) => load(reading, entry))
 
 export const listResources = Effect.fnUntraced(function* (
   reading: Reading,
   name: string
 ): Effect.fn.Return<ReadonlyArray<Resource>, ListResourcesError> {
-  const { descriptor, provider, locator } = yield* resolveFiles(reading, name)
+  const entry = yield* resolve(reading, name)
+  if (reading.invoker !== undefined) yield* define(reading, entry)
+  const { descriptor, provider, locator } = entry
   const list = provider.members.listResources
   if (list === undefined)
     return yield* new ResourceListingNotSupported({ skill: descriptor.name, provider: provider.name })
@@ -84,8 +95,10 @@ export const readResource = Effect.fnUntraced(function* (
   reading: Reading,
   name: string,
   path: string
-): Effect.fn.Return<Uint8Array, ReadResourceError> {
-  const { descriptor, provider, locator } = yield* resolveFiles(reading, name)
+): Effect.fn.Return<Uint8Array, ReadResourceError | ApprovalError> {
+  const entry = yield* resolve(reading, name)
+  if (reading.invoker !== undefined) yield* load(reading, entry)
+  const { descriptor, provider, locator } = entry
   const expected = [...getErrorTags, "ResourceNotFound", "InvalidResourcePath"]
   const bytes = yield* normalizeResourcePath(path).pipe(
     Effect.flatMap((normal) => callProvider(provider, expected, () => provider.members.readResource(locator, normal))),

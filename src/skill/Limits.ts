@@ -16,6 +16,8 @@ export interface Limits {
   readonly depth: number
   /** Bytes in a remote index. */
   readonly indexBytes: number
+  /** The arguments of one call to a tool, as JSON. */
+  readonly toolInputBytes: number
 }
 
 const KiB = 1024
@@ -29,7 +31,8 @@ export const defaultLimits: Limits = {
   archiveBytes: 64 * MiB,
   foldersPerRoot: 500_000,
   depth: 8,
-  indexBytes: 64 * MiB
+  indexBytes: 64 * MiB,
+  toolInputBytes: 32 * MiB
 }
 
 export const resolveLimits = (overrides: Partial<Limits> = {}): Limits => ({

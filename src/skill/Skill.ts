@@ -53,9 +53,26 @@ export interface SkillOrigin {
   readonly plugin?: string | undefined
 }
 
-/** One of a skill's own tools. `CONDITIONAL` is a level that the policy decides call by call. */
-export interface ToolSummary {
+/** What a tool does to the world, for clients that show it. The gate does not read these. */
+export interface ToolHints {
+  /** It changes nothing. */
+  readonly readOnly?: boolean | undefined
+  /** It may delete or overwrite. */
+  readonly destructive?: boolean | undefined
+  /** It reaches systems beyond the host's. */
+  readonly openWorld?: boolean | undefined
+}
+
+/** What a model needs in order to call a tool. */
+export interface ToolDescription extends ToolHints {
   readonly name: string
+  readonly description: string
+  /** A JSON Schema of type `object`. */
+  readonly parameters: Readonly<Record<string, unknown>>
+}
+
+/** One of a skill's own tools, without its handler. `CONDITIONAL` is a level that the policy decides call by call. */
+export interface ToolSummary extends ToolDescription {
   readonly level: SecurityLevel | "CONDITIONAL"
 }
 
@@ -70,6 +87,8 @@ export interface SkillDescriptor extends SkillFields, SkillOrigin {
   readonly frontmatter: Readonly<Record<string, unknown>>
   /** A raw skill that no policy covers. The host sees it; a model does not. */
   readonly withheld: boolean
+  /** The level of loading a raw skill, where the host has given one. */
+  readonly load?: SecurityLevel | undefined
   readonly tools: ReadonlyArray<ToolSummary>
 }
 
@@ -89,3 +108,7 @@ export type Invoker = "model" | "user"
 /** Whether this invoker may see and load the skill. Without one, the host is reading for itself. */
 export const isOpenTo = (skill: SkillDescriptor, invoker: Invoker | undefined): boolean =>
   invoker === undefined || (!skill.withheld && (invoker === "model" ? skill.modelInvocable : skill.userInvocable))
+
+/** The tools that may be shown to a model. */
+export const permittedTools = ({ withheld, tools }: SkillDescriptor): ReadonlyArray<ToolSummary> =>
+  withheld ? [] : tools.filter(({ level }) => level !== "BLOCKED")

@@ -132,6 +132,13 @@ export class LimitExceeded extends Schema.TaggedError<LimitExceeded>()("LimitExc
   }
 }
 
+/** A search query is longer than `maximum` characters. */
+export class QueryTooLong extends Schema.TaggedError<QueryTooLong>()("QueryTooLong", { maximum: Schema.Number }) {
+  override get message(): string {
+    return `The query is over the limit of ${this.maximum.toLocaleString("en-US")} characters. Search for a summary of the task.`
+  }
+}
+
 /** No provider of that name is registered. */
 export class ProviderNotFound extends Schema.TaggedError<ProviderNotFound>()("ProviderNotFound", {
   provider: Schema.String,

@@ -1,4 +1,5 @@
 import * as Cause from "effect/Cause"
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
@@ -15,6 +16,12 @@ export const run = async <A, E>(effect: Effect.Effect<A, E>, signal?: AbortSigna
   if (Exit.isSuccess(exit)) return exit.value
   throw signal?.aborted ? signal.reason : Cause.squash(exit.cause)
 }
+
+/** Like `run`, with these services provided. */
+export const runIn =
+  <R>(context: Context.Context<R>) =>
+  <A, E>(effect: Effect.Effect<A, E, NoInfer<R>>, signal?: AbortSignal): Promise<A> =>
+    run(Effect.provide(effect, context), signal)
 
 export const handleOf = (scope: Scope.CloseableScope): Handle => {
   const close = (): Promise<void> => run(Scope.close(scope, Exit.void))

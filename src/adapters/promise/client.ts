@@ -6,16 +6,21 @@ import * as Stream from "effect/Stream"
 import { renderCatalog } from "../../agent/catalog.js"
 import { providersFor, type Sources } from "../../config/sources.js"
 import type { MemorySkill } from "../../provider/memorySkill.js"
+import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import { denyApproval, grantApproval } from "../../security/pending.js"
 import type { ServiceOptions } from "../../service/makeSkills.js"
 import type { ProviderEntry } from "../../service/ProviderEntry.js"
 import { SkillService } from "../../service/SkillService.js"
-import type { Lookup, Skills } from "../../service/Skills.js"
+import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
+import type { SearchHit, SearchOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
-import { type Handle, handleOf, open, run } from "./Handle.js"
+import type { ApprovalRequest } from "../../skill/ToolError.js"
+import { type Handle, handleOf, open, runIn } from "./Handle.js"
+import { type SecurityOptions, securityContext } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
-export interface SkillsOptions extends Sources, ServiceOptions<ProviderEntry<unknown>> {}
+export interface SkillsOptions extends Sources, SecurityOptions, ServiceOptions<ProviderEntry<unknown>> {}
 
 /** The skill service, with Promises. Rejections are the same tagged errors. */
 export interface SkillsClient extends Handle {
@@ -25,6 +30,18 @@ export interface SkillsClient extends Handle {
   readonly listResources: (name: string, lookup?: Lookup) => Promise<ReadonlyArray<Resource>>
   readonly readResource: (name: string, path: string, lookup?: Lookup) => Promise<Uint8Array>
   readonly discover: (provider: string, lookup?: Lookup) => Promise<ReadonlyArray<SkillDescriptor>>
+  readonly search: (query: string, options?: SearchOptions) => Promise<ReadonlyArray<SearchHit>>
+  readonly callTool: (
+    skill: string,
+    tool: string,
+    input: unknown,
+    options?: CallOptions & { readonly signal?: AbortSignal | undefined }
+  ) => Promise<unknown>
+  /** Says yes to a pending request. The same call by the same caller then runs, once. */
+  readonly grantApproval: (id: string) => Promise<ApprovalRequest>
+  readonly denyApproval: (id: string) => Promise<ApprovalRequest>
+  /** Rejects if any raw skill has no policy. */
+  readonly assertSecured: (lookup?: Pick<Lookup, "cwd">) => Promise<void>
   /** The catalog, for a system prompt. */
   readonly prompt: (options?: Pick<Lookup, "cwd">) => Promise<string>
   readonly register: (skill: MemorySkill) => Promise<Handle>
@@ -48,12 +65,39 @@ const follow = (skills: Skills, listener: (revision: number) => unknown): Effect
     )
   ).pipe(Effect.forkScoped, Effect.zipRight(Effect.yieldNow()))
 
-const connect = async (layer: Layer.Layer<SkillService, unknown>, parent?: Scope.Scope): Promise<SkillsClient> => {
-  const [context, scope] = await run(open(parent, Layer.build(layer)))
+/** What a client's calls run with. */
+export type ClientContext = Context.Context<SkillService | ApprovalStore>
+
+interface Parent {
+  readonly context: ClientContext
+  readonly scope: Scope.Scope
+}
+
+const contexts = new WeakMap<SkillsClient, ClientContext>()
+
+/** For adapters, which do their work in Effect. */
+export const contextOf = (client: SkillsClient): ClientContext => {
+  const context = contexts.get(client)
+  if (context === undefined)
+    throw new TypeError("Expected the result of createSkills() or child(). Is an await missing?")
+  return context
+}
+
+const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsClient> => {
+  const security = securityContext(options, parent?.context)
+  const layer = parent
+    ? Layer.provide(
+        SkillService.layerChild(serviceOptions(options, false)),
+        Layer.succeed(SkillService, Context.get(parent.context, SkillService))
+      )
+    : SkillService.layer(serviceOptions(options, true))
+  const [built, scope] = await runIn(security)(open(parent?.scope, Layer.build(layer)))
+  const context = Context.merge(security, built)
+  const run = runIn(context)
   const skills = Context.get(context, SkillService)
   const hold = async <E>(acquire: Effect.Effect<unknown, E, Scope.Scope>): Promise<Handle> =>
     handleOf((await run(open(scope, acquire)))[1])
-  return {
+  const client: SkillsClient = {
     ...handleOf(scope),
     list: (lookup) => run(skills.list(lookup)),
     snapshot: (lookup) => run(skills.snapshot(lookup)),
@@ -61,19 +105,21 @@ const connect = async (layer: Layer.Layer<SkillService, unknown>, parent?: Scope
     listResources: (name, lookup) => run(skills.listResources(name, lookup)),
     readResource: (name, path, lookup) => run(skills.readResource(name, path, lookup)),
     discover: (provider, lookup) => run(skills.discover(provider, lookup)),
+    search: (query, options) => run(skills.search(query, options)),
+    callTool: (skill, tool, input, options) => run(skills.callTool(skill, tool, input, options), options?.signal),
+    grantApproval: (id) => run(grantApproval(id)),
+    denyApproval: (id) => run(denyApproval(id)),
+    assertSecured: (lookup) => run(skills.assertSecured(lookup)),
     prompt: async (options) => renderCatalog(await run(skills.list(options))).text,
     register: (skill) => hold(skills.register(skill)),
     registerProvider: (entry) => hold(skills.registerProvider(entry)),
     refresh: () => run(skills.refresh),
     onChange: (listener) => hold(follow(skills, listener)),
-    child: (options = {}) =>
-      connect(
-        Layer.provide(SkillService.layerChild(serviceOptions(options, false)), Layer.succeedContext(context)),
-        scope
-      )
+    child: (options = {}) => connect(options, { context, scope })
   }
+  contexts.set(client, context)
+  return client
 }
 
 /** Opens a skill service for a program without Effect. Close it when you are done. */
-export const createSkills = (options: SkillsOptions = {}): Promise<SkillsClient> =>
-  connect(SkillService.layer(serviceOptions(options, true)))
+export const createSkills = (options: SkillsOptions = {}): Promise<SkillsClient> => connect(options)

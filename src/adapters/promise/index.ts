@@ -1,2 +1,3 @@
 export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
 export type { Handle } from "./Handle.js"
+export { defineTool, type HandlerContext } from "./tool.js"

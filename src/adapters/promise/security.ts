@@ -1,0 +1,47 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
+import { type Answer, Approver, type ApproverOptions } from "../../security/Approver.js"
+import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
+import type { ApprovalRequest } from "../../skill/ToolError.js"
+
+/** How calls are approved and recorded. A child uses its parent's where it names none. */
+export interface SecurityOptions {
+  /** Answers for `REQUIRES_HITL`: `true`, `false` or `"pending"`. Without it the answer is no. */
+  readonly approve?: ((request: ApprovalRequest) => Answer | PromiseLike<Answer>) | undefined
+  readonly approval?: ApproverOptions | undefined
+  /** Holds pending approvals; in this process's memory by default. `take` must remove and return atomically. */
+  readonly approvalStore?:
+    | {
+        readonly put: (key: string, value: string, expiresAt: number) => unknown
+        readonly take: (key: string) => string | null | undefined | PromiseLike<string | null | undefined>
+      }
+    | undefined
+  /** Receives every decision, a child's too. If it throws, the call does not run. */
+  readonly audit?: ((event: AuditEvent) => unknown) | undefined
+}
+
+const attempt = <A>(call: () => A | PromiseLike<A>): Effect.Effect<A, unknown> =>
+  Effect.tryPromise({ try: async () => call(), catch: (thrown) => thrown })
+
+/** The services that a client's calls run with. */
+export const securityContext = (
+  { approve, approval, approvalStore: store, audit }: SecurityOptions,
+  parent: Context.Context<ApprovalStore> | undefined
+): Context.Context<ApprovalStore> => {
+  let context = parent ?? Context.make(ApprovalStore, makeMemoryApprovalStore())
+  if (store) {
+    context = Context.add(context, ApprovalStore, {
+      put: (key, value, expiresAt) => Effect.asVoid(attempt(() => store.put(key, value, expiresAt))),
+      take: (key) =>
+        Effect.map(
+          attempt(() => store.take(key)),
+          (value) => value ?? undefined
+        )
+    })
+  }
+  if (approve)
+    context = Context.add(context, Approver, { ...approval, ask: (request) => attempt(() => approve(request)) })
+  if (audit) context = Context.add(context, AuditLog, { record: (event) => Effect.asVoid(attempt(() => audit(event))) })
+  return context
+}

@@ -1,0 +1,25 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { CallOrigin } from "../skill/CallContext.js"
+
+/** One decision of the gate, made before anything runs. */
+export interface AuditEvent extends CallOrigin {
+  /** Milliseconds since 1970. */
+  readonly time: number
+  readonly callId: string
+  readonly skill: string
+  /** Absent when the decision is about loading the skill's text. */
+  readonly tool?: string | undefined
+  readonly input: unknown
+  /** `allowed` and `approved` go on to run. `blocked` is a refusal for which nobody was asked. */
+  readonly decision: "allowed" | "approved" | "denied" | "pending" | "blocked"
+  readonly reason?: string | undefined
+  /** The id of the approval request. */
+  readonly approval?: string | undefined
+}
+
+/** Optional: receives every decision. A call whose decision cannot be recorded does not run. */
+export class AuditLog extends Context.Tag("effect-skills/AuditLog")<
+  AuditLog,
+  { readonly record: (event: AuditEvent) => Effect.Effect<void, unknown> }
+>() {}

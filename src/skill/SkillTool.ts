@@ -1,0 +1,61 @@
+import * as Effect from "effect/Effect"
+import * as JSONSchema from "effect/JSONSchema"
+import * as ParseResult from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import type { CallContext } from "./CallContext.js"
+import { explainProblems } from "./explainProblems.js"
+import type { ToolHints } from "./Skill.js"
+import type { Tool } from "./Tool.js"
+
+/** What `make` takes. */
+export interface Definition<Name extends string, Params, ParamsJson, Result, ResultJson, R> extends ToolHints {
+  /** Letters, digits, `_` and `-`. A model sees it as `<skill>__<name>`. */
+  readonly name: Name
+  readonly description: string
+  /** A struct. Its descriptions and constraints reach the model. */
+  readonly parameters: Schema.Schema<Params, ParamsJson>
+  readonly result: Schema.Schema<Result, ResultJson>
+  /** The message of a failure goes to the model, and that of a defect does not. A Scope lasts for the one call. */
+  readonly handler: (params: Params, context: CallContext) => Effect.Effect<NoInfer<Result>, unknown, R>
+}
+
+const toJsonSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown> => {
+  const { $schema: _dialect, ...json }: Record<string, unknown> = {
+    ...JSONSchema.make(schema, { target: "jsonSchema2020-12" })
+  }
+  // Effect reads an empty struct as "any object or array", and model providers want an object.
+  if (json.$id === "/schemas/%7B%7D" || json.$id === "/schemas/{}")
+    return { type: "object", properties: {}, additionalProperties: false }
+  // A struct with an identifier comes as a reference, which providers do not follow at the top.
+  const named =
+    typeof json.$ref === "string"
+      ? Object.entries(json.$defs ?? {}).find(([key]) => json.$ref === `#/$defs/${key}`)
+      : undefined
+  return named ? { ...named[1], $defs: json.$defs } : json
+}
+
+/** A tool for a skill. What its handler requires becomes a requirement of the Layer that serves the skill. */
+export const make = <const Name extends string, Params, ParamsJson, Result, ResultJson, R = never>({
+  parameters,
+  result,
+  handler,
+  ...description
+}: Definition<Name, Params, ParamsJson, Result, ResultJson, R>): Tool<Name, Params, Exclude<R, Scope.Scope>> => {
+  // Unknown keys are refused, so that what an approver reads is all that the handler gets.
+  const decode = Schema.decodeUnknown(parameters, { errors: "all", onExcessProperty: "error" })
+  const encode = Schema.encode(result)
+  return {
+    ...description,
+    parameters: toJsonSchema(parameters),
+    prepare: (input) =>
+      Effect.mapBoth(decode(input), {
+        onFailure: (failure) => explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure)),
+        onSuccess: (params) => ({
+          params,
+          run: (context) =>
+            Effect.scoped(Effect.flatMap(handler(params, context), (value) => Effect.orDie(encode(value))))
+        })
+      })
+  }
+}

@@ -1,0 +1,110 @@
+import * as Schema from "effect/Schema"
+
+/** What a person is asked to approve. It is plain JSON, so it can be stored and sent. */
+export const ApprovalRequest = Schema.Struct({
+  id: Schema.String,
+  skill: Schema.String,
+  provider: Schema.String,
+  /** Absent when the request is to load the skill's text. */
+  tool: Schema.optional(Schema.String),
+  /** The exact arguments. */
+  input: Schema.Unknown,
+  caller: Schema.optional(Schema.String),
+  conversation: Schema.optional(Schema.String),
+  callId: Schema.String,
+  /** Milliseconds since 1970. */
+  expiresAt: Schema.Number
+})
+export type ApprovalRequest = typeof ApprovalRequest.Type
+
+/** "Calling x of y" or "Loading y", for the start of a sentence. */
+export const actionOf = ({ skill, tool }: { readonly skill: string; readonly tool?: string | undefined }): string =>
+  tool === undefined ? `Loading skill "${skill}"` : `Calling "${tool}" of skill "${skill}"`
+
+/** A raw skill has no policy. */
+export class UnsecuredRawSkill extends Schema.TaggedError<UnsecuredRawSkill>()("UnsecuredRawSkill", {
+  skills: Schema.Array(Schema.String)
+}) {
+  override get message(): string {
+    return `No policy covers these raw skills: ${this.skills.join(", ")}. Wrap each with SecureSkill.make or, if it has no tools, give it a "load" level on its provider.`
+  }
+}
+
+/** The skill has no such tool. */
+export class ToolNotFound extends Schema.TaggedError<ToolNotFound>()("ToolNotFound", {
+  skill: Schema.String,
+  tool: Schema.String,
+  available: Schema.Array(Schema.String)
+}) {
+  override get message(): string {
+    const next =
+      this.available.length > 0 ? `Use one of: ${this.available.join(", ")}.` : "It has no tools that can be called."
+    return `Skill "${this.skill}" has no tool "${this.tool}". ${next}`
+  }
+}
+
+/** The gate refused the call without asking anyone. Nothing ran. */
+export class ToolBlocked extends Schema.TaggedError<ToolBlocked>()("ToolBlocked", {
+  skill: Schema.String,
+  tool: Schema.String,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `${actionOf(this)} is refused: ${this.reason}. Do not repeat the call; find another way or tell the user.`
+  }
+}
+
+/** The arguments do not fit the tool's schema. Nothing ran. */
+export class InvalidToolInput extends Schema.TaggedError<InvalidToolInput>()("InvalidToolInput", {
+  skill: Schema.String,
+  tool: Schema.String,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `The arguments for "${this.tool}" are wrong: ${this.reason}. Correct them and call it again.`
+  }
+}
+
+/** The handler ran and failed. `reason` is fit for a model; `cause` is the handler's own error, for the host. */
+export class ToolFailed extends Schema.TaggedError<ToolFailed>()("ToolFailed", {
+  skill: Schema.String,
+  tool: Schema.String,
+  reason: Schema.String,
+  cause: Schema.Defect
+}) {
+  override get message(): string {
+    return `${actionOf(this)} failed: ${this.reason}`
+  }
+}
+
+/** It needed approval and did not get it. Nothing ran. */
+export class ApprovalDenied extends Schema.TaggedError<ApprovalDenied>()("ApprovalDenied", {
+  skill: Schema.String,
+  tool: Schema.optional(Schema.String),
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `${actionOf(this)} needs a person's approval, and ${this.reason}. Do not repeat it unless the user asks.`
+  }
+}
+
+/** It waits for approval. Once `request` is granted, the same call by the same caller runs, once. */
+export class ApprovalPending extends Schema.TaggedError<ApprovalPending>()("ApprovalPending", {
+  request: ApprovalRequest
+}) {
+  override get message(): string {
+    return `${actionOf(this.request)} waits for a person's approval, and has not run. Once it is approved, make the same call again.`
+  }
+}
+
+/** A pending request cannot be answered. */
+export class ApprovalNotFound extends Schema.TaggedError<ApprovalNotFound>()("ApprovalNotFound", {
+  id: Schema.String
+}) {
+  override get message(): string {
+    return `The approval request "${this.id}" is unknown, has expired or was already answered. Make the call again for a new one.`
+  }
+}
+
+/** How asking for approval can end, other than with a yes. */
+export type ApprovalError = ApprovalDenied | ApprovalPending
