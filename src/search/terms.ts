@@ -1,0 +1,78 @@
+import { stemmer } from "stemmer"
+import { stopWords } from "./stopWords.js"
+
+const PREFIX_LENGTH = 5
+
+// Longer runs are cut, because normalising a run of accents takes quadratic time.
+const word = /[\p{L}\p{N}\p{M}]{1,128}(?:[+＋]{2}|[#＃](?![A-Za-z]))?/gu
+const unspacedRun =
+  /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+)/u
+const meaningfulAlone = /[\p{sc=Han}\p{sc=Hangul}]/u
+const camelHump = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
+const languageSuffix = /(?:\+\+|#)$/
+const plainWord = /^[A-Z]?[a-z0-9]*$/
+// In other scripts a mark is a vowel or a voicing, and makes another word.
+const accents = /(?<=[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}])\p{M}+/gu
+const respellings: Readonly<Record<string, string>> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" }
+
+const fold = (text: string): string =>
+  text
+    .toLowerCase()
+    .normalize("NFD")
+    .replace(accents, "")
+    .replace(/[ßæœøłđı]/g, (letter) => respellings[letter] ?? letter)
+
+const stemsOf = (folded: string): Array<string> => (folded === "" || stopWords.has(folded) ? [] : [stemmer(folded)])
+
+/** `pdfTools` is found whole and by its parts. `C++` is not `C`, though `Notepad++` is `Notepad`. */
+const spacedTerms = (text: string): Array<string> => {
+  const bare = text.replace(languageSuffix, "")
+  if (bare === "") return []
+  if (bare !== text) return bare.length === 1 ? [fold(text)] : [fold(text), ...spacedTerms(bare)]
+  const parts = text.split(camelHump)
+  return (parts.length > 1 ? [text, ...parts] : parts).flatMap((part) => stemsOf(fold(part)))
+}
+
+/** Without spaces or a dictionary, every two neighbouring characters stand in for a word. */
+const unspacedTerms = (run: string): Array<string> => {
+  const characters = [...run]
+  if (characters.length === 1) return characters
+  return characters.flatMap((character, index) => [
+    ...(index > 0 ? [`${characters[index - 1]}${character}`] : []),
+    ...(meaningfulAlone.test(character) ? [character] : [])
+  ])
+}
+
+/** The runs of letters and digits in a text, as written. */
+export const wordsOf = (text: string): ReadonlyArray<string> => text.match(word) ?? []
+
+/** What one of `wordsOf` is indexed and looked up as. */
+export const termsOfWord = (text: string): ReadonlyArray<string> =>
+  plainWord.test(text)
+    ? stemsOf(text.toLowerCase())
+    : text
+        .normalize("NFKC")
+        .split(unspacedRun)
+        .flatMap((part, index) => (index % 2 === 1 ? unspacedTerms(part) : spacedTerms(part)))
+
+/** Every two neighbours as one term, so that "code review" beats the same words apart. */
+export const pairsOf = (terms: ReadonlyArray<string>): ReadonlyArray<string> =>
+  terms.slice(1).map((term, index) => `${terms[index]} ${term}`)
+
+/** The first letters of each longer term, which join what stemming does not: "postgres" and "postgresql". */
+export const prefixesOf = (terms: ReadonlyArray<string>): ReadonlyArray<string> =>
+  terms.filter((term) => term.length >= PREFIX_LENGTH).map((term) => `${term.slice(0, PREFIX_LENGTH)}*`)
+
+/** A term as 53 bits, so that an index holds no strings. Two of a million terms collide once in 18,000 indexes. */
+export const keyOf = (term: string): number => {
+  let low = 0x811c9dc5
+  let high = term.length
+  for (let index = 0; index < term.length; index++) {
+    const unit = term.charCodeAt(index)
+    low = Math.imul(low ^ unit, 0x9e3779b1)
+    low ^= low >>> 15
+    high = Math.imul(high ^ unit, 0x85ebca6b)
+    high ^= high >>> 13
+  }
+  return (high >>> 11) * 2 ** 32 + (low >>> 0)
+}

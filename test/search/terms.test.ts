@@ -1,0 +1,44 @@
+import { expect, it } from "vitest"
+import { keyOf, termsOfWord, wordsOf } from "../../src/search/terms.js"
+
+const termsOf = (text: string) => wordsOf(text).flatMap(termsOfWord)
+
+it.each([
+  ["Testing the deployments", "test deployment"],
+  ["Résumé, Straße, Ёлка", "resume strasse елка"],
+  ["re\u0301sume\u0301", "résumé"],
+  ["ＰＤＦ ｶﾀｶﾅ Ｃ＋＋", "pdf カタカナ c++"],
+  ["snake_case/kebab-case", "snake case kebab case"],
+  ["page#anchor", "page anchor"],
+  ["한국어".normalize("NFD"), "한국어"]
+])("reads %s as it reads %s", (written, plain) => {
+  expect(termsOf(plain)).not.toEqual([])
+  expect(termsOf(written)).toEqual(termsOf(plain))
+})
+
+it("keeps C, C++ and C# apart, also next to Chinese", () => {
+  expect(termsOf("C, C++17 and C#.")).toEqual(["c", "c++", "17", "c#"])
+  expect(termsOf("用C#写")).toEqual(["用", "c#", "写"])
+  expect(termsOf("Notepad++")).toContain("notepad")
+})
+
+it("gives a camelCase word whole and in parts, and leaves a plural acronym whole", () => {
+  expect(termsOf("readHTMLText")).toEqual(["readhtmltext", "read", "html", "text"])
+  expect(termsOf("PDFs")).toEqual(["pdf"])
+})
+
+it("keeps the marks that make another word", () => {
+  expect(termsOf("バス")).not.toEqual(termsOf("パス"))
+  expect(termsOf("काम")).not.toEqual(termsOf("कम"))
+})
+
+it("cuts an endless word into pieces of bounded length", () => {
+  const words = wordsOf(`a${"\u0301\u0323".repeat(8000)}`)
+  expect(words.join("")).toHaveLength(16_001)
+  expect(Math.max(...words.map((word) => word.length))).toBe(128)
+})
+
+it("gives similar terms different keys", () => {
+  const terms = Array.from({ length: 300_000 }, (_, index) => index.toString(36))
+  expect(new Set(terms.map(keyOf)).size).toBe(terms.length)
+})
