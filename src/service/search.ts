@@ -1,21 +1,30 @@
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import type { Invoker, SkillCategory, SkillDescriptor } from "../skill/Skill.js"
-import type { QueryTooLong } from "../skill/SkillError.js"
-import type { Catalog } from "./Catalog.js"
+import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
+import { rank } from "../search/rank.js"
+import { lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
+import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
+import { QueryTooLong } from "../skill/SkillError.js"
+import { type Catalog, findEntry } from "./Catalog.js"
+import { makeCorpusCache } from "./corpusCache.js"
+import { byName } from "./listing.js"
+
+const MAX_QUERY_CHARACTERS = 16_000
+const DEFAULT_LIMIT = 10
 
 /** How a search is narrowed. */
 export interface SearchOptions {
   readonly cwd?: string | undefined
   /** `model` by default. A withheld skill is never found. */
   readonly invoker?: Invoker | undefined
-  /** 10 by default. */
+  /** 10 by default. It applies after `category` and `filter`. */
   readonly limit?: number | undefined
   readonly category?: SkillCategory | undefined
   readonly filter?: ((skill: SkillDescriptor) => boolean) | undefined
 }
 
-/** A skill that a search found. Scores compare only within one search. */
+/** A skill that a search found. Scores are lexical, and compare only within one search. */
 export interface SearchHit extends SkillDescriptor {
   readonly score: number
 }
@@ -26,19 +35,37 @@ export type Search = (
   options: SearchOptions
 ) => Effect.Effect<ReadonlyArray<SearchHit>, QueryTooLong>
 
-/** Matches words in names and descriptions, without weighing them. */
-export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.succeed((catalog, query, options) =>
-  Effect.sync(() => {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean)
-    return catalog
-      .openTo(options.invoker ?? "model")
-      .filter((skill) => skill.category === (options.category ?? skill.category) && (options.filter?.(skill) ?? true))
-      .map((skill) => ({
-        ...skill,
-        score: words.filter((word) => `${skill.name} ${skill.description}`.toLowerCase().includes(word)).length
-      }))
-      .filter(({ score }) => score > 0)
-      .sort((left, right) => right.score - left.score)
-      .slice(0, options.limit ?? 10)
+/** The winner that the query names, with spaces for hyphens or not. */
+const namedBy = (catalog: Catalog, query: string): SkillDescriptor | undefined => {
+  if (query.length > 8 * MAX_NAME_LENGTH) return undefined
+  const named = findEntry(catalog, lookupKey(query).replace(/[\s_]+/g, "-"))
+  return named && findEntry(catalog, named.descriptor.name) === named ? named.descriptor : undefined
+}
+
+/** Makes one service's search. */
+export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.gen(function* () {
+  const corpusOf = yield* makeCorpusCache
+  const ownReranker = yield* Effect.serviceOption(Reranker)
+
+  return Effect.fnUntraced(function* (catalog, query, { invoker = "model", category, filter, ...options }) {
+    if (query.length > MAX_QUERY_CHARACTERS) return yield* new QueryTooLong({ maximum: MAX_QUERY_CHARACTERS })
+    const limit = Math.floor(options.limit ?? DEFAULT_LIMIT)
+    if (!(limit > 0) || query.trim() === "") return []
+
+    const passes = (skill: SkillDescriptor): boolean =>
+      (category === undefined || skill.category === category) && (filter === undefined || filter(skill))
+    const named = namedBy(catalog, query)
+    const reranker = Option.getOrUndefined(Option.orElse(yield* Effect.serviceOption(Reranker), () => ownReranker))
+    const matches = yield* rank(yield* corpusOf(catalog, invoker), query, {
+      limit: Math.max(limit, reranker ? candidateCount(reranker) : 0),
+      accepts: ({ descriptor }) => passes(descriptor),
+      compare: byName
+    })
+    const others = matches.flatMap(({ item, score }) =>
+      item.descriptor === named ? [] : { ...item.descriptor, score }
+    )
+    const first =
+      named && isOpenTo(named, invoker) && passes(named) ? [{ ...named, score: (matches[0]?.score ?? 0) + 1 }] : []
+    return [...first, ...(reranker ? yield* rerank(reranker, query, others) : others)].slice(0, limit)
   })
-)
+})
