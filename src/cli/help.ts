@@ -39,7 +39,9 @@ export const commandHelp = (name: string, command: AnyCommand): string => {
   const terms = partsOf(doc)
     .flatMap((part) => (part._tag === "DescriptionList" ? part.definitions : []))
     .map(([term, text]): [string, string] => [textOf(term).replace(/^\((.*)\)$/, "$1"), paragraphsOf(text)[1] ?? ""])
-  const positional = terms.filter(([term]) => !term.startsWith("-")).map(([term]) => `${term.replace(/[<>]/g, "")} `)
+  const positional = terms
+    .filter(([term]) => !term.startsWith("-"))
+    .map(([term]) => `${term.replace(/[<>]/g, "").replace(" 1+", "...")} `)
   const options = terms.filter(([term]) => term.startsWith("-"))
   return `Usage: effect-skills ${name} ${positional.join("")}[OPTIONS]\n\n${paragraphsOf(doc).join("\n")}\n\nOptions:\n${columns(options)}`
 }

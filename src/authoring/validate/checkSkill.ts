@@ -80,11 +80,12 @@ export const checkSkill = Effect.fnUntraced(function* (
   const keys = keyLines(source.text.slice(0, limits.frontmatterBytes))
   const contents = fields ? yield* contentsOf(source, limits, isChecked) : { files: [], diagnostics: [] }
   const sidecar = sidecarOf(path, contents, limits)
+  const remarked = new Set(source.diagnostics.flatMap(({ severity, line }) => (severity === "warning" ? [line] : [])))
   const diagnostics = [
     ...source.diagnostics,
     ...(sidecar?.diagnostics ?? []),
     ...contents.diagnostics,
-    ...keyAdvice(path, keys),
+    ...keyAdvice(path, keys).filter(({ line }) => !remarked.has(line)),
     ...lengthAdvice(source, keys),
     ...(fields ? invisibleAdvice(source) : []),
     ...linkAdvice(source, contents.files),
