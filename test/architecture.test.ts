@@ -6,7 +6,7 @@ import { expect, it } from "vitest"
 /** A folder imports only from the rows above it. */
 const rows = [
   ["skill"],
-  ["security", "search", "archive"],
+  ["security", "search", "archive", "system"],
   ["provider"],
   ["service"],
   ["agent"],
