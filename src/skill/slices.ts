@@ -9,6 +9,19 @@ export const yieldToEventLoop: Effect.Effect<void> = Effect.async<void>((resume)
   else setTimeout(next, 0)
 })
 
+/** Gives the function that a long loop asks at each step whether to pause. It says yes every few milliseconds. */
+export const makeSlicer = (): (() => boolean) => {
+  let steps = 0
+  let deadline = performance.now() + SLICE_MILLIS
+  return () => {
+    if (++steps % 8 !== 0) return false
+    const now = performance.now()
+    if (now < deadline) return false
+    deadline = now + SLICE_MILLIS
+    return true
+  }
+}
+
 /** A plain loop that pauses every few milliseconds, so that a large catalog never stalls its host. */
 export const forEachInSlices = <A>(
   items: ReadonlyArray<A>,

@@ -8,19 +8,31 @@ export interface DirectoryEntry {
   readonly kind: Kind | "link"
 }
 
-export interface FileInfo {
-  readonly kind: Kind
+/** What tells one state of a file from the next without reading it. Times are in milliseconds. */
+export interface Stamp {
+  /** Of the whole file. */
   readonly size: number
+  readonly inode: number
+  readonly modifiedAt: number
+  /** The time that no tool can set back, where the disk tells it. */
+  readonly changedAt: number
+}
+
+export interface FileInfo extends Stamp {
+  readonly kind: Kind
   readonly executable: boolean
 }
 
-export interface FileStart {
-  /** The size of the whole file. */
-  readonly size: number
+/** What a path itself is, before any link is followed. */
+export type Hop = { readonly kind: Kind } | { readonly kind: "link"; readonly target: string }
+
+export interface FileStart extends Stamp {
   readonly bytes: Uint8Array
 }
 
-/** `code` is the system's, such as `ENOENT`, or `NOT_A_FILE`. */
+const LASTING_CODES = new Set(["ELOOP", "NOT_A_FILE", "OUTSIDE"])
+
+/** `code` is the system's, such as `ENOENT`, or else `NOT_A_FILE` or `OUTSIDE`. */
 export class DiskError extends Data.TaggedError("DiskError")<{ readonly code: string; readonly path: string }> {
   get isMissing(): boolean {
     return this.code === "ENOENT" || this.code === "ENOTDIR" || this.code === "ENAMETOOLONG"
@@ -32,22 +44,42 @@ export class DiskError extends Data.TaggedError("DiskError")<{ readonly code: st
 
   /** The disk or the process is at fault and not the file, so trying again may help. */
   get isPassing(): boolean {
-    return !this.isMissing && !this.isDenied && this.code !== "ELOOP" && this.code !== "NOT_A_FILE"
+    return !this.isMissing && !this.isDenied && !LASTING_CODES.has(this.code)
   }
 
   override get message(): string {
     if (this.isMissing) return "it does not exist"
     if (this.isDenied) return "its permissions forbid reading it"
     if (this.code === "ELOOP") return "its links form a loop"
+    if (this.code === "OUTSIDE") return "a link leads out of the source's folder"
     return this.code === "NOT_A_FILE" ? "it is not a regular file" : `the system reports ${this.code}`
   }
 }
 
-/** All that the scanner asks of a disk. Everything but `readDirectory`'s kinds follows links. */
+export interface Watcher {
+  readonly close: () => void
+}
+
+/** `rename`: the name now means something else, or nothing. Without a name, anything in the folder may have changed. */
+export type WatchListener = (event: "rename" | "change", name: string | null) => void
+
+/** The calls that a scan makes for every skill, without an Effect's cost. */
+export interface ImmediateCalls {
+  readonly readDirectory: (path: string) => Array<DirectoryEntry> | DiskError
+  readonly stat: (path: string) => FileInfo | DiskError
+  /** The bytes are good only until the next call. */
+  readonly read: (path: string, length: number) => FileStart | DiskError
+}
+
+/** All that the scanner asks of a disk. Everything but `hop` and `readDirectory`'s kinds follows links. */
 export interface Disk {
   readonly readDirectory: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, DiskError>
   readonly stat: (path: string) => Effect.Effect<FileInfo, DiskError>
+  readonly hop: (path: string) => Effect.Effect<Hop, DiskError>
   readonly realPath: (path: string) => Effect.Effect<string, DiskError>
   /** Up to `length` bytes of a regular file, and none of one larger than `maxSize`. Never blocks on a pipe or device. */
   readonly read: (path: string, length: number, maxSize: number) => Effect.Effect<FileStart, DiskError>
+  /** Hears of one folder's own entries from the moment that it returns. It keeps no process alive. */
+  readonly watch: (folder: string, listener: WatchListener) => Watcher | DiskError
+  readonly immediate?: ImmediateCalls | undefined
 }

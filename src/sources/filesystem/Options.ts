@@ -20,3 +20,9 @@ export interface Options {
   readonly nested?: boolean | undefined
   readonly limits?: Partial<Limits> | undefined
 }
+
+/** The options, with what only another provider may set. */
+export interface Settings extends Options {
+  /** No link is followed out of this folder. For files that a stranger wrote. */
+  readonly confineTo?: string | undefined
+}

@@ -1,37 +1,68 @@
 import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
 import type { ProviderMembers } from "../../provider/providerLayer.js"
 import { resolveLimits } from "../../skill/Limits.js"
+import { yieldToEventLoop } from "../../skill/slices.js"
+import { Alarm } from "./Alarm.js"
+import { confinedDisk } from "./confinement.js"
 import type { Disk } from "./Disk.js"
-import type { Options } from "./Options.js"
+import { followDisk } from "./feed.js"
+import { Mirror } from "./Mirror.js"
+import type { Settings } from "./Options.js"
 import { makeReader } from "./reader.js"
-import { makeRootsFor } from "./roots.js"
-import { scan } from "./scan.js"
+import { makeScanner, View } from "./views.js"
+
+/** Two turns, so that the event loop polls once, and every event that the system has queued is heard. */
+const hearQueuedEvents = Effect.zipRight(yieldToEventLoop, yieldToEventLoop)
 
 export const makeMembers = Effect.fnUntraced(function* (
   disk: Disk,
-  options: Options
-): Effect.fn.Return<ProviderMembers> {
+  options: Settings
+): Effect.fn.Return<ProviderMembers, never, Scope.Scope> {
   const limits = resolveLimits(options.limits)
-  const rootsFor = yield* makeRootsFor(disk, options)
-  const skillFoldersByCwd = new Map<string, ReadonlySet<string>>()
+  const alarm = options.watch === false ? undefined : new Alarm()
+  const mirror = new Mirror(disk, alarm?.ring)
+  const scanner = yield* makeScanner(mirror, options, { limits, nested: options.nested === true })
+  const views = new Map<View, Scope.Scope>()
 
+  const close = (view: View): Effect.Effect<void> =>
+    Effect.suspend(() => (views.delete(view) ? scanner.close(view) : Effect.void))
+  yield* Effect.addFinalizer(() => Effect.forEach([...views.keys()], close, { discard: true }))
+
+  const viewOf = Effect.fnUntraced(function* (cwd: string): Effect.fn.Return<View, never, Scope.Scope> {
+    const scope = yield* Effect.scope
+    for (const [view, owner] of views) if (owner === scope && view.cwd === cwd) return view
+    const view = new View(cwd)
+    views.set(view, scope)
+    yield* Scope.addFinalizer(scope, close(view))
+    return view
+  }, Effect.uninterruptible)
+
+  // A queue and not a PubSub, so that a change before the subscription waits for it.
+  const changes = yield* Queue.sliding<void>(1)
+  if (alarm) {
+    const publish = Queue.offer(changes, undefined)
+    yield* Effect.forkScoped(Effect.interruptible(followDisk({ mirror, scanner, views, alarm, publish })))
+  }
+
+  const readable = options.confineTo === undefined ? disk : confinedDisk(disk, options.confineTo)
   return {
-    ...makeReader(disk, limits, (real) => [...skillFoldersByCwd.values()].some((folders) => folders.has(real))),
+    ...makeReader(readable, limits, (real) => [...views.keys()].some((view) => view.hasSkillFolder(real))),
     name: options.name ?? "filesystem",
     // A first scan of 100,000 skills on a cold disk is slow, and is no outage.
     timeout: "2 minutes",
+    changes: alarm && Stream.fromQueue(changes),
     discover: Effect.fnUntraced(function* ({ cwd }) {
-      const { roots, diagnostics } = yield* rootsFor(cwd)
-      const found = yield* scan({ disk, limits, nested: options.nested === true }, roots)
-      if (!skillFoldersByCwd.has(cwd))
-        yield* Effect.addFinalizer(() => Effect.sync(() => skillFoldersByCwd.delete(cwd)))
-      skillFoldersByCwd.set(cwd, found.skillFolders)
-      return {
-        candidates: found.candidates,
-        diagnostics: [...diagnostics, ...found.diagnostics],
-        searched: roots.map(({ path }) => path),
-        complete: found.complete
-      }
+      const view = yield* viewOf(cwd)
+      // The one call that follows a change event trusts the watches. Any other, as after `refresh`, checks every file.
+      const trustsWatches = view.isAnnounced
+      view.isAnnounced = false
+      if (trustsWatches) yield* hearQueuedEvents
+      const { after } = yield* scanner.update(view, trustsWatches)
+      if (alarm && (view.isBlind || view.isStale(mirror))) alarm.ring()
+      return after
     })
   }
 })

@@ -1,49 +1,95 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { type Disk, DiskError, type FileStart, type Kind } from "./Disk.js"
+import {
+  type DirectoryEntry,
+  type Disk,
+  DiskError,
+  type FileInfo,
+  type FileStart,
+  type Hop,
+  type Kind
+} from "./Disk.js"
 
 // Synchronous calls, which cost several times less than concurrent ones. The scanner yields between them.
-const attempt = <A>(path: string, call: () => A): Effect.Effect<A, DiskError> =>
-  Effect.try({
-    try: call,
-    catch: (cause) =>
-      new DiskError({ path, code: Predicate.hasProperty(cause, "code") ? String(cause.code) : "UNKNOWN" })
-  })
+const caught =
+  <A, B = void>(call: (path: string, argument: B) => A) =>
+  (path: string, argument: B): A | DiskError => {
+    try {
+      return call(path, argument)
+    } catch (cause) {
+      return new DiskError({ path, code: Predicate.hasProperty(cause, "code") ? String(cause.code) : "UNKNOWN" })
+    }
+  }
+
+const asEffect =
+  <A>(call: (path: string) => A) =>
+  (path: string): Effect.Effect<A, DiskError> =>
+    Effect.suspend(() => {
+      const result = caught(call)(path)
+      return result instanceof DiskError ? Effect.fail(result) : Effect.succeed(result)
+    })
 
 const kindOf = (entry: fs.Dirent | fs.Stats): Kind =>
   entry.isFile() ? "file" : entry.isDirectory() ? "directory" : "other"
 
-const readStart = (path: string, length: number, maxSize: number): FileStart => {
-  // Without O_NONBLOCK, opening a pipe waits for a writer.
-  const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK)
+const entryOf = (entry: fs.Dirent): DirectoryEntry => ({
+  name: entry.name,
+  kind: entry.isSymbolicLink() ? "link" : kindOf(entry)
+})
+
+const readDirectory = (path: string): Array<DirectoryEntry> =>
+  fs.readdirSync(path, { withFileTypes: true }).map(entryOf)
+
+const stat = (path: string): FileInfo => {
+  const stats = fs.statSync(path)
+  const { size, ino: inode, mtimeMs: modifiedAt, ctimeMs: changedAt } = stats
+  return { kind: kindOf(stats), executable: (stats.mode & 0o111) !== 0, size, inode, modifiedAt, changedAt }
+}
+
+const hop = (path: string): Hop => {
+  const stats = fs.lstatSync(path)
+  return stats.isSymbolicLink() ? { kind: "link", target: fs.readlinkSync(path) } : { kind: kindOf(stats) }
+}
+
+// Without O_NONBLOCK, opening a pipe waits for a writer.
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NONBLOCK
+
+const readStart = (path: string, length: number, maxSize: number, scratch?: Uint8Array): FileStart => {
+  const descriptor = fs.openSync(path, READ_FLAGS)
   try {
     const stats = fs.fstatSync(descriptor)
     if (!stats.isFile()) throw new DiskError({ path, code: "NOT_A_FILE" })
-    const bytes = new Uint8Array(stats.size > maxSize ? 0 : Math.min(length, stats.size))
-    for (let filled = 0; filled < bytes.length; ) {
-      const count = fs.readSync(descriptor, bytes, filled, bytes.length - filled, filled)
-      if (count === 0) return { size: filled, bytes: bytes.slice(0, filled) }
+    let { size } = stats
+    const wanted = size > maxSize ? 0 : Math.min(length, size)
+    const buffer = scratch !== undefined && wanted <= scratch.length ? scratch : new Uint8Array(wanted)
+    let filled = 0
+    while (filled < wanted && filled < size) {
+      const count = fs.readSync(descriptor, buffer, filled, wanted - filled, filled)
+      if (count === 0) size = filled
       filled += count
     }
-    return { size: stats.size, bytes }
+    const bytes = filled === buffer.length ? buffer : buffer.subarray(0, filled)
+    return { size, inode: stats.ino, modifiedAt: stats.mtimeMs, changedAt: stats.ctimeMs, bytes }
   } finally {
     fs.closeSync(descriptor)
   }
 }
 
+const scratch = new Uint8Array(4096)
+
 export const nodeDisk: Disk = {
-  readDirectory: (path) =>
-    attempt(path, () =>
-      fs
-        .readdirSync(path, { withFileTypes: true })
-        .map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }))
-    ),
-  stat: (path) =>
-    attempt(path, () => {
-      const stats = fs.statSync(path)
-      return { kind: kindOf(stats), size: stats.size, executable: (stats.mode & 0o111) !== 0 }
-    }),
-  realPath: (path) => attempt(path, () => fs.realpathSync.native(path)),
-  read: (path, length, maxSize) => attempt(path, () => readStart(path, length, maxSize))
+  readDirectory: asEffect(readDirectory),
+  stat: asEffect(stat),
+  hop: asEffect(hop),
+  realPath: asEffect((path) => fs.realpathSync.native(path)),
+  read: (path, length, maxSize) => asEffect(() => readStart(path, length, maxSize))(path),
+  watch: caught((folder, listener) =>
+    fs.watch(folder, { persistent: false }, listener).on("error", () => listener("rename", null))
+  ),
+  immediate: {
+    readDirectory: caught(readDirectory),
+    stat: caught(stat),
+    read: caught((path, length) => readStart(path, length, Number.POSITIVE_INFINITY, scratch))
+  }
 }

@@ -4,7 +4,8 @@ import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart } from "./Disk.js"
+import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart, type Hop } from "./Disk.js"
+import { nodeDisk } from "./nodeDisk.js"
 
 const codeOf = (failure: PlatformError): string => {
   if (Predicate.hasProperty(failure.cause, "code")) return String(failure.cause.code)
@@ -17,20 +18,31 @@ const at = <A>(path: string, call: Effect.Effect<A, PlatformError>): Effect.Effe
 
 export const platformDisk = (fs: FileSystem): Disk => {
   const stat = (path: string): Effect.Effect<FileInfo, DiskError> =>
-    Effect.map(at(path, fs.stat(path)), ({ type, size, mode }) => ({
-      kind: type === "File" ? "file" : type === "Directory" ? "directory" : "other",
-      size: Number(size),
-      executable: (mode & 0o111) !== 0
-    }))
+    Effect.map(at(path, fs.stat(path)), ({ type, size, mode, ino, mtime }) => {
+      const modifiedAt = Option.getOrUndefined(mtime)?.getTime() ?? Date.now()
+      return {
+        kind: type === "File" ? "file" : type === "Directory" ? "directory" : "other",
+        size: Number(size),
+        executable: (mode & 0o111) !== 0,
+        inode: Option.getOrElse(ino, () => 0),
+        modifiedAt,
+        changedAt: modifiedAt
+      }
+    })
 
   // The platform has neither `lstat` nor entry types. A link is whatever `readLink` can read.
-  const entryOf = (folder: string, name: string): Effect.Effect<DirectoryEntry> =>
-    fs.readLink(join(folder, name)).pipe(
-      Effect.as("link" as const),
-      Effect.orElse(() => Effect.map(stat(join(folder, name)), ({ kind }) => kind)),
-      Effect.orElseSucceed(() => "other" as const),
-      Effect.map((kind) => ({ name, kind }))
+  const hop = (path: string): Effect.Effect<Hop, DiskError> =>
+    fs.readLink(path).pipe(
+      Effect.map((target): Hop => ({ kind: "link", target })),
+      Effect.orElse(() => stat(path))
     )
+
+  const entryOf = (folder: string, name: string): Effect.Effect<DirectoryEntry> =>
+    Effect.match(hop(join(folder, name)), {
+      onSuccess: ({ kind }) => ({ name, kind }),
+      // It may be a folder, and whoever tries to read it as one learns what is wrong.
+      onFailure: () => ({ name, kind: "directory" })
+    })
 
   const readBytes = Effect.fnUntraced(function* (path: string, length: number) {
     const file = yield* fs.open(path)
@@ -51,13 +63,17 @@ export const platformDisk = (fs: FileSystem): Disk => {
         Effect.forEach((name: string) => entryOf(path, name), { concurrency: 16 })
       ),
     stat,
+    hop,
+    // The platform's own `watch` keeps the process alive, and does not tell when it has begun.
+    watch: nodeDisk.watch,
     realPath: (path) => at(path, fs.realPath(path)),
     read: Effect.fnUntraced(function* (path, length, maxSize): Effect.fn.Return<FileStart, DiskError> {
-      const { kind, size } = yield* stat(path)
+      const info = yield* stat(path)
+      const { kind, size } = info
       if (kind !== "file") return yield* new DiskError({ path, code: "NOT_A_FILE" })
-      if (size > maxSize) return { size, bytes: new Uint8Array() }
+      if (size > maxSize) return { ...info, bytes: new Uint8Array() }
       const bytes = yield* at(path, size <= length ? fs.readFile(path) : readBytes(path, length))
-      return { size: size <= length || bytes.length < length ? bytes.length : size, bytes }
+      return { ...info, size: size <= length || bytes.length < length ? bytes.length : size, bytes }
     })
   }
 }

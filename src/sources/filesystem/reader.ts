@@ -40,7 +40,7 @@ export const makeReader = (
     get: Effect.fnUntraced(function* (file) {
       const skill = yield* parse(file)
       const folder = folderOf(file)
-      const isClosed = folder !== undefined && !(yield* readSidecar(disk, folder, limits)).modelInvocable
+      const isClosed = folder !== undefined && (yield* readSidecar(disk, folder, limits))?.modelInvocable === false
       return isClosed ? { ...skill, modelInvocable: false } : skill
     }),
     text: (file) => Effect.map(parse(file), ({ body }) => body),

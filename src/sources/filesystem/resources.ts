@@ -7,6 +7,7 @@ import { isSkillFileName, LEAVES_THE_SKILL, matchPath } from "../../skill/resour
 import type { Resource } from "../../skill/Skill.js"
 import { InvalidResourcePath, LimitExceeded, ResourceNotFound } from "../../skill/SkillError.js"
 import { yieldToEventLoop } from "../../skill/slices.js"
+import { isWithin } from "./confinement.js"
 import type { Disk, DiskError } from "./Disk.js"
 
 /** One skill's folder, and what must be known to stay inside it. */
@@ -20,7 +21,7 @@ export interface SkillFolder {
 
 /** Why a real path is not among the skill's own files, if it is not. */
 const refusalOf = (skill: SkillFolder, real: string): string | undefined => {
-  if (real !== skill.real && !real.startsWith(join(skill.real, sep))) return LEAVES_THE_SKILL
+  if (!isWithin(skill.real, real)) return LEAVES_THE_SKILL
   if (relative(skill.real, real).split(sep).includes(".git")) return "a repository's own data is not part of a skill"
   for (let folder = real; folder !== skill.real; folder = dirname(folder)) {
     if (skill.isSkillFolder(folder)) return "it belongs to another skill"

@@ -1,18 +1,16 @@
-import { join } from "node:path"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
+import { basename } from "node:path"
 import type { Candidate } from "../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
-import { compareText } from "../../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../../skill/resourcePath.js"
-import { yieldToEventLoop } from "../../skill/slices.js"
-import type { DirectoryEntry, Disk, DiskError } from "./Disk.js"
+import { makeSlicer, yieldToEventLoop } from "../../skill/slices.js"
+import { readSkill, type SkillFile, type Stop, withSidecar } from "./candidates.js"
+import { type DirectoryEntry, DiskError } from "./Disk.js"
+import type { Pass, Steps } from "./Pass.js"
+import { below, type Place } from "./Place.js"
 import type { Root } from "./roots.js"
-import { folderOf, readHead, readSidecar } from "./skillFile.js"
 
-export interface Scanner {
-  readonly disk: Disk
+export interface ScanSettings {
   readonly limits: Limits
   readonly nested: boolean
 }
@@ -20,157 +18,171 @@ export interface Scanner {
 export interface Scan {
   readonly candidates: Array<Candidate>
   readonly diagnostics: Array<Diagnostic>
-  /** The real paths of the skills' folders. */
-  readonly skillFolders: Set<string>
+  /** The real paths of the listed skills' folders. */
+  readonly skillFolders: Array<string>
   complete: boolean
 }
 
-interface Place {
-  readonly path: string
-  readonly real: string
-  readonly depth: number
+const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
+
+const marksEnvironment = ({ name }: DirectoryEntry): boolean => name === "pyvenv.cfg" || name === "conda-meta"
+const isSkillEntry = ({ name }: DirectoryEntry): boolean => isSkillFileName(name)
+const isAgentsEntry = ({ name }: DirectoryEntry): boolean => name === "agents"
+const isMarkdown = (name: string): boolean => /\.md$/i.test(name)
+
+/** The walk of one root. Each real file and folder is visited once in a pass, by its own path if the root holds it. */
+class Walk {
+  /** What lies behind links, which waits until the root's own folders are done. */
+  private readonly linked: Array<() => Steps<void>> = []
+  private readonly isSliceOver = makeSlicer()
+  private folders = 0
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly settings: ScanSettings,
+    private readonly root: Root,
+    private readonly found: Scan
+  ) {}
+
+  *run(opened: Set<Place>): Steps<void> {
+    const { root, found } = this
+    const { foldersPerRoot } = this.settings.limits
+    const target = yield* this.pass.follow(root.path)
+    if (target instanceof DiskError && !target.isMissing) return this.report(target, root.path)
+    if (target instanceof DiskError || target.kind !== "directory") {
+      if (root.source !== "explicit") return
+      return void found.diagnostics.push(
+        error("root-missing", "This root is not a folder that exists. Check its path.", root)
+      )
+    }
+    if (opened.has(target.place)) return
+    opened.add(target.place)
+    yield* this.visit({ place: target.place, path: root.path, name: basename(root.path) }, 0)
+    for (const follow of this.linked) {
+      if (this.isSliceOver()) yield* yieldToEventLoop
+      if (this.folders <= foldersPerRoot) yield* follow()
+    }
+    if (this.folders <= foldersPerRoot) return
+    const message = `The search stopped. ${overLimit("The number of folders", "foldersPerRoot", foldersPerRoot)}`
+    found.diagnostics.push(error("too-many-folders", message, root))
+  }
+
+  private *visit(folder: Stop, depth: number): Steps<void> {
+    const { limits, nested } = this.settings
+    const { place } = folder
+    // A root that an earlier root has walked through still has its flat files to give.
+    const isNew = place.visitedAt !== this.pass.startedAt
+    if (!isNew && depth > 0) return
+    if (depth > limits.depth + 1) {
+      const message = `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`
+      return void this.found.diagnostics.push(error("too-deep", message, folder))
+    }
+    if (++this.folders > limits.foldersPerRoot) return
+    place.visitedAt = this.pass.startedAt
+    const entries = yield* this.pass.list(place)
+    if (entries instanceof DiskError) return this.report(entries, folder.path)
+
+    const own = this.ownEntry(folder, entries, isNew)
+    const isLeaf = own !== undefined && !nested && depth > 0
+    place.isLeaf = isLeaf && place.isLeaf !== false
+    if (own !== undefined && isNew) {
+      const hasAgents = entries.some(isAgentsEntry)
+      if (own.kind === "link") this.linked.push(() => this.followOwnFile(folder, own.name, hasAgents))
+      else yield* this.addSkill(this.fileAt(this.stopAt(folder, own.name), folder), hasAgents)
+    }
+    if (isLeaf || (own === undefined && entries.some(marksEnvironment))) return
+    yield* this.descend(folder, entries, depth + 1, own !== undefined)
+  }
+
+  private *descend(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, depth: number, isSkill: boolean): Steps<void> {
+    for (const { name, kind } of entries) {
+      // The Markdown beside a skill's own file is that skill's.
+      if (kind === "directory" || SKIPPED_FOLDERS.has(name) || (isSkill && isMarkdown(name))) continue
+      if (this.isSliceOver()) yield* yieldToEventLoop
+      if (kind === "link") this.linked.push(() => this.followLink(folder, name, depth))
+      else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(this.stopAt(folder, name)), false)
+    }
+    for (const { name, kind } of entries) {
+      if (kind !== "directory" || SKIPPED_FOLDERS.has(name) || (isSkill && isSkillFileName(name))) continue
+      if (this.folders > this.settings.limits.foldersPerRoot) return
+      if (this.isSliceOver()) yield* yieldToEventLoop
+      yield* this.visit(this.stopAt(folder, name), depth)
+    }
+  }
+
+  private *followLink(folder: Stop, name: string, depth: number): Steps<void> {
+    const path = below(folder.path, name)
+    const target = yield* this.pass.follow(name, folder.place)
+    if (target instanceof DiskError) {
+      if (target.code === "OUTSIDE" || target.isPassing) return this.report(target, path)
+      const message = `The link was skipped, because its target cannot be read: ${target.message}.`
+      return void this.found.diagnostics.push(error("link-broken", message, { path }))
+    }
+    const stop = { place: target.place, path, name }
+    if (target.kind === "directory") yield* this.visit(stop, depth)
+    else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(stop), false)
+  }
+
+  private *followOwnFile(folder: Stop, name: string, hasAgents: boolean): Steps<void> {
+    const path = below(folder.path, name)
+    const target = yield* this.pass.follow(name, folder.place)
+    if (target instanceof DiskError) return this.report(target, path, true)
+    if (target.kind !== "file") return this.report(new DiskError({ path, code: "NOT_A_FILE" }), path)
+    yield* this.addSkill(this.fileAt({ place: target.place, path, name }, folder), hasAgents)
+  }
+
+  private *addSkill(file: SkillFile, hasAgents: boolean): Steps<void> {
+    const { pass, found, root } = this
+    const { place, folder } = file
+    if (place.visitedAt === pass.startedAt) return
+    let skill = yield* readSkill(pass, file, this.settings.limits)
+    if (skill instanceof DiskError) return this.report(skill, file.path)
+    if (hasAgents && folder) skill = yield* withSidecar(pass, skill, folder, root, this.settings.limits)
+    place.visitedAt = pass.startedAt
+    for (const diagnostic of skill.diagnostics) found.diagnostics.push(diagnostic)
+    if (skill.candidate === undefined) return
+    found.candidates.push(skill.candidate)
+    if (folder) found.skillFolders.push(folder.place.real)
+  }
+
+  /** The entry that makes a folder a skill. */
+  private ownEntry(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, warns: boolean): DirectoryEntry | undefined {
+    const files = entries.filter(isSkillEntry)
+    if (files.length < 2) return files[0]
+    const own = files.find(({ name }) => name === SKILL_FILE) ?? files[0]
+    for (const { name } of files.filter((each) => warns && each !== own)) {
+      const message = `It is ignored beside ${own?.name}. Remove one of them.`
+      this.found.diagnostics.push(warning("skill-file-doubled", message, { path: below(folder.path, name) }))
+    }
+    return own
+  }
+
+  private stopAt(folder: Stop, name: string): Stop {
+    const place = this.pass.child(folder.place, name)
+    return { place, name, path: folder.path === folder.place.real ? place.real : below(folder.path, name) }
+  }
+
+  private fileAt({ place, path, name }: Stop, folder?: Stop): SkillFile {
+    return { place, path, name, folder, root: this.root }
+  }
+
+  private report(failure: DiskError, path: string, isLink = false): void {
+    // Node reads such a name with replacement characters, and then cannot open it.
+    const isMisnamed = failure.isMissing && basename(path).includes("\uFFFD")
+    // Removed since its folder was listed, so nothing is lost.
+    if (failure.isMissing && !isMisnamed && !isLink) return
+    const message = `It was skipped, because ${isMisnamed ? "its name is not UTF-8" : failure.message}.`
+    this.found.diagnostics.push(
+      failure.code === "OUTSIDE" ? error("link-outside", message, { path }) : error("unreadable", message, { path })
+    )
+    if (failure.isPassing) this.found.complete = false
+  }
 }
 
-const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
-const FOLDERS_PER_SLICE = 64
-
-/** Walks roots in order. Each real file and folder is visited once, by its own path if a root holds it. */
-export const scan = Effect.fnUntraced(function* (
-  { disk, limits, nested }: Scanner,
-  roots: ReadonlyArray<Root>
-): Effect.fn.Return<Scan> {
-  const found: Scan = { candidates: [], diagnostics: [], skillFolders: new Set(), complete: true }
-  const seen = new Set<string>()
-  const isNew = (real: string): boolean => seen.size !== seen.add(real).size
-
-  const report = (failure: DiskError): void => {
-    found.diagnostics.push(error("unreadable", `It was skipped, because ${failure.message}.`, { path: failure.path }))
-    if (failure.isPassing) found.complete = false
-  }
-
-  const addSkill = Effect.fnUntraced(function* (root: Root, file: string, hasAgentsFolder: boolean) {
-    const head = yield* Effect.either(readHead(disk, file, limits))
-    if (Either.isLeft(head)) return report(head.left)
-    const { fields, diagnostics } = head.right
-    const folder = folderOf(file)
-    const isProse = diagnostics.some(({ code }) => code === "frontmatter-missing" || code === "description-missing")
-    if (folder === undefined && isProse) return
-    found.diagnostics.push(...diagnostics)
-    if (fields === undefined) return
-    const sidecar = folder !== undefined && hasAgentsFolder ? yield* readSidecar(disk, folder, limits) : undefined
-    if (sidecar) found.diagnostics.push(...sidecar.diagnostics)
-    found.candidates.push({
-      ...fields,
-      modelInvocable: fields.modelInvocable !== false && sidecar?.modelInvocable !== false,
-      locator: file,
-      path: file,
-      source: root.source,
-      rank: root.rank,
-      plugin: root.plugin,
-      resourceBase: folder === undefined ? undefined : { kind: "directory", path: folder }
-    })
-  })
-
-  /** Reads one folder, and gives back the entries to go on with. */
-  const visit = Effect.fnUntraced(function* (
-    root: Root,
-    place: Place
-  ): Effect.fn.Return<ReadonlyArray<DirectoryEntry>, DiskError> {
-    const entries = (yield* disk.readDirectory(place.path)).toSorted((left, right) =>
-      compareText(left.name, right.name)
-    )
-    const files = entries.filter(({ name }) => isSkillFileName(name))
-    const own = files.find(({ name }) => name === SKILL_FILE) ?? files[0]
-    if (own === undefined) return entries.some(({ name }) => name === "pyvenv.cfg") ? [] : entries
-    for (const { name } of files) {
-      if (name !== own.name) {
-        found.diagnostics.push(
-          warning("skill-file-doubled", `It is ignored beside ${own.name}. Remove one of them.`, {
-            path: join(place.path, name)
-          })
-        )
-      }
-    }
-    const file = join(place.path, own.name)
-    const real = own.kind === "link" ? yield* disk.realPath(file) : join(place.real, own.name)
-    found.skillFolders.add(place.real)
-    if (isNew(real))
-      yield* addSkill(
-        root,
-        file,
-        entries.some(({ name }) => name === "agents")
-      )
-    // The Markdown beside a skill's own file is that skill's, so only folders are of interest.
-    return nested || place.depth === 0 ? entries.filter(({ name }) => !/\.md$/i.test(name)) : []
-  })
-
-  const walk = Effect.fnUntraced(function* (root: Root, real: string) {
-    const folders: Array<Place> = [{ path: root.path, real, depth: 0 }]
-    const links: Array<Omit<Place, "real">> = []
-    const addFlat = (place: Place): Effect.Effect<void> =>
-      place.depth === 1 && /\.md$/i.test(place.path) && isNew(place.real)
-        ? addSkill(root, place.path, false)
-        : Effect.void
-
-    for (let walked = 0, nextLink = 0; folders.length > 0 || nextLink < links.length; ) {
-      const place = folders.pop()
-      if (place === undefined) {
-        const link = links[nextLink++]
-        if (link === undefined) break
-        const target = yield* Effect.either(Effect.all([disk.realPath(link.path), disk.stat(link.path)]))
-        if (Either.isLeft(target)) {
-          found.diagnostics.push(
-            error(
-              "link-broken",
-              `The link was skipped, because its target cannot be read: ${target.left.message}.`,
-              link
-            )
-          )
-        } else if (target.right[1].kind === "directory") folders.push({ ...link, real: target.right[0] })
-        else yield* addFlat({ ...link, real: target.right[0] })
-        continue
-      }
-      if (seen.has(place.real)) continue
-      if (place.depth > limits.depth + 1) {
-        found.diagnostics.push(
-          error(
-            "too-deep",
-            `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`,
-            place
-          )
-        )
-        continue
-      }
-      if (++walked > limits.foldersPerRoot) {
-        const message = `The search stopped. ${overLimit("The number of folders", "foldersPerRoot", limits.foldersPerRoot)}`
-        return void found.diagnostics.push(error("too-many-folders", message, root))
-      }
-      if (walked % FOLDERS_PER_SLICE === 0) yield* yieldToEventLoop
-      seen.add(place.real)
-      const entries = yield* Effect.either(visit(root, place))
-      if (Either.isLeft(entries)) {
-        report(entries.left)
-        continue
-      }
-      const below: Array<Place> = []
-      for (const { name, kind } of entries.right) {
-        if (SKIPPED_FOLDERS.has(name)) continue
-        const child = { path: join(place.path, name), real: join(place.real, name), depth: place.depth + 1 }
-        if (kind === "directory") below.push(child)
-        else if (kind === "link") links.push(child)
-        else yield* addFlat(child)
-      }
-      for (const child of below.reverse()) folders.push(child)
-    }
-  })
-
-  for (const root of roots) {
-    const opened = yield* Effect.either(Effect.all([disk.realPath(root.path), disk.stat(root.path)]))
-    if (Either.isRight(opened) && opened.right[1].kind === "directory") yield* walk(root, opened.right[0])
-    else if (Either.isLeft(opened) && !opened.left.isMissing) report(opened.left)
-    else if (root.source === "explicit") {
-      found.diagnostics.push(error("root-missing", "This root is not a folder that exists. Check its path.", root))
-    }
-  }
+/** Walks the roots in order. */
+export function* scan(pass: Pass, settings: ScanSettings, roots: ReadonlyArray<Root>): Steps<Scan> {
+  const found: Scan = { candidates: [], diagnostics: [], skillFolders: [], complete: true }
+  const opened = new Set<Place>()
+  for (const root of roots) yield* new Walk(pass, settings, root, found).run(opened)
   return found
-})
+}
