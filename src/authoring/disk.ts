@@ -1,10 +1,11 @@
 import * as fs from "node:fs"
-import { basename, dirname } from "node:path"
+import { basename, dirname, join } from "node:path"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { fileTooLarge, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
+import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
 import { isSkillFileName } from "../skill/resourcePath.js"
 
@@ -59,3 +60,14 @@ export const readSource = (path: string, limits: Limits): SkillSource =>
       text: textOf(bytes)
     })
   })
+
+/** The policy in a skill's sidecar, if it has one. */
+export const readSidecar = (folder: string, limits: Limits): SidecarPolicy | undefined => {
+  const path = join(folder, SIDECAR_PATH)
+  if (statOf(path) === undefined) return undefined
+  return Either.match(readBytes(path, { ...limits, skillFileBytes: limits.frontmatterBytes }), {
+    onLeft: ({ code }) =>
+      unreadableSidecar(path, code === "unreadable" ? "it cannot be opened" : "it is over limits.frontmatterBytes"),
+    onRight: (bytes) => parseSidecar(bytes, path)
+  })
+}

@@ -54,6 +54,11 @@ describe("paths", () => {
     ])
   })
 
+  it.each(["a", "a/SKILL.md"])("reports a broken sidecar once, by %s", async (path) => {
+    const { found } = await check(skill("", "x", { "a/agents/openai.yaml": "policy: [" }), { paths: [path] })
+    expect(found).toEqual(["warning sidecar-unreadable a/agents/openai.yaml"])
+  })
+
   it("warns of a repeated name, but not of a copy or of another client's variant", async () => {
     const { found } = await check({
       "one/skills/a/SKILL.md": skillMd("a"),
@@ -68,7 +73,7 @@ describe("paths", () => {
 describe("advice", () => {
   it.each([
     ["allowed_tools: Read", "x", "key-near-miss a/SKILL.md:4"],
-    ["x: y\nuser-invokable: false", "x", "key-near-miss a/SKILL.md:5"],
+    ["x: y\nlicence: MIT", "x", "key-near-miss a/SKILL.md:5"],
     ["", "line\n".repeat(501), "body-too-long a/SKILL.md:5"],
     ["", "", "body-empty a/SKILL.md:4"],
     ["", "one\ntwo\u{E0041}\u202E", "invisible-characters a/SKILL.md:6"],

@@ -19,8 +19,8 @@ const tides = skillMd("tides")
 
 it.each([
   ["won", "tides/SKILL.md", tides, "listed"],
-  ["hidden", "tides/SKILL.md", skillMd("tides", "disable-model-invocation: yes"), "disable-model-invocation: true"],
-  ["hidden", "tides/SKILL.md", skillMd("tides", "user-invocable: maybe"), "neither true nor false"],
+  ["hidden", "tides/SKILL.md", skillMd("tides", "disable-model-invocation: yes"), "disable-model-invocation: yes"],
+  ["hidden", "tides/SKILL.md", skillMd("tides", "user-invocable: maybe"), "user-invocable: maybe"],
   ["withheld", "tides/SKILL.md", skillMd("tides", "metadata:\n  category: raw"), '"load"'],
   ["skipped", "tides/SKILL.md", "# Tides", "frontmatter"],
   ["skipped", "tides/SKILL.md", { fifo: true }, "regular file"],

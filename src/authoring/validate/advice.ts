@@ -68,7 +68,7 @@ export const keyAdvice = (path: string, keys: ReadonlyMap<string, KeyLine>): Arr
     const meant = knownBySquashed.get(nearNames(squashed, alike, 1)[0] ?? "")
     // Two edits turn one short word into another: "session" is no slip for "version".
     if (meant === undefined || keys.has(meant) || (meant.length < 8 && meant[0] !== squashed[0])) return []
-    return [warning("key-near-miss", `The key "${key}" has no effect. Did you mean "${meant}"?`, { path, line })]
+    return [warning("key-near-miss", `Most clients ignore the key "${key}". Did you mean "${meant}"?`, { path, line })]
   })
 
 // The first branch passes over a flag such as Scotland's, which is spelt in tag characters. Joiners and direction

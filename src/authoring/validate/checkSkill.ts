@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto"
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
-import { parseSidecar, SIDECAR_PATH, type SidecarPolicy } from "../../skill/file/sidecar.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/resourcePath.js"
-import { readBytes, readSource, realPathOf, type SkillSource } from "../disk.js"
+import { readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { keyLines } from "../keyLines.js"
 import { survey } from "../survey.js"
 import { estimateTokens, invisibleAdvice, keyAdvice, lengthAdvice } from "./advice.js"
@@ -63,12 +61,6 @@ const contentsOf = Effect.fnUntraced(function* (
   return { files: [], diagnostics: [error("too-many-files", message, { path: file })] }
 })
 
-const sidecarOf = (file: string, { files }: Contents, limits: Limits): SidecarPolicy | undefined => {
-  const path = join(dirname(file), SIDECAR_PATH)
-  const bytes = files.includes(SIDECAR_PATH) ? Either.getOrUndefined(readBytes(path, limits)) : undefined
-  return bytes && parseSidecar(bytes, path)
-}
-
 /** All that there is to say about one skill by itself. */
 export const checkSkill = Effect.fnUntraced(function* (
   path: string,
@@ -79,14 +71,15 @@ export const checkSkill = Effect.fnUntraced(function* (
   const { fields } = source
   const keys = keyLines(source.text.slice(0, limits.frontmatterBytes))
   const contents = fields ? yield* contentsOf(source, limits, isChecked) : { files: [], diagnostics: [] }
-  const sidecar = sidecarOf(path, contents, limits)
+  const sidecar = isSkillFileName(basename(path)) ? readSidecar(dirname(path), limits) : undefined
+  // Advice does not repeat what the loader has said.
   const remarked = new Set(source.diagnostics.flatMap(({ severity, line }) => (severity === "warning" ? [line] : [])))
   const diagnostics = [
     ...source.diagnostics,
     ...(sidecar?.diagnostics ?? []),
     ...contents.diagnostics,
     ...keyAdvice(path, keys).filter(({ line }) => !remarked.has(line)),
-    ...lengthAdvice(source, keys),
+    ...lengthAdvice(source, keys).filter(({ code }) => !source.diagnostics.some((each) => each.code === code)),
     ...(fields ? invisibleAdvice(source) : []),
     ...linkAdvice(source, contents.files),
     ...mentionAdvice(source, contents.files, limits)

@@ -15,8 +15,8 @@ export interface Found {
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
-/** What the host decides, and what `validate` words for itself. */
-const NOT_THE_AUTHORS = new Set(["withheld", "shadowed"])
+/** What the host decides, and what `validate` finds for itself. */
+const LEFT_OUT = new Set(["withheld", "shadowed", "sidecar-unreadable"])
 
 const misnamed = (path: string): Diagnostic =>
   warning("skill-file-misnamed", `No client looks for a skill under this name. Rename it to ${SKILL_FILE}.`, { path })
@@ -27,7 +27,7 @@ const findInFolder = Effect.fnUntraced(function* (root: string, limits: Limits):
     Effect.flatMap((skills) => skills.snapshot()),
     Effect.provide(SkillService.layer({ providers }))
   )
-  const problems = snapshot.diagnostics.filter(({ code }) => !NOT_THE_AUTHORS.has(code))
+  const problems = snapshot.diagnostics.filter(({ code }) => !LEFT_OUT.has(code))
   const skipped = problems.filter(({ severity, code }) => severity === "error" && code !== "link-broken")
   const files = new Set(
     [...snapshot.skills, ...snapshot.shadowed, ...skipped].flatMap(({ path }) => (path?.match(/\.md$/i) ? [path] : []))

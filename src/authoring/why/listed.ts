@@ -1,36 +1,31 @@
 import { isAbsolute, join } from "node:path"
 import type { Snapshot } from "../../service/Snapshot.js"
-import { booleanOf } from "../../skill/file/fields.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
 import type { ShadowedSkill, SkillDescriptor } from "../../skill/Skill.js"
-import { placeNameOf, statOf } from "../disk.js"
+import { placeNameOf, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
-const flagOf = ({ frontmatter }: SkillDescriptor, key: string, opensOn: boolean): string | undefined => {
-  if (frontmatter[key] === undefined) return undefined
-  const flag = booleanOf(frontmatter[key])
-  if (flag === opensOn) return undefined
-  return flag === undefined ? `"${key}", which is neither true nor false` : `"${key}: ${flag}"`
+/** The flag as its author wrote it, in whichever spelling, or else the provider that said so. */
+const flagOf = ({ frontmatter, provider }: SkillDescriptor, spelling: RegExp): string => {
+  const [key, value] = Object.entries(frontmatter).find(([each]) => spelling.test(each)) ?? []
+  if (key === undefined) return `provider "${provider}"`
+  return typeof value === "string" ? `"${key}: ${value}"` : `"${key}"`
 }
 
-const sidecarOf = ({ resourceBase }: SkillDescriptor): string | undefined => {
-  const path = resourceBase?.kind === "directory" ? join(resourceBase.path, SIDECAR_PATH) : undefined
-  return path !== undefined && statOf(path) ? `policy.allow_implicit_invocation in ${path}` : undefined
+const closedToModelsBy = (skill: SkillDescriptor): string => {
+  const flag = flagOf(skill, /^disable.?model.?invocation$/i)
+  if (skill.resourceBase?.kind !== "directory" || skill.path === undefined) return flag
+  if (readSidecar(skill.resourceBase.path, defaultLimits)?.modelInvocable !== false) return flag
+  const sidecar = `policy.allow_implicit_invocation in ${join(skill.resourceBase.path, SIDECAR_PATH)}`
+  return readSource(skill.path, defaultLimits).fields?.modelInvocable === false ? `${flag} and by ${sidecar}` : sidecar
 }
 
-const hiddenBy = (skill: SkillDescriptor): Array<string> => {
-  const provider = `provider "${skill.provider}"`
-  const reasons: Array<string> = []
-  if (!skill.modelInvocable) {
-    reasons.push(
-      `It is hidden from models by ${flagOf(skill, "disable-model-invocation", false) ?? sidecarOf(skill) ?? provider}.`
-    )
-  }
-  if (!skill.userInvocable)
-    reasons.push(`It is hidden from users by ${flagOf(skill, "user-invocable", true) ?? provider}.`)
-  return reasons
-}
+const hiddenBy = (skill: SkillDescriptor): Array<string> => [
+  ...(skill.modelInvocable ? [] : [`It is hidden from models by ${closedToModelsBy(skill)}.`]),
+  ...(skill.userInvocable ? [] : [`It is hidden from users by ${flagOf(skill, /^user.?invo[ck]able$/i)}.`])
+]
 
 const fateOf = (skill: SkillDescriptor | ShadowedSkill): Pick<Sighting, "fate" | "reason"> => {
   const { name, plugin } = skill
