@@ -27,7 +27,7 @@ const calls = readdirSync("src", { recursive: true, encoding: "utf8" })
   .flatMap(callsIn)
 
 const rows = Array.from(
-  readFileSync("docs/diagnostics.md", "utf8").matchAll(/^\| `([a-z\d-]+)` \| (error|warning) \| \S.* \| \S.* \|$/gm),
+  readFileSync("docs/diagnostics.md", "utf8").matchAll(/^\| `([a-z\d-]+)` +\| (error|warning) +\| \S.* \| \S.* \|$/gm),
   ([, code, severity]) => `${code} (${severity})`
 )
 
