@@ -40,7 +40,7 @@ export class ShardBuilder {
         }
       }
       this.lengths.push(terms.length)
-      // For bodies these would treble the index.
+      // For bodies these would multiply the size of the index.
       if (key === "body") continue
       for (const term of [...pairsOf(terms), ...prefixesOf(terms)])
         this.count(this.postingsFor(keyOf(term)), number, shift, max)

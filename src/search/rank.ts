@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import { makePace } from "./pace.js"
+import { parseQuery } from "./query.js"
 import type { Part } from "./Segment.js"
 import { DOCUMENT_SHIFT, fields, postingsOf } from "./Shard.js"
-import { keyOf, pairsOf, prefixesOf, termsOfWord, wordsOf } from "./terms.js"
 
 /** BM25's k1: the weighted count at which a term earns half of what it can. */
 const SATURATION = 2
@@ -13,8 +13,8 @@ const tuning = {
   hints: { weight: 1, lengthPenalty: 0.4 },
   body: { weight: 0.12, lengthPenalty: 0.6 }
 }
-const PAIR_WEIGHT = 0.4
-const PREFIX_WEIGHT = 0.15
+/** In a brief query, a score is multiplied by the number of words matched, to this power. */
+const COVERAGE_POWER = 0.3
 
 /** The documents that one search sees, and their statistics. */
 export interface Corpus<A> {
@@ -54,22 +54,26 @@ export const makeCorpus = <A>(parts: ReadonlyArray<Part<A>>): Corpus<A> => ({
   })
 })
 
-/** Each term's key and weight. Repeats count by their square root, or a long task would be about its commonest word. */
-const parseQuery = (query: string): ReadonlyArray<{ readonly key: number; readonly weight: number }> => {
-  const weigh = (terms: ReadonlyArray<string>, weight: number): ReturnType<typeof parseQuery> => {
-    const counts = new Map<string, number>()
-    for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1)
-    return Array.from(counts, ([term, count]) => ({ key: keyOf(term), weight: weight * Math.sqrt(count) }))
+const ANYWHERE = (1 << DOCUMENT_SHIFT) - 1
+const OUTSIDE_BODY = (1 << fields[3].shift) - 1
+
+const countMembers = <A>({ shard, members, count }: Part<A>, postings: Uint32Array, where: number): number => {
+  if (count === shard.size && where === ANYWHERE) return postings.length
+  let found = 0
+  for (let index = 0; index < postings.length; index++) {
+    const posting = postings[index] ?? 0
+    if ((posting & where) !== 0 && members[posting >>> DOCUMENT_SHIFT] !== undefined) found++
   }
-  const terms = wordsOf(query).flatMap(termsOfWord)
-  return [...weigh(terms, 1), ...weigh(pairsOf(terms), PAIR_WEIGHT), ...weigh(prefixesOf(terms), PREFIX_WEIGHT)]
+  return found
 }
 
-const countMembers = <A>({ shard, members, count }: Part<A>, postings: Uint32Array): number => {
-  if (count === shard.size) return postings.length
-  let found = 0
-  for (const posting of postings) if (members[posting >>> DOCUMENT_SHIFT] !== undefined) found++
-  return found
+/**
+ * Inverse document frequency. Bodies mention everything, so a brief query goes by how many skills describe themselves
+ * with a term. A task goes by bodies too, which show its incidental words to be common.
+ */
+const rarityOf = (size: number, anywhere: number, described: number, brevity: number): number => {
+  const among = (documents: number): number => Math.log(1 + (size - documents + 0.5) / (documents + 0.5))
+  return (1 - brevity) * among(anywhere) + brevity * among(described || anywhere)
 }
 
 /** What one occurrence is worth in each field of each document, laid out as `lengths` is. */
@@ -99,6 +103,13 @@ const addScores = (scores: Float64Array, worth: Float64Array, postings: Uint32Ar
   }
 }
 
+const addOne = (counts: Uint8Array, postings: Uint32Array): void => {
+  for (let index = 0; index < postings.length; index++) {
+    const document = (postings[index] ?? 0) >>> DOCUMENT_SHIFT
+    counts[document] = (counts[document] ?? 0) + 1
+  }
+}
+
 /** Keeps the best of what it is offered, without sorting it all. */
 const makePodium = <A>({
   limit,
@@ -125,26 +136,32 @@ export const rank = Effect.fnUntraced(function* <A>(
   selection: Selection<A>
 ): Effect.fn.Return<ReadonlyArray<Match<A>>> {
   const pace = makePace()
-  const terms = parseQuery(query).map((term) => ({ ...term, documents: 0 }))
+  const { terms, brevity } = parseQuery(query)
+  const counted = terms.map((term) => ({ ...term, anywhere: 0, described: 0 }))
   for (const part of parts) {
-    for (const term of terms) {
+    for (const term of counted) {
       const postings = postingsOf(part.shard, term.key)
-      if (postings) term.documents += countMembers(part, postings)
+      if (postings === undefined) continue
+      term.anywhere += countMembers(part, postings, ANYWHERE)
+      if (brevity > 0) term.described += countMembers(part, postings, OUTSIDE_BODY)
     }
     yield* pace
   }
-  const present = terms.filter(({ documents }) => documents > 0)
+  const present = counted.filter(({ anywhere }) => anywhere > 0)
   const podium = makePodium(selection)
   for (const { shard, members } of parts) {
     const scores = new Float64Array(shard.size)
+    const wordsMatched = new Uint8Array(shard.size)
     const worth = worthOf(shard.lengths, averageLengths)
-    for (const { key, weight, documents } of present) {
+    for (const { key, weight, isWord, anywhere, described } of present) {
       const postings = postingsOf(shard, key)
-      const rarity = Math.log(1 + (size - documents + 0.5) / (documents + 0.5))
-      if (postings) addScores(scores, worth, postings, weight * rarity * (SATURATION + 1))
+      if (postings === undefined) continue
+      addScores(scores, worth, postings, weight * rarityOf(size, anywhere, described, brevity) * (SATURATION + 1))
+      if (isWord && brevity > 0) addOne(wordsMatched, postings)
     }
     members.forEach((item, document) => {
-      if (item !== undefined) podium.offer(item, scores[document] ?? 0)
+      const coverage = (wordsMatched[document] || 1) ** (COVERAGE_POWER * brevity)
+      if (item !== undefined) podium.offer(item, (scores[document] ?? 0) * coverage)
     })
     yield* pace
   }

@@ -65,6 +65,20 @@ describe("ranking", () => {
     })
   )
 
+  it.scoped("lets bodies make a word common for a whole task, but not for a brief query", () =>
+    Effect.gen(function* () {
+      const skills = yield* over(
+        skill("b", { description: "Email." }),
+        skill("c", { description: "Kelp." }),
+        skill("e", { description: "Kelp." }),
+        ...many.slice(0, 10).map((name) => skill(name, { body: "Email." }))
+      )
+      const incidental = Array.from({ length: 70 }, (_, index) => `x${index}`).join(" ")
+      expect(yield* find(skills, "email kelp", { limit: 1 })).toEqual(["b"])
+      expect(yield* find(skills, `email kelp ${incidental}`, { limit: 1 })).toEqual(["c"])
+    })
+  )
+
   it.scoped("finds Chinese, Japanese and Korean text", () =>
     Effect.gen(function* () {
       const skills = yield* over(
