@@ -1,4 +1,14 @@
-export { renderCatalog } from "./agent/catalog.js"
+export type { AgentTool } from "./agent/AgentTool.js"
+export {
+  type AgentOptions,
+  type Conversation,
+  type ConversationOptions,
+  makeConversation
+} from "./agent/Conversation.js"
+export { type CatalogOptions, type RenderedCatalog, renderCatalog } from "./agent/catalog.js"
+export type { PastMessage } from "./agent/history.js"
+export type { ToolResult } from "./agent/result.js"
+export { ConversationState } from "./agent/state.js"
 export * as MemoryProvider from "./provider/MemoryProvider.js"
 export type { MemorySkill } from "./provider/memorySkill.js"
 export {

@@ -1,18 +1,151 @@
+import { compareText, lookupKey } from "../skill/names.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
+import { type Format, formats, summaryOf } from "./catalogFormats.js"
+import { matcher, type SkillFilter } from "./filter.js"
+import { count } from "./markup.js"
+import { perListing } from "./perListing.js"
 
-const escapeXml = (text: string): string =>
-  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
+/** How a catalog is written, and which skills are in it. */
+export interface CatalogOptions extends SkillFilter {
+  /** The most characters that the text may have. 16,000 by default; `Infinity` lifts it. */
+  readonly budget?: number | undefined
+  /** `xml` by default. */
+  readonly format?: "xml" | "markdown" | undefined
+  /** Names that come first, and are cut only once every other skill is gone. */
+  readonly pinned?: ReadonlyArray<string> | undefined
+}
 
-const element = (tag: string, text: string | undefined): string =>
-  text === undefined ? "" : `<${tag}>${escapeXml(text)}</${tag}>`
+/** A catalog's text, and the names of the skills that paid for its budget. */
+export interface RenderedCatalog {
+  readonly text: string
+  readonly shortened: ReadonlyArray<string>
+  readonly nameOnly: ReadonlyArray<string>
+  readonly omitted: ReadonlyArray<string>
+}
 
-/** The skills that a model may invoke, for its system prompt. Nothing at all when there are none. */
-export const renderCatalog = (skills: ReadonlyArray<SkillDescriptor>): { readonly text: string } => {
-  const rows = skills
-    .filter((skill) => isOpenTo(skill, "model"))
-    .map(
-      ({ name, description, whenToUse }) =>
-        `<skill>${element("name", name)}${element("description", description)}${element("when_to_use", whenToUse)}</skill>`
-    )
-  return { text: rows.length === 0 ? "" : `<available_skills>\n${rows.join("\n")}\n</available_skills>` }
+export const INCOMPLETE = "A source of skills could not be reached, so there may be others."
+
+const DEFAULT_BUDGET = 16_000
+/** A shorter description than this says too little to be worth its markup. */
+const MIN_DESCRIPTION = 40
+
+type Skills = ReadonlyArray<SkillDescriptor>
+
+interface Fitted extends Omit<RenderedCatalog, "text"> {
+  readonly rows: ReadonlyArray<string>
+}
+
+const namesOf = (skills: Skills): Array<string> => skills.map(({ name }) => name)
+const sizeOf = (rows: ReadonlyArray<string>): number => rows.reduce((sum, row) => sum + row.length + 1, 0)
+const isWhole = ({ shortened, nameOnly, omitted }: Fitted): boolean =>
+  shortened.length + nameOnly.length + omitted.length === 0
+
+/** The leading rows that fit. It stops at the first that does not, so a small budget costs little. */
+const leading = (skills: Skills, room: number, write: (skill: SkillDescriptor) => string): Array<string> => {
+  const rows: Array<string> = []
+  let left = room
+  for (const skill of skills) {
+    const row = write(skill)
+    left -= row.length + 1
+    if (left < 0) break
+    rows.push(row)
+  }
+  return rows
+}
+
+const clip = (text: string, length: number, format: Format): string => {
+  let kept = ""
+  for (const character of text) {
+    const escaped = format.escape(character)
+    if (kept.length + escaped.length >= length) return `${kept.trimEnd()}…`
+    kept += escaped
+  }
+  return kept
+}
+
+/** Cuts the longest descriptions to one length: the greatest at which all fit. */
+const shortenToFit = (skills: Skills, room: number, format: Format): Fitted | undefined => {
+  const rows = skills.map((skill) => ({ skill, full: format.full(skill), frame: format.row(skill, "").length }))
+  const fits = (length: number): boolean =>
+    rows.reduce((sum, { full, frame }) => sum + Math.min(full.length, frame + length) + 1, 0) <= room
+  if (!fits(MIN_DESCRIPTION)) return undefined
+  let length = MIN_DESCRIPTION
+  for (let step = 2 ** 20; step >= 1; step /= 2) if (fits(length + step)) length += step
+  const shortened: Array<string> = []
+  const written = rows.map(({ skill, full, frame }) => {
+    if (full.length <= frame + length) return full
+    shortened.push(skill.name)
+    return format.row(skill, clip(summaryOf(skill), length, format))
+  })
+  return { rows: written, shortened, nameOnly: [], omitted: [] }
+}
+
+const fit = (skills: Skills, room: number, format: Format): Fitted => {
+  const full = leading(skills, room, format.full)
+  if (full.length === skills.length) return { rows: full, shortened: [], nameOnly: [], omitted: [] }
+  const bare = leading(skills, room, format.row)
+  return (
+    (bare.length === skills.length ? shortenToFit(skills, room, format) : undefined) ?? {
+      rows: bare,
+      shortened: [],
+      nameOnly: namesOf(skills.slice(0, bare.length)),
+      omitted: namesOf(skills.slice(bare.length))
+    }
+  )
+}
+
+const whatWasCut = (omitted: number): string =>
+  omitted > 0
+    ? `${count(omitted, "more skill")} not shown. Search with find_skills.`
+    : "Descriptions are cut. find_skills gives them whole."
+
+const render = (skills: Skills, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
+  const format = formats[options.format ?? "xml"]
+  const pins = new Set(options.pinned?.map(lookupKey))
+  const matches = matcher(options)
+  const shown = skills
+    .filter((skill) => isOpenTo(skill, "model") && matches(skill))
+    .sort((left, right) => compareText(left.name, right.name))
+  const pinned = shown.filter(({ name }) => pins.has(name))
+  const others = shown.filter(({ name }) => !pins.has(name))
+  const all = pinned.concat(others)
+  const warnings = complete ? [] : [format.note(INCOMPLETE)]
+  const frame = (rows: ReadonlyArray<string>): string => `${format.open}${rows.join("\n")}${format.close}`
+  const nothing = { text: "", shortened: [], nameOnly: [], omitted: [] }
+  if (all.length === 0 && complete) return nothing
+
+  // Each row is counted with a line end, and the last has none.
+  const room = budget - frame([]).length + 1 - sizeOf(warnings)
+  const full = leading(all, room, format.full)
+  if (room >= 0 && full.length === all.length) return { ...nothing, text: frame([...full, ...warnings]) }
+
+  const left = room - Math.max(...[0, all.length].map((omitted) => sizeOf([format.note(whatWasCut(omitted))])))
+  if (left < 0) return { ...nothing, omitted: namesOf(all) }
+  const first = fit(pinned, left, format)
+  const second = fit(others, isWhole(first) ? left - sizeOf(first.rows) : 0, format)
+  const omitted = first.omitted.concat(second.omitted)
+  return {
+    text: frame([...first.rows, ...second.rows, format.note(whatWasCut(omitted.length)), ...warnings]),
+    shortened: first.shortened.concat(second.shortened),
+    nameOnly: first.nameOnly.concat(second.nameOnly),
+    omitted
+  }
+}
+
+const remembered = perListing<RenderedCatalog>()
+
+/**
+ * The skills that a model may invoke, for its system prompt. Nothing at all when there are none.
+ * Pass a snapshot's `complete`, so that the text says when a source is down.
+ */
+export const renderCatalog = (
+  skills: ReadonlyArray<SkillDescriptor>,
+  options: CatalogOptions & { readonly complete?: boolean | undefined } = {}
+): RenderedCatalog => {
+  const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
+  if (!(budget >= 0)) throw new RangeError(`The budget must be a number of characters, 0 or more, and not ${budget}.`)
+  if (!Object.hasOwn(formats, format))
+    throw new RangeError(`The format must be "xml" or "markdown", and not "${format}".`)
+  const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
+  return remembered(skills, variant, () => render(skills, options, budget, complete))
 }

@@ -3,7 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { renderCatalog } from "../../agent/catalog.js"
+import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
+import type { CatalogOptions } from "../../agent/catalog.js"
+import { currentCatalog } from "../../agent/toolbox.js"
 import { providersFor, type Sources } from "../../config/sources.js"
 import type { MemorySkill } from "../../provider/memorySkill.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
@@ -16,6 +18,7 @@ import type { Snapshot } from "../../service/Snapshot.js"
 import type { SearchHit, SearchOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
+import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
 import { type SecurityOptions, securityContext } from "./security.js"
 
@@ -43,7 +46,9 @@ export interface SkillsClient extends Handle {
   /** Rejects if any raw skill has no policy. */
   readonly assertSecured: (lookup?: Pick<Lookup, "cwd">) => Promise<void>
   /** The catalog, for a system prompt. */
-  readonly prompt: (options?: Pick<Lookup, "cwd">) => Promise<string>
+  readonly prompt: (options?: CatalogOptions & Pick<Lookup, "cwd">) => Promise<string>
+  /** Starts a conversation, for a loop of your own. */
+  readonly conversation: (options?: ConversationOptions) => Promise<ConversationClient>
   readonly register: (skill: MemorySkill) => Promise<Handle>
   readonly registerProvider: (entry: ProviderEntry<unknown>) => Promise<Handle>
   readonly refresh: () => Promise<void>
@@ -110,7 +115,8 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
     grantApproval: (id) => run(grantApproval(id)),
     denyApproval: (id) => run(denyApproval(id)),
     assertSecured: (lookup) => run(skills.assertSecured(lookup)),
-    prompt: async (options) => renderCatalog(await run(skills.list(options))).text,
+    prompt: async (options) => (await run(currentCatalog(skills, options))).text,
+    conversation: async (options) => conversationClient(await run(makeConversation(options)), context),
     register: (skill) => hold(skills.register(skill)),
     registerProvider: (entry) => hold(skills.registerProvider(entry)),
     refresh: () => run(skills.refresh),

@@ -1,3 +1,4 @@
 export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
+export type { ConversationClient } from "./conversation.js"
 export type { Handle } from "./Handle.js"
 export { defineTool, type HandlerContext } from "./tool.js"

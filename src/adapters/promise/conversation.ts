@@ -1,0 +1,39 @@
+import type * as Context from "effect/Context"
+import type { Conversation } from "../../agent/Conversation.js"
+import type { RenderedCatalog } from "../../agent/catalog.js"
+import type { PastMessage } from "../../agent/history.js"
+import type { ToolResult } from "../../agent/result.js"
+import type { ConversationState } from "../../agent/state.js"
+import type { ToolDescription } from "../../skill/Skill.js"
+import { runIn } from "./Handle.js"
+
+/** A `Conversation`, with Promises. */
+export interface ConversationClient {
+  readonly catalog: () => Promise<RenderedCatalog>
+  readonly catalogUpdate: () => Promise<string | undefined>
+  readonly tools: () => Promise<ReadonlyArray<ToolDescription>>
+  readonly call: (
+    tool: string,
+    input: unknown,
+    options?: { readonly callId?: string | undefined; readonly signal?: AbortSignal | undefined }
+  ) => Promise<ToolResult>
+  readonly invoke: (message: string) => Promise<string | undefined>
+  readonly recover: (messages: ReadonlyArray<PastMessage>) => Promise<ReadonlyArray<string | undefined>>
+  readonly reinject: () => Promise<string | undefined>
+  readonly state: () => Promise<ConversationState>
+}
+
+export const conversationClient = <R>(conversation: Conversation, context: Context.Context<R>): ConversationClient => {
+  const run = runIn(context)
+  return {
+    catalog: () => run(conversation.catalog),
+    catalogUpdate: () => run(conversation.catalogUpdate),
+    tools: async () =>
+      (await run(conversation.tools)).map(({ run: _run, requestApproval: _ask, skill: _skill, ...tool }) => tool),
+    call: (tool, input, options) => run(conversation.call(tool, input, options?.callId), options?.signal),
+    invoke: (message) => run(conversation.invoke(message)),
+    recover: (messages) => run(conversation.recover(messages)),
+    reinject: () => run(conversation.reinject),
+    state: () => run(conversation.state)
+  }
+}

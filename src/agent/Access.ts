@@ -1,0 +1,79 @@
+import * as Effect from "effect/Effect"
+import type { Lookup, Skills } from "../service/Skills.js"
+import { lookupKey } from "../skill/names.js"
+import { nearNames } from "../skill/nearNames.js"
+import type { Invoker, SkillDescriptor } from "../skill/Skill.js"
+import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
+import { isFiltered, matcher, type SkillFilter } from "./filter.js"
+import { shorten } from "./markup.js"
+import { perListing } from "./perListing.js"
+
+/** Which skills a model's tools reach, for whom, and how they answer. */
+export interface ToolOptions extends SkillFilter {
+  readonly cwd?: string | undefined
+  /** The person or tenant, for policies, approvals and the audit log. Never take it from a model. */
+  readonly caller?: string | undefined
+  /** Characters of a skill or file in one result. 40,000 by default, and at least 100. */
+  readonly pageSize?: number | undefined
+  /** Set it to `false` for a model that cannot see images. */
+  readonly images?: boolean | undefined
+  /** Fills in `$ARGUMENTS` and the skill-folder variables. Bodies are verbatim by default. */
+  readonly substitute?: boolean | undefined
+}
+
+/** The service as one model gets it: through a filter, and in a caller's name. */
+export interface Access {
+  readonly skills: Skills
+  readonly options: ToolOptions
+  readonly pageSize: number
+  readonly matches: (skill: SkillDescriptor) => boolean
+  readonly lookup: (invoker: Invoker, callId?: string) => Lookup
+  readonly list: (invoker: Invoker) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
+  readonly find: (name: string, invoker: Invoker) => Effect.Effect<SkillDescriptor | undefined>
+  /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
+  readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
+  readonly isComplete: Effect.Effect<boolean>
+}
+
+const DEFAULT_PAGE_SIZE = 40_000
+const MIN_PAGE_SIZE = 100
+
+const filtered = perListing<ReadonlyArray<SkillDescriptor>>()
+const indexed = perListing<ReadonlyMap<string, SkillDescriptor>>()
+
+export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
+  const { cwd, caller, names, tags, category, pageSize = DEFAULT_PAGE_SIZE } = options
+  if (!(pageSize >= MIN_PAGE_SIZE))
+    throw new RangeError(`pageSize must be ${MIN_PAGE_SIZE} or more, and not ${pageSize}.`)
+  const matches = matcher(options)
+  const variant = JSON.stringify([names, tags, category])
+  const list: Access["list"] = (invoker) =>
+    Effect.map(skills.list({ cwd, invoker }), (all) =>
+      isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
+    )
+  const find: Access["find"] = (requested, invoker) =>
+    Effect.map(list(invoker), (all) => {
+      const key = lookupKey(requested)
+      const colon = key.lastIndexOf(":")
+      const skill = indexed(all, "", () => new Map(all.map((each) => [each.name, each]))).get(key.slice(colon + 1))
+      return colon < 0 || (skill?.plugin && lookupKey(skill.plugin) === key.slice(0, colon)) ? skill : undefined
+    })
+  return {
+    skills,
+    options,
+    pageSize: Math.floor(pageSize),
+    matches,
+    list,
+    find,
+    lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
+    isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
+    admit: Effect.fnUntraced(function* (name, invoker) {
+      if (!isFiltered(options) || (yield* find(name, invoker))) return
+      const skill = shorten(name, 80)
+      if (!(yield* skills.snapshot({ cwd })).complete)
+        return yield* new SkillUnavailable({ skill, reason: "a source that may have it is not answering" })
+      const known = (yield* list(invoker)).map((each) => each.name)
+      return yield* new SkillNotFound({ skill, suggestions: nearNames(skill, known) })
+    })
+  }
+}

@@ -1,0 +1,163 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { SkillService } from "../service/SkillService.js"
+import type { Skills } from "../service/Skills.js"
+import { makeAccess, type ToolOptions } from "./Access.js"
+import type { AgentTool } from "./AgentTool.js"
+import type { CatalogOptions, RenderedCatalog } from "./catalog.js"
+import { coreTools } from "./coreTools.js"
+import { digestOf } from "./digest.js"
+import { loadsIn, type PastMessage } from "./history.js"
+import { invocationsIn } from "./invocations.js"
+import { makeLedger } from "./ledger.js"
+import { type Load, type LoadRequest, loadSkill } from "./load.js"
+import { note, shorten, wrap } from "./markup.js"
+import { errorResult, type ToolResult } from "./result.js"
+import { toolsOfSkill } from "./skillTools.js"
+import { ConversationState } from "./state.js"
+import { currentCatalog } from "./toolbox.js"
+
+/** What a model gets in a conversation. A filter binds the tools as well as the catalog. */
+export interface AgentOptions extends ToolOptions, CatalogOptions {
+  /** The conversation's id, for policies, approvals and the audit log. Made up when it is left out. */
+  readonly conversation?: string | undefined
+}
+
+/** How a conversation starts. */
+export interface ConversationOptions extends AgentOptions {
+  /** An earlier `state`, to go on from. */
+  readonly state?: ConversationState | undefined
+}
+
+/** One model's dealings with the skills. Make one for each conversation. */
+export interface Conversation {
+  /** The catalog, for the system prompt. */
+  readonly catalog: Effect.Effect<RenderedCatalog>
+  /** A message with the new catalog, only if it has changed since the model was last given one. */
+  readonly catalogUpdate: Effect.Effect<string | undefined>
+  /** The three tools, then those of the loaded skills. None while there are no skills. Ask before each step. */
+  readonly tools: Effect.Effect<ReadonlyArray<AgentTool>>
+  /** Runs a model's call by the tool's name. */
+  readonly call: (tool: string, input: unknown, callId?: string) => Effect.Effect<ToolResult>
+  /** Loads what a user's message invokes with `/name` or `$name`, and gives the text to add to that message. */
+  readonly invoke: (message: string) => Effect.Effect<string | undefined>
+  /** Makes the state what these messages show. Gives, for each, the text that `invoke` adds and they lack. */
+  readonly recover: (messages: ReadonlyArray<PastMessage>) => Effect.Effect<ReadonlyArray<string | undefined>>
+  /** The loaded skills, read afresh, as a user message to put back after compaction. */
+  readonly reinject: Effect.Effect<string | undefined>
+  readonly state: Effect.Effect<ConversationState>
+}
+
+/** A message that is a list of names must not fill the context. */
+const MAX_INVOKED = 10
+
+const joined = (texts: ReadonlyArray<string>): string | undefined => {
+  // Loads go first, because only the leading blocks of a message are recovered.
+  const isLoad = (text: string): boolean => text.startsWith("<skill_content")
+  return [...texts.filter(isLoad), ...texts.filter((text) => !isLoad(text))].join("\n\n") || undefined
+}
+
+export const openConversation = (
+  skills: Skills,
+  options: ConversationOptions,
+  isOffered?: LoadRequest["isOffered"]
+): Conversation => {
+  const access = makeAccess(skills, options, options.conversation ?? crypto.randomUUID())
+  const ledger = makeLedger(access)
+  const core = coreTools(access, { ...ledger, isOffered })
+  const start = options.state && Schema.decodeUnknownSync(ConversationState)(options.state)
+  for (const skill of start?.loaded ?? []) ledger.add(skill)
+  let shown = start?.catalog
+
+  /** A load, or a note on why there is none. */
+  const tryLoad = (request: LoadRequest): Effect.Effect<Load | string> =>
+    Effect.catchAll(loadSkill(access, { ...request, isOffered }), ({ message }) =>
+      Effect.succeed(note(`The skill "${request.name}" was not loaded. ${message}`))
+    )
+
+  const invoked = Effect.fnUntraced(function* (message: string): Effect.fn.Return<ReadonlyArray<Load | string>> {
+    const known = yield* Effect.filter(invocationsIn(message), ({ name }) =>
+      Effect.map(access.find(name, "user"), (skill) => skill !== undefined)
+    )
+    const loads = yield* Effect.forEach(known.slice(0, MAX_INVOKED), (each) => tryLoad({ ...each, invoker: "user" }))
+    const tooMany = note(`Only the first ${MAX_INVOKED} skills that this message names were loaded.`)
+    return known.length > MAX_INVOKED ? [...loads, tooMany] : loads
+  })
+
+  const record = (loads: ReadonlyArray<Load | string>): string | undefined =>
+    joined(loads.map((load) => (typeof load === "string" ? load : ledger.record(load))))
+
+  // Kept, so that each step gets the same text, and a person who refused a load is not asked again.
+  let answered = new Map<string, ReadonlyArray<Load | string>>()
+
+  const recover: Conversation["recover"] = Effect.fnUntraced(function* (messages) {
+    const held = messages.map(loadsIn)
+    const asked = new Map<string, ReadonlyArray<Load | string>>()
+    const wanted = yield* Effect.forEach(messages, ({ role, text }, index) => {
+      const isAnswered =
+        messages[index + 1]?.role === "user" && held[index + 1]?.some(({ invoker }) => invoker === "user")
+      if (role !== "user" || isAnswered) return Effect.succeed([])
+      const key = `${index} ${text}`
+      const before = answered.get(key)
+      return Effect.tap(before ? Effect.succeed(before) : invoked(text), (loads) => void asked.set(key, loads))
+    })
+    answered = asked
+    ledger.clear()
+    return wanted.map((loads, index) => {
+      for (const skill of held[index] ?? []) ledger.add(skill)
+      return record(loads)
+    })
+  })
+
+  const ownTools = Effect.suspend(() => Effect.forEach(ledger.loaded(), ({ name }) => ledger.current(name))).pipe(
+    Effect.map((all) => {
+      const tools = all.flatMap((now) => (now ? toolsOfSkill(access, now.skill, now.invoker) : []))
+      return [...new Map(tools.map((tool) => [tool.name, tool])).values()]
+    })
+  )
+
+  const call: Conversation["call"] = Effect.fnUntraced(function* (name, input, callId) {
+    const tools = [...core, ...(yield* ownTools)]
+    const tool = tools.find((each) => each.name === name)
+    if (tool !== undefined) return yield* tool.run(input, callId)
+    const next = `A skill's tools exist once it is loaded with load_skill. Now there are: ${tools.map((each) => each.name).join(", ")}.`
+    return errorResult(new Error(`There is no tool "${shorten(name, 80)}". ${next}`))
+  })
+
+  const catalog = Effect.tap(currentCatalog(skills, options), ({ text }) => {
+    shown = digestOf(text)
+  })
+
+  return {
+    catalog,
+    call,
+    recover,
+    invoke: (message) => Effect.map(invoked(message), record),
+    catalogUpdate: Effect.gen(function* () {
+      const before = shown ?? digestOf("")
+      const { text } = yield* catalog
+      if (shown === before) return undefined
+      return wrap(
+        "skill_update",
+        {},
+        text ? `This list replaces any earlier one.\n${text}` : "No skills are listed any more."
+      )
+    }),
+    tools: Effect.gen(function* () {
+      const hasSkills = ledger.loaded().length > 0 || (yield* access.list("model")).length > 0
+      return hasSkills || !(yield* access.isComplete) ? [...core, ...(yield* ownTools)] : []
+    }),
+    reinject: Effect.gen(function* () {
+      const loads = yield* Effect.forEach(ledger.loaded(), ({ name }) =>
+        Effect.flatMap(ledger.standing(name), (reader) => tryLoad({ name, ...reader }))
+      )
+      ledger.clear()
+      return record(loads)
+    }),
+    state: Effect.sync(() => ({ format: 1, loaded: ledger.loaded(), catalog: shown }))
+  }
+}
+
+/** Starts a conversation with the skills in context. */
+export const makeConversation = (options: ConversationOptions = {}): Effect.Effect<Conversation, never, SkillService> =>
+  Effect.map(SkillService, (skills) => openConversation(skills, options))

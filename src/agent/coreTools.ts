@@ -1,0 +1,126 @@
+import * as Effect from "effect/Effect"
+import * as JSONSchema from "effect/JSONSchema"
+import * as ParseResult from "effect/ParseResult"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { explainProblems } from "../skill/explainProblems.js"
+import { type Invoker, SkillCategory } from "../skill/Skill.js"
+import type { Access } from "./Access.js"
+import type { AgentTool } from "./AgentTool.js"
+import { findSkills, MAX_FOUND } from "./find.js"
+import { type Load, type LoadRequest, loadSkill } from "./load.js"
+import { readResource } from "./read.js"
+import { settle, type ToolResult, textResult, WrongCall } from "./result.js"
+
+export const LOAD_SKILL = "load_skill"
+
+/** What a conversation adds to the three tools. */
+export interface Memory {
+  /** In whose name a skill is read: the user's, once they have invoked it. */
+  readonly standing: (name: string) => Effect.Effect<Pick<LoadRequest, "arguments"> & { readonly invoker: Invoker }>
+  /** Records a load, and gives the text for the model. */
+  readonly record: (load: Load) => string
+  readonly isOffered?: LoadRequest["isOffered"]
+}
+
+const forgetful: Memory = { standing: () => Effect.succeed({ invoker: "model" }), record: ({ text }) => text }
+
+const text = (description: string): typeof Schema.String => Schema.String.annotations({ description })
+const whole = (description: string): Schema.Schema<number> =>
+  Schema.Number.pipe(
+    Schema.filter((value) => (Number.isSafeInteger(value) && value >= 1) || "must be a whole number from 1", {
+      jsonSchema: { type: "integer", minimum: 1, description }
+    })
+  )
+
+// A name is no enum: that would grow with the catalog, and an invented name would fail the whole generation.
+const name = text("The skill's name, as listed.")
+const page = Schema.optional(whole("Which page, when a result says that it has more."))
+
+/** Models send `null` or `""` for an argument that they mean to leave out, and a section's number as a number. */
+const tidy = (input: unknown): unknown =>
+  Predicate.isRecord(input)
+    ? Object.fromEntries(
+        Object.entries(input)
+          .filter(([, value]) => value !== null && !(Predicate.isString(value) && value.trim() === ""))
+          .map(([key, value]) => [key, key === "section" && Predicate.isNumber(value) ? String(value) : value])
+      )
+    : (input ?? {})
+
+const define = <A>(
+  tool: string,
+  description: string,
+  schema: Schema.Schema<A>,
+  answer: (
+    params: A & { readonly callId: string | undefined },
+    access: Access,
+    memory: Memory
+  ) => Effect.Effect<ToolResult, Error>
+): ((access: Access, memory: Memory) => AgentTool) => {
+  const decode = Schema.decodeUnknown(schema, { errors: "all", onExcessProperty: "error" })
+  const refuse = (failure: ParseResult.ParseError): WrongCall => {
+    const reason = explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure))
+    return new WrongCall({
+      message: `The arguments for "${tool}" are wrong: ${reason}. Correct them and call it again.`
+    })
+  }
+  const { $schema: _dialect, ...parameters } = JSONSchema.make(schema, { target: "jsonSchema2020-12" })
+  return (access, memory) => ({
+    name: tool,
+    description,
+    parameters,
+    readOnly: true,
+    run: (input, callId) =>
+      Effect.suspend(() => decode(tidy(input))).pipe(
+        Effect.mapError(refuse),
+        Effect.flatMap((params) => answer({ ...params, callId }, access, memory)),
+        settle,
+        Effect.withSpan(tool, { captureStackTrace: false })
+      )
+  })
+}
+
+const definitions = [
+  define(
+    "find_skills",
+    "Search the skills: instructions for particular kinds of task. Use it when no skill that you were shown fits, " +
+      "since there may be many more. Without a query it lists them. Each row has a name, a category and a description.",
+    Schema.Struct({
+      query: Schema.optional(text("The task, or a few words about it. Leave it out to list.")),
+      category: Schema.optional(
+        SkillCategory.annotations({
+          description: "Only this category. Raw skills are powerful, and may need approval."
+        })
+      ),
+      limit: Schema.optional(whole(`How many rows, up to ${MAX_FOUND}.`)),
+      page
+    }),
+    (params, access) => findSkills(access, params)
+  ),
+  define(
+    LOAD_SKILL,
+    "Get a skill's instructions, with its files and tools. When a task fits a skill's description, load the skill " +
+      "before you start, and follow it. A long skill comes with an outline of sections.",
+    Schema.Struct({
+      name,
+      section: Schema.optional(text("A heading's title or number, to get that part alone.")),
+      page
+    }),
+    (params, access, { standing, record, isOffered }) =>
+      standing(params.name).pipe(
+        Effect.flatMap((reader) => loadSkill(access, { ...params, ...reader, isOffered })),
+        Effect.map((load) => textResult(record(load)))
+      )
+  ),
+  define(
+    "read_skill_resource",
+    "Read a file that a skill lists or mentions, or list one of its folders. It does not run scripts.",
+    Schema.Struct({ name, path: text("Relative to the skill's folder, such as references/guide.md."), page }),
+    (params, access, { standing }) =>
+      Effect.flatMap(standing(params.name), ({ invoker }) => readResource(access, { ...params, invoker }))
+  )
+]
+
+/** `find_skills`, `load_skill` and `read_skill_resource`. */
+export const coreTools = (access: Access, memory: Memory = forgetful): ReadonlyArray<AgentTool> =>
+  definitions.map((make) => make(access, memory))

@@ -1,0 +1,65 @@
+import * as Effect from "effect/Effect"
+import type { SkillCategory, SkillDescriptor } from "../skill/Skill.js"
+import type { Access } from "./Access.js"
+import { INCOMPLETE } from "./catalog.js"
+import { summaryOf } from "./catalogFormats.js"
+import { isFiltered } from "./filter.js"
+import { count, field, shorten } from "./markup.js"
+import { noSuchPage } from "./pages.js"
+import { type ToolResult, textResult } from "./result.js"
+
+export interface FindRequest {
+  readonly query?: string | undefined
+  readonly category?: SkillCategory | undefined
+  readonly limit?: number | undefined
+  readonly page?: number | undefined
+}
+
+export const MAX_FOUND = 50
+const DEFAULT_HITS = 10
+const MAX_SUMMARY = 1536
+
+const rowOf = (skill: SkillDescriptor): string =>
+  `- ${field(skill.name)} (${skill.category}): ${field(shorten(summaryOf(skill), MAX_SUMMARY))}`
+
+/** Searches, or without a query lists, the skills that a model may load. */
+export const findSkills = Effect.fnUntraced(function* (
+  access: Access,
+  { query, category, limit, page = 1 }: FindRequest
+): Effect.fn.Return<ToolResult, Error> {
+  const size = Math.min(limit ?? (query === undefined ? MAX_FOUND : DEFAULT_HITS), MAX_FOUND)
+  const [start, end] = [(page - 1) * size, page * size]
+  const all = yield* access.list("model")
+  const found =
+    query === undefined
+      ? all.filter((skill) => skill.category === (category ?? skill.category))
+      : yield* access.skills.search(query, {
+          cwd: access.options.cwd,
+          invoker: "model",
+          category,
+          // One more than is shown tells whether there is a next page.
+          limit: Math.min(end, all.length) + 1,
+          filter: isFiltered(access.options) ? access.matches : undefined
+        })
+  const rows = found.slice(start, end).map(rowOf)
+  if (rows.length === 0 && page > 1) return yield* noSuchPage(page, Math.max(1, Math.ceil(found.length / size)))
+
+  const noun = category === undefined ? "skill" : `${category} skill`
+  const range = `${start + 1} to ${start + rows.length}`
+  const [some, none] =
+    query === undefined
+      ? [
+          `${count(found.length, noun)}${rows.length < found.length ? `; these are ${range}` : ""}:`,
+          `No ${noun}s are listed.`
+        ]
+      : [`Matches ${range}, best first:`, `No ${noun} matches. Try other words, or leave out the query to list them.`]
+  const lines = [
+    rows.length > 0 ? some : none,
+    ...rows,
+    ...(found.length > end
+      ? [`There are more. Repeat the call with page: ${page + 1}, or narrow it with a query.`]
+      : []),
+    ...((yield* access.isComplete) ? [] : [INCOMPLETE])
+  ]
+  return textResult(lines.join("\n"))
+})

@@ -1,0 +1,135 @@
+import * as Effect from "effect/Effect"
+import { lookupKey } from "../skill/names.js"
+import { type Invoker, permittedTools, type SkillDefinition } from "../skill/Skill.js"
+import { SkillNotFound } from "../skill/SkillError.js"
+import { qualifiedToolName } from "../skill/Tool.js"
+import type { Access } from "./Access.js"
+import { digestOf } from "./digest.js"
+import { foldedRows } from "./fileList.js"
+import { contained, count, field, note, oneLine, shorten, wrap } from "./markup.js"
+import { pageOf } from "./pages.js"
+import { WrongCall } from "./result.js"
+import { findSection, type Section, sectionsOf } from "./sections.js"
+import { folderOf, substitute } from "./substitute.js"
+
+/** A skill that a conversation has loaded. */
+export interface LoadedSkill {
+  readonly name: string
+  readonly provider: string
+  readonly invoker: Invoker
+  /** Of the text that the model was given. Absent if it got only a section or a later page. */
+  readonly digest?: string | undefined
+  /** What followed `/name`, where variables are filled in. */
+  readonly arguments?: string | undefined
+}
+
+export interface LoadRequest {
+  readonly name: string
+  readonly invoker: Invoker
+  readonly section?: string | undefined
+  readonly page?: number | undefined
+  readonly arguments?: string | undefined
+  readonly callId?: string | undefined
+  /** Whether the framework can offer this tool in the current run. */
+  readonly isOffered?: ((tool: string) => boolean) | undefined
+}
+
+export interface Load {
+  readonly skill: LoadedSkill
+  readonly text: string
+}
+
+const MAX_OUTLINE = 100
+
+/** Numbered headings. A long outline loses its deepest levels first. */
+const outlineOf = (sections: ReadonlyArray<Section>): string => {
+  const numbered = sections.map((section, index) => ({ ...section, number: index + 1 }))
+  const levels = [6, 5, 4, 3, 2, 1].map((depth) => numbered.filter(({ level }) => level <= depth))
+  const shown = levels.find(({ length }) => length > 1 && length <= MAX_OUTLINE) ?? numbered.slice(0, MAX_OUTLINE)
+  const rows = shown.map(({ number, level, title }) => `${number} ${"#".repeat(level)} ${field(shorten(title, 120))}`)
+  const more = sections.length - shown.length
+  return [...rows, ...(more > 0 ? [`And ${count(more, "more heading")}.`] : [])].join("\n")
+}
+
+const sectionIn = (body: string, wanted: string): Effect.Effect<Section, WrongCall> => {
+  const sections = sectionsOf(body)
+  const section = findSection(sections, wanted)
+  if (section !== undefined) return Effect.succeed(section)
+  const next = sections.length > 0 ? `Give the number or title of one:\n${outlineOf(sections)}` : "Load it without one."
+  return new WrongCall({ message: `The skill has no section "${shorten(wanted, 80)}". ${next}` })
+}
+
+const filesOf = ({ skills, lookup }: Access, { name, invoker, callId }: LoadRequest): Effect.Effect<string> =>
+  Effect.match(skills.listResources(name, lookup(invoker, callId)), {
+    onSuccess: (files) =>
+      files.length === 0
+        ? note("This skill has no other files.")
+        : wrap("skill_resources", {}, foldedRows(files.map(({ path }) => path)).join("\n")),
+    onFailure: ({ _tag }) =>
+      note(
+        `This skill's files ${_tag === "ResourceListingNotSupported" ? "cannot be listed by its source" : "could not be listed just now"}. ` +
+          "It may have some: call read_skill_resource with the paths that its text mentions."
+      )
+  })
+
+const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest): Array<string> => {
+  const names = permittedTools(skill).map(({ name }) => qualifiedToolName(skill.name, name))
+  const [now, later] = [names.filter(isOffered), names.filter((name) => !isOffered(name))]
+  return [
+    ...(now.length > 0 ? [wrap("skill_tools", {}, now.map((name) => `<tool>${field(name)}</tool>`).join("\n"))] : []),
+    ...(later.length > 0
+      ? [note(`These tools cannot be called until the user's next message: ${later.join(", ")}.`)]
+      : [])
+  ]
+}
+
+/** Reads a skill through the gate, and writes it for a model. */
+export const loadSkill = Effect.fnUntraced(function* (
+  access: Access,
+  request: LoadRequest
+): Effect.fn.Return<Load, Error> {
+  const { invoker, callId } = request
+  yield* access.admit(request.name, invoker)
+  const skill = yield* access.skills.get(request.name, access.lookup(invoker, callId))
+  if (!access.matches(skill)) return yield* new SkillNotFound({ skill: skill.name })
+  // The bare name may belong to another skill, which shadows the plugin's.
+  const name = request.name.includes(":") ? lookupKey(request.name) : skill.name
+  const given = access.options.substitute && request.arguments ? request.arguments : undefined
+  const body = contained(access.options.substitute ? substitute(skill, given ?? "") : skill.body)
+  const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)
+  const page = yield* pageOf(section ? body.slice(section.start, section.end) : body, access.pageSize, request.page)
+  const isOpening = section === undefined && (request.page ?? 1) === 1
+  const sections = isOpening && page.label !== undefined ? sectionsOf(body) : []
+  const tools = toolsOf(skill, request)
+  const digest = isOpening ? digestOf([body, ...tools].join("\n")) : undefined
+  const header = {
+    name,
+    provider: skill.provider,
+    source: skill.source === skill.provider ? undefined : skill.source,
+    category: skill.category,
+    folder: folderOf(skill),
+    invoked_by: invoker === "user" ? invoker : undefined,
+    arguments: given,
+    section: section && shorten(section.title, 120),
+    page: page.label,
+    digest
+  }
+  const parts = [
+    page.text,
+    ...page.next,
+    ...(sections.length > 0
+      ? [
+          wrap(
+            "skill_outline",
+            {},
+            `${outlineOf(sections)}\nGive load_skill a number or title as section for that part alone.`
+          )
+        ]
+      : []),
+    ...((request.page ?? 1) === 1 ? [yield* filesOf(access, { ...request, name }), ...tools] : [])
+  ]
+  return {
+    skill: { name, provider: oneLine(skill.provider), invoker, digest, arguments: given },
+    text: wrap("skill_content", header, parts.join("\n"))
+  }
+})

@@ -1,0 +1,18 @@
+import * as Schema from "effect/Schema"
+
+/** What a conversation remembers, as JSON. It holds no text of a skill, and grants nothing that the gate refuses. */
+export const ConversationState = Schema.Struct({
+  format: Schema.Literal(1),
+  loaded: Schema.Array(
+    Schema.Struct({
+      name: Schema.String,
+      provider: Schema.String,
+      invoker: Schema.Literal("model", "user"),
+      digest: Schema.optional(Schema.String),
+      arguments: Schema.optional(Schema.String)
+    })
+  ),
+  /** A digest of the catalog that the model was last given. */
+  catalog: Schema.optional(Schema.String)
+})
+export type ConversationState = typeof ConversationState.Type
