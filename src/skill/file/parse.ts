@@ -1,14 +1,13 @@
 import * as Either from "effect/Either"
-import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error, type Position, warning } from "../Diagnostic.js"
 import { type Limits, overLimit } from "../Limits.js"
 import type { SkillFields } from "../Skill.js"
 import { InvalidSkill, LimitExceeded } from "../SkillError.js"
 import { decodeText, toAsciiCompatible } from "./decodeText.js"
+import { spellingsIn } from "./Frontmatter.js"
 import { type Fences, findFences } from "./fences.js"
 import { readFields } from "./fields.js"
-import { repairYaml } from "./repair.js"
-import { fitsExpanded, parseYaml } from "./yaml.js"
+import { readYamlMap } from "./lenientYaml.js"
 
 export interface ParseOptions {
   /** The file's path or URL, for diagnostics. */
@@ -44,6 +43,7 @@ const notUtf8 = (path: string): Diagnostic =>
 
 const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptions): ParsedHead => {
   const { path, limits } = options
+  if (fences._tag === "TooLarge") return frontmatterTooLarge(options)
   if (fences._tag === "Unclosed") {
     return skipped(
       error("frontmatter-unclosed", 'The frontmatter never ends. Close it with a "---" line.', {
@@ -61,37 +61,20 @@ const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptio
       )
     )
   }
-  if (fences.yamlEnd - fences.yamlStart > limits.frontmatterBytes) return frontmatterTooLarge(options)
 
   const { text, isUtf8 } = decodeText(bytes.subarray(fences.yamlStart, fences.yamlEnd))
-  const diagnostics = isUtf8 ? [] : [notUtf8(path)]
-  const at = (line: number): Position => ({ path, line: fences.firstLine + line })
-  const parsed = Either.orElse(parseYaml(text), (problem) => {
-    const repair = repairYaml(text)
-    for (const { key, line } of repair.quoted) {
-      diagnostics.push(
-        warning(
-          "yaml-repaired",
-          `The value of "${key}" is not valid YAML, and was read as plain text. Put it in quotes.`,
-          at(line)
-        )
-      )
-    }
-    return Either.mapLeft(parseYaml(repair.text), () => problem)
-  })
+  const { firstLine } = fences
+  const at = (line: number): Position => ({ path, line: firstLine + line })
+  const parsed = readYamlMap(text, limits.frontmatterBytes, at)
   if (Either.isLeft(parsed)) {
-    return skipped(
-      error("yaml-invalid", `The frontmatter is not valid YAML: ${parsed.left.reason}.`, at(parsed.left.line))
-    )
+    const { reason, line, isTooLarge } = parsed.left
+    const message = `The frontmatter is not valid YAML: ${reason}. Mend it, and check that a "---" line closes it.`
+    return isTooLarge ? frontmatterTooLarge(options) : skipped(error("yaml-invalid", message, at(line)))
   }
-  const frontmatter = parsed.right ?? {}
-  if (!Predicate.isRecord(frontmatter)) {
-    return skipped(error("yaml-invalid", 'The frontmatter is not a map. Write it as "key: value" lines.', at(0)))
-  }
-  if (text.includes("*") && !fitsExpanded(frontmatter, limits.frontmatterBytes)) return frontmatterTooLarge(options)
-
-  const positionOf = (key: string): Position => at(text.split("\n").findIndex((line) => line.startsWith(`${key}:`)))
-  return { fields: readFields(frontmatter, { folder: options.folder, positionOf, diagnostics }), diagnostics }
+  const yaml = parsed.right
+  const diagnostics = isUtf8 ? yaml.diagnostics.slice() : [notUtf8(path), ...yaml.diagnostics]
+  const fields = readFields({ yaml, text, at, spellings: spellingsIn(yaml.map), diagnostics }, options.folder)
+  return { fields, diagnostics }
 }
 
 /** Parses the frontmatter from a file's first bytes. Gives nothing when it needs more of them. */
@@ -101,7 +84,7 @@ export const parseSkillHead = (
   options: ParseOptions
 ): ParsedHead | undefined => {
   const bytes = toAsciiCompatible(head)
-  const fences = findFences(bytes, isWholeFile)
+  const fences = findFences(bytes, isWholeFile, options.limits.frontmatterBytes)
   return fences._tag === "NeedsMore" ? undefined : parseFrontmatter(bytes, fences, options)
 }
 
@@ -110,7 +93,7 @@ export const parseSkillFile = (file: Uint8Array, options: ParseOptions): ParsedS
   if (file.length > options.limits.skillFileBytes)
     return { ...skipped(fileTooLarge(options.path, options.limits)), body: "" }
   const bytes = toAsciiCompatible(file)
-  const fences = findFences(bytes, true)
+  const fences = findFences(bytes, true, options.limits.frontmatterBytes)
   const { fields, diagnostics } = parseFrontmatter(bytes, fences, options)
   if (fields === undefined || fences._tag !== "Found") return { fields, diagnostics, body: "" }
   const { text, isUtf8 } = decodeText(bytes.subarray(fences.bodyStart))

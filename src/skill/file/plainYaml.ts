@@ -12,7 +12,7 @@ const MAX_DEPTH = 8
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
 const unusualCharacter = /[\0-\t\v-\x1f\x7f-\x9f\ufeff\ufffe\uffff]/
 const keyStart = /^[A-Za-z_][\w.-]*:(?: |$)/
-const notPlain = /^[-?:,[\]{}#&*!|>'"%@`]|: | #|:$/
+const indicator = /^[-?:,[\]{}#&*!|>'"%@`]/
 const doubleQuoted = /^"[^"\\]*(?:\\["\\nt][^"\\]*)*"$/
 const singleQuoted = /^'[^']*(?:''[^']*)*'$/
 const flowItem = /^(?:\w[\w ./-]*|"[^"\\]*"|'[^']*')$/
@@ -42,14 +42,19 @@ const nextIndent = (cursor: Cursor): number => {
   return -1
 }
 
+const isPlain = (text: string): boolean =>
+  !indicator.test(text) &&
+  !(text.includes(":") && (text.includes(": ") || text.endsWith(":"))) &&
+  !(text.includes("#") && text.includes(" #"))
+
 const readPlain = (cursor: Cursor, first: string, parent: number): string | undefined => {
-  if (notPlain.test(first)) return undefined
+  if (!isPlain(first)) return undefined
   for (let text = first; ; cursor.at++) {
     const line = cursor.lines[cursor.at] ?? ""
     const indent = skipSpaces(line)
     if (indent <= parent || indent === line.length) return text
     const more = trimSpaces(line, indent)
-    if (notPlain.test(more)) return undefined
+    if (!isPlain(more)) return undefined
     text += ` ${more}`
   }
 }

@@ -1,9 +1,19 @@
 import { dump } from "js-yaml"
 import type { SkillFields } from "../Skill.js"
+import { tagsOf, toolsOf } from "./values.js"
+
+const areSame = (left: ReadonlyArray<string> | undefined, right: ReadonlyArray<string> | undefined): boolean =>
+  JSON.stringify(left) === JSON.stringify(right)
+
+/** The specification's one line, unless that would read back as other tools. */
+const writtenTools = (tools: SkillFields["allowedTools"]): unknown =>
+  areSame(toolsOf(tools?.join(" ")), tools) ? tools?.join(" ") : tools
 
 /** The frontmatter that reads back as these fields. Keys given in `frontmatter` are kept. */
 export const toFrontmatter = (skill: SkillFields): Record<string, unknown> => {
-  const metadata = skill.category === "raw" ? { ...skill.metadata, category: "raw" } : (skill.metadata ?? {})
+  const metadata: Readonly<Record<string, unknown>> =
+    skill.category === "raw" ? { ...skill.metadata, category: "raw" } : (skill.metadata ?? {})
+  const isInMetadata = (key: string): boolean => key in metadata && skill.frontmatter?.[key] === undefined
   const derived = {
     name: skill.name,
     description: skill.description,
@@ -11,10 +21,11 @@ export const toFrontmatter = (skill: SkillFields): Record<string, unknown> => {
     when_not_to_use: skill.whenNotToUse,
     "disable-model-invocation": skill.modelInvocable === false ? true : undefined,
     "user-invocable": skill.userInvocable === false ? false : undefined,
-    "allowed-tools": skill.allowedTools?.join(" "),
+    "allowed-tools": writtenTools(skill.allowedTools),
     "argument-hint": skill.argumentHint,
-    version: skill.version,
-    tags: skill.tags,
+    // These two are not keys of the specification, so they stay in `metadata` alone if they came from there.
+    version: isInMetadata("version") && metadata.version === skill.version ? undefined : skill.version,
+    tags: isInMetadata("tags") && areSame(tagsOf(metadata.tags), skill.tags) ? undefined : skill.tags,
     license: skill.license,
     compatibility: skill.compatibility,
     metadata: Object.keys(metadata).length > 0 ? metadata : undefined

@@ -1,34 +1,189 @@
 import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import { type Entry, headOf, isContent, isListItem, type Line, toEntries, toLines } from "./entries.js"
+import { foldKey, isFlag, knownKey } from "./keys.js"
+import { isBlockHeader, looseText } from "./looseText.js"
 import { parseYaml } from "./yaml.js"
+
+export interface RepairNote {
+  /** From zero, within the YAML text. */
+  readonly line: number
+  readonly message: string
+}
 
 export interface Repair {
   readonly text: string
-  /** The keys whose values were quoted, each with its line from zero. */
-  readonly quoted: ReadonlyArray<{ readonly key: string; readonly line: number }>
+  readonly notes: ReadonlyArray<RepairNote>
+  /** The lines that were dropped or became part of a text, in which no restriction may get lost. */
+  readonly absorbed: ReadonlyArray<Line>
 }
 
-const keyLine = /^([\w-]+):(?:[ \t]+(.*))?$/
+interface Job {
+  readonly anchors: ReadonlySet<string>
+  readonly budget: number
+  readonly notes: Array<RepairNote>
+  readonly absorbed: Array<Line>
+}
 
-/** Quotes each top-level value that does not parse by itself. The other keys' lines stay as they are. */
-export const repairYaml = (text: string): Repair => {
-  const entries: Array<{ readonly line: number; readonly lines: Array<string> }> = []
-  text.split("\n").forEach((content, line) => {
-    const current = entries.at(-1)
-    if (current === undefined || keyLine.test(content)) entries.push({ line, lines: [content] })
-    else current.lines.push(content)
+/** Lines at no indentation, or nothing where the meaning is not clear. */
+type Mended = ReadonlyArray<string> | undefined
+
+// These keep the time linear: each level parses its lines again, and a shift lengthens every line.
+const MAX_DEPTH = 6
+const MAX_SHIFT = 8
+
+const quote = (text: string): string =>
+  JSON.stringify(text).replace(
+    /[\x7f-\x9f\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
+  )
+
+const joined = (parts: ReadonlyArray<Mended>): Mended =>
+  parts.every(Predicate.isNotUndefined) ? parts.flat() : undefined
+
+const asTyped = (first: Line, below: ReadonlyArray<Line>): Array<string> => [
+  first.text,
+  ...below
+    .filter((line) => isContent(line) || line.indent > 0 || line.text === "")
+    .map(({ lead, text }) => (lead.startsWith(first.lead) ? lead.slice(first.lead.length) : lead) + text)
+]
+
+/** Whether the lines parse by themselves to what `holds`. An alias of an anchor elsewhere is taken on trust. */
+const parsesTo = (lines: ReadonlyArray<string>, job: Job, holds: (value: unknown) => boolean): boolean =>
+  Either.match(parseYaml(`${lines.join("\n")}\n`, job.budget), {
+    onRight: holds,
+    onLeft: ({ reason, isTooLarge }) =>
+      isTooLarge === true || job.anchors.has(/^unidentified alias "(.*)"$/.exec(reason)?.[1] ?? "")
   })
-  const quoted: Array<{ key: string; line: number }> = []
-  const mended = entries.map(({ line, lines }) => {
-    const original = lines.join("\n")
-    const [, key, value] = keyLine.exec(lines[0] ?? "") ?? []
-    if (key === undefined || !value || Either.isRight(parseYaml(original))) return original
-    quoted.push({ key, line })
-    return `${key}: ${JSON.stringify(
-      [value, ...lines.slice(1)]
-        .map((part) => part.trim())
-        .join(" ")
-        .trim()
-    )}`
+
+const isSound = (lines: ReadonlyArray<string>, { key, value }: Entry, job: Job): boolean =>
+  parsesTo(lines, job, (map) => {
+    if (!Predicate.isRecord(map) || Object.keys(map).length !== 1 || !Object.hasOwn(map, key)) return false
+    return !(key === "metadata" && value === "" && typeof map[key] === "string")
   })
-  return { text: mended.join("\n"), quoted }
+
+/** A heading with prose under it is a body whose frontmatter was never closed. */
+const runsIntoBody = (first: Line, below: ReadonlyArray<Line>): boolean => {
+  const heading = below.findIndex(({ text, indent }) => indent <= first.indent && /^#+ /.test(text))
+  return heading >= 0 && below.slice(heading).some((line) => isContent(line) && line.indent <= first.indent)
+}
+
+const mendText = (subject: string, value: string, first: Line, below: ReadonlyArray<Line>, job: Job): Mended => {
+  const isBrokenStructure = /^[[{]$/.test(value || (below.find(isContent)?.text.trim() ?? ""))
+  if (isBrokenStructure || runsIntoBody(first, below)) return undefined
+  job.notes.push({ line: first.at, message: `${subject} is not valid YAML, and was read as text. Put it in quotes.` })
+  for (const line of below) job.absorbed.push(line)
+  return [quote(looseText(value, below))]
+}
+
+const mendList = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended => {
+  const items: Array<{ readonly first: Line; readonly below: Array<Line> }> = []
+  for (const line of lines) {
+    const above = items.at(-1)
+    if (isListItem(line) && line.indent <= (above?.first.indent ?? line.indent)) items.push({ first: line, below: [] })
+    else above?.below.push(line)
+  }
+  return joined(
+    items.map(({ first, below }) => {
+      const typed = asTyped(first, below)
+      if (parsesTo(typed, job, Array.isArray)) return typed
+      const text = first.text.slice(1).trimStart()
+      const indent = first.indent + first.text.length - text.length
+      const mended = /^[a-z][\w-]*$/.test(headOf(text)?.key ?? "")
+        ? mendMap([{ at: first.at, lead: " ".repeat(indent), indent, text }, ...below], depth + 1, job)
+        : mendText("A list item", text.trimEnd(), first, below, job)
+      return mended?.map((line, index) => (index === 0 ? "- " : "  ") + line)
+    })
+  )
+}
+
+const mendEntry = (entry: Entry, depth: number, job: Job): Mended => {
+  const { key, spelling, value, first, below } = entry
+  const typed = asTyped(first, below)
+  if (isSound(typed, entry, job)) return typed
+
+  const head = `${spelling}: ${value}`.trimEnd()
+  const spaced = [head, ...below.map(({ indent, text }) => " ".repeat(Math.max(0, indent - first.indent)) + text)]
+  if (isSound(spaced, entry, job)) {
+    job.notes.push({
+      line: spaced[0] === first.text.trimEnd() ? (below.find(({ lead }) => /[^ ]/.test(lead)) ?? first).at : first.at,
+      message: `The spacing of "${key}" is not valid YAML. Indent with plain spaces, and put one after the colon.`
+    })
+    return spaced
+  }
+
+  const child = /^(?:&\S+\s*)?(?:#.*)?$/s.test(value) ? below.find(isContent) : undefined
+  const isProse = depth === 0 && /^(?:description|when_)/.test(knownKey(key) ?? "")
+  const mend = child && (isListItem(child) ? mendList : !isProse && headOf(child.text) ? mendMap : undefined)
+  if (!mend) return mendText(`The value of "${key}"`, value, first, below, job)?.map((text) => `${spelling}: ${text}`)
+  const children = mend(below, depth + 1, job)
+  return children && [head, ...children.map((line) => `  ${line}`)]
+}
+
+/** How far the keys under an entry are indented, if it holds a map. */
+const childIndent = ({ value, below }: Entry): number | undefined => {
+  const child = value === "" ? below.find(isContent) : undefined
+  return child && headOf(child.text) ? child.indent : undefined
+}
+
+const shifted = (line: Line, by: number): Line => {
+  const indent = Math.max(0, line.indent + by)
+  return by === 0 ? line : { ...line, indent, lead: " ".repeat(indent) }
+}
+
+/** Two maps under one key are joined. Of other values, the last holds, as in most YAML readers. */
+const withoutRepeats = (entries: ReadonlyArray<Entry>, job: Job): Array<Entry> | undefined => {
+  const byKey = new Map<string, Entry>()
+  const indents = new Map(entries.map((entry) => [entry, childIndent(entry)]))
+  for (const entry of entries) {
+    const earlier = byKey.get(entry.key)
+    const [from, to] = [indents.get(entry), earlier && indents.get(earlier)]
+    const isJoined = from !== undefined && to !== undefined && Math.abs(to - from) <= MAX_SHIFT
+    if (!isJoined) byKey.set(entry.key, entry)
+    if (earlier === undefined) continue
+    const outcome = isJoined ? "both were read as one" : "the last was read"
+    job.notes.push({ line: entry.first.at, message: `"${entry.key}" is given twice, and ${outcome}. Keep one.` })
+    if (isJoined) for (const line of entry.below) earlier.below.push(shifted(line, to - from))
+    else {
+      for (const line of [earlier.first, ...earlier.below]) {
+        // What an alias would have brought in cannot be seen from here.
+        if (job.anchors.size > 0 && line.text.includes("*")) return undefined
+        job.absorbed.push(line)
+      }
+    }
+  }
+  return [...byKey.values()]
+}
+
+/** Under a one-line value, a key that this level is known to have was indented by mistake. */
+const isStrayAt =
+  (depth: number) =>
+  (key: string, { value }: Entry): boolean =>
+    /^[^#&![{]|[\]}]$/.test(value) &&
+    !isBlockHeader(value) &&
+    (depth === 0 ? knownKey(key) === key || isFlag(knownKey(key)) : foldKey(key) === "category")
+
+const mendMap = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended => {
+  if (depth > MAX_DEPTH || headOf(lines.find(isContent)?.text ?? "") === undefined) return undefined
+  const entries = toEntries(lines).flatMap((entry) => {
+    const parts = toEntries([entry.first, ...entry.below], isStrayAt(depth))
+    return parts.length === 1 || isSound(asTyped(entry.first, entry.below), entry, job) ? [entry] : parts
+  })
+  const odd = entries.find(({ first }) => first.lead !== entries[0]?.first.lead || /[^ ]/.test(first.lead))
+  if (odd !== undefined) {
+    job.notes.push({
+      line: odd.first.at,
+      message: `"${odd.key}" is out of line. Indent keys alike, with plain spaces.`
+    })
+  }
+  const distinct = withoutRepeats(entries, job)
+  return distinct && joined(distinct.map((entry) => mendEntry(entry, depth, job)))
+}
+
+/** Rewrites each entry that does not parse by itself, and leaves the others as they are. */
+export const repairYaml = (text: string, budget: number): Repair | undefined => {
+  const anchors = new Set(Array.from(text.matchAll(/(?<=[\s[{,]&)[^\s,[\]{}]+/g), ([name]) => name))
+  const job: Job = { anchors, budget, notes: [], absorbed: [] }
+  const lines = mendMap(toLines(text.replace(/\n$/, "")), 0, job)
+  return lines && { text: `${lines.join("\n")}\n`, notes: job.notes, absorbed: job.absorbed }
 }

@@ -1,9 +1,11 @@
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../Diagnostic.js"
+import { defaultLimits } from "../Limits.js"
 import { decodeText, toAsciiCompatible } from "./decodeText.js"
-import { booleanOf } from "./fields.js"
-import { parseYaml } from "./yaml.js"
+import { foldKey } from "./keys.js"
+import { readYamlMap } from "./lenientYaml.js"
+import { booleanOf } from "./values.js"
 
 /** Codex's settings file, relative to the skill's folder. */
 export const SIDECAR_PATH = "agents/openai.yaml"
@@ -25,13 +27,22 @@ export const unreadableSidecar = (path: string, reason: string): SidecarPolicy =
   ]
 })
 
+const valuesAt = (map: unknown, folded: string): Array<unknown> =>
+  Predicate.isRecord(map) ? Object.keys(map).flatMap((key) => (foldKey(key) === folded ? [map[key]] : [])) : []
+
+const mentionsFlag = (line: string): boolean => /^[^#]*allow.?implicit.?invocation/i.test(line)
+
+/** Reads `policy.allow_implicit_invocation`. A mention of it that is not read as that flag closes the skill. */
 export const parseSidecar = (bytes: Uint8Array, path: string): SidecarPolicy => {
-  const parsed = parseYaml(decodeText(toAsciiCompatible(bytes)).text)
+  const { text } = decodeText(toAsciiCompatible(bytes))
+  const parsed = readYamlMap(text, defaultLimits.frontmatterBytes, (line) => ({ path, line: line + 1 }))
   if (Either.isLeft(parsed)) return unreadableSidecar(path, parsed.left.reason)
-  const policy = Predicate.isRecord(parsed.right) ? parsed.right.policy : undefined
-  const value = Predicate.isRecord(policy) ? policy.allow_implicit_invocation : undefined
-  const allowed = value === undefined ? true : booleanOf(value)
-  return allowed === undefined
-    ? unreadableSidecar(path, "allow_implicit_invocation is neither true nor false")
-    : { modelInvocable: allowed, diagnostics: [] }
+  const policies = valuesAt(parsed.right.map, "policy")
+  const flags = policies.flatMap((policy) => valuesAt(policy, "allowimplicitinvocation")).map(booleanOf)
+  if (flags.includes(undefined)) return unreadableSidecar(path, "allow_implicit_invocation is neither true nor false")
+  if (policies.some((policy) => policy !== null && !Predicate.isRecord(policy)))
+    return unreadableSidecar(path, "policy is not a map")
+  if (text.split("\n").filter(mentionsFlag).length > flags.length)
+    return unreadableSidecar(path, "allow_implicit_invocation must stand once, indented under policy")
+  return { modelInvocable: !flags.includes(false), diagnostics: parsed.right.diagnostics }
 }

@@ -1,28 +1,27 @@
 import * as Either from "effect/Either"
-import { FAILSAFE_SCHEMA, load, YAMLException } from "js-yaml"
+import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from "js-yaml"
+import { defaultLimits } from "../Limits.js"
 import { parsePlainYaml } from "./plainYaml.js"
 
 export interface YamlProblem {
   readonly reason: string
   /** From zero, within the YAML text. */
   readonly line: number
+  readonly isTooLarge?: true
 }
 
-/** Parses YAML with every scalar as the string that was typed, so `1.10` and `007` keep their spelling. */
-export const parseYaml = (text: string): Either.Either<unknown, YamlProblem> => {
-  try {
-    return Either.right(parsePlainYaml(text) ?? load(text, { schema: FAILSAFE_SCHEMA }))
-  } catch (cause) {
-    return Either.left(
-      cause instanceof YAMLException
-        ? { reason: cause.reason, line: cause.mark?.line ?? 0 }
-        : { reason: "it is nested too deeply", line: 0 }
-    )
-  }
-}
+const tooLarge: YamlProblem = { reason: "its aliases expand past limits.frontmatterBytes", line: 0, isTooLarge: true }
 
-/** Whether a value stays within `budget` characters once its aliases are written out. Stops at the budget. */
-export const fitsExpanded = (value: unknown, budget: number): boolean => {
+// Merge keys work. A standard tag such as `!!bool` is allowed and constructs nothing.
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [new Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" })],
+  explicit: (["scalar", "sequence", "mapping"] as const).map(
+    (kind) => new Type("tag:yaml.org,2002:", { kind, multi: true })
+  )
+})
+
+/** What is left of `budget` characters once a value's aliases are written out. Stops below zero. */
+const spend = (value: unknown, budget: number): number => {
   const pending = [value]
   let left = budget
   while (pending.length > 0 && left >= 0) {
@@ -34,5 +33,32 @@ export const fitsExpanded = (value: unknown, budget: number): boolean => {
       pending.push(child)
     }
   }
-  return left >= 0
+  return left
+}
+
+/** Stops the parser itself, which writes an alias out when it stands as a key. */
+const aliasWatcher = (budget: number): NonNullable<LoadOptions["listener"]> => {
+  // An alias is the node without a kind, and may be reported twice.
+  let left = 2 * budget
+  return (event, { kind, result }) => {
+    if (event === "close" && !kind) left = spend(result, left)
+    if (left < 0) throw tooLarge
+  }
+}
+
+/** Parses YAML with every scalar as the string that was typed, so `1.10` and `007` keep their spelling. */
+export const parseYaml = (
+  text: string,
+  budget = defaultLimits.frontmatterBytes
+): Either.Either<unknown, YamlProblem> => {
+  const plain = parsePlainYaml(text)
+  if (plain !== undefined) return Either.right(plain)
+  try {
+    if (!text.includes("*") || !text.includes("&")) return Either.right(load(text, { schema }))
+    const value = load(text, { schema, listener: aliasWatcher(budget) })
+    return spend(value, budget) < 0 ? Either.left(tooLarge) : Either.right(value)
+  } catch (cause) {
+    if (cause instanceof YAMLException) return Either.left({ reason: cause.reason, line: cause.mark?.line ?? 0 })
+    return Either.left(cause === tooLarge ? tooLarge : { reason: "it cannot be parsed", line: 0 })
+  }
 }
