@@ -4,8 +4,10 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import { Rank } from "../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
+import { resolveLimits } from "../../skill/Limits.js"
 import type { Disk } from "./Disk.js"
 import type { Options } from "./Options.js"
+import { readPlugins } from "./plugins.js"
 
 export interface Root {
   readonly path: string
@@ -26,7 +28,10 @@ const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".
 const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
 
-const skillFoldersIn = (folder: string): Array<string> => CLIENT_FOLDERS.map((client) => join(folder, client, "skills"))
+const skillFoldersIn = (folder: string): Array<string> => [
+  ...CLIENT_FOLDERS.map((client) => join(folder, client, "skills")),
+  join(folder, ".opencode", "skill")
+]
 
 const environment = (name: string): Effect.Effect<string> => Effect.orElseSucceed(Config.string(name), () => "")
 
@@ -36,7 +41,12 @@ const userRoots = Effect.fnUntraced(function* (home: string): Effect.fn.Return<A
   const folders = skillFoldersIn(home).map((path) =>
     path === join(home, ".codex", "skills") ? join(codex, "skills") : path
   )
-  return rootsOf("user", [...folders, join(home, ".copilot", "skills"), join(config, "opencode", "skills")])
+  return rootsOf("user", [
+    ...folders,
+    join(home, ".copilot", "skills"),
+    join(config, "opencode", "skills"),
+    join(home, ".openclaw", "skills")
+  ])
 })
 
 /** From cwd up to the repository's root, nearest first. Outside a repository, cwd alone. */
@@ -55,7 +65,16 @@ export const makeRootsFor = Effect.fnUntraced(function* (
   options: Options
 ): Effect.fn.Return<(cwd: string) => Effect.Effect<Roots>> {
   const explicit = rootsOf("explicit", [...(options.roots ?? []), ...(options.extraRoots ?? [])])
-  if (options.roots !== undefined) return () => Effect.succeed({ roots: explicit, diagnostics: [] })
+  const plugins = (options.plugins ?? []).map((path) => resolve(path))
+  // Manifests are read for each listing, since they change as skills do.
+  const named: Effect.Effect<Roots> = Effect.map(
+    readPlugins(disk, plugins, resolveLimits(options.limits)),
+    ({ folders, diagnostics }) => ({
+      roots: [...explicit, ...folders.map((folder): Root => ({ ...folder, source: "plugin", rank: Rank.explicit }))],
+      diagnostics
+    })
+  )
+  if (options.roots !== undefined) return () => named
 
   const home = resolve(options.home ?? homedir())
   const user = yield* userRoots(home)
@@ -75,6 +94,7 @@ export const makeRootsFor = Effect.fnUntraced(function* (
         }
       }
     }
-    return { roots: [...project, ...explicit, ...user], diagnostics }
+    const given = yield* named
+    return { roots: [...project, ...given.roots, ...user], diagnostics: [...diagnostics, ...given.diagnostics] }
   })
 })

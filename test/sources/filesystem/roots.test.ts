@@ -35,6 +35,22 @@ describe.each(layers)("the roots of %s", (_, layer) => {
     })
   )
 
+  it.scoped("hold each client's folder, and the plugins", () =>
+    Effect.gen(function* () {
+      const clients = [".agents", ".claude", ".codex", ".gemini", ".cursor"]
+      const folders = [
+        ...[...clients, ".github", ".opencode"].map((client) => `repo/${client}/skills`),
+        "repo/.opencode/skill",
+        "plugin/skills",
+        ...[...clients, ".copilot", ".config/opencode", ".openclaw"].map((client) => `home/${client}/skills`)
+      ]
+      const top = tempTree(Object.fromEntries(folders.map((folder, at) => [`${folder}/s${at}.md`, skillMd(`s${at}`)])))
+      const provider = layer({ home: join(top, "home"), plugins: [join(top, "plugin")] })
+      const skills = yield* serviceOf(provider).pipe(withEnvironment())
+      expect(yield* skills.list({ cwd: join(top, "repo") })).toHaveLength(folders.length)
+    })
+  )
+
   it.scoped("leave out a project that is not trusted, and say so", () =>
     Effect.gen(function* () {
       const top = workspace()

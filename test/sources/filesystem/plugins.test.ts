@@ -1,0 +1,101 @@
+import { join } from "node:path"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { skillMd, type Tree, tempTree } from "../../support/files.js"
+import { codesOf, serviceOf } from "../../support/service.js"
+import { layers } from "./layers.js"
+
+const PLUGIN = "p/.claude-plugin/plugin.json"
+const MARKETPLACE = "p/.claude-plugin/marketplace.json"
+const json = JSON.stringify
+
+describe.each(layers)("the plugins of %s", (_, layer) => {
+  const open = Effect.fnUntraced(function* (tree: Tree) {
+    const top = tempTree({ own: { folder: true }, ...tree })
+    const skills = yield* serviceOf(layer({ roots: [join(top, "own")], plugins: [join(top, "p")], watch: false }))
+    const snapshot = yield* skills.snapshot()
+    const found = snapshot.skills.map(({ plugin, name }) => `${plugin}:${name}`)
+    return { skills, snapshot, found, codes: codesOf(snapshot) }
+  })
+
+  it.scoped("are the skills folder and those that the manifest adds", () =>
+    Effect.gen(function* () {
+      const { snapshot, found, codes } = yield* open({
+        [PLUGIN]: `\ufeff${json({ name: "studio", version: 1, skills: ["./more/", ".\\single"] })}`,
+        "p/skills/a/SKILL.md": skillMd("a"),
+        "p/more/b/SKILL.md": skillMd("b"),
+        "p/single/SKILL.md": skillMd("single"),
+        "p/unnamed/c/SKILL.md": skillMd("c")
+      })
+      expect([found, codes]).toEqual([["studio:a", "studio:b", "studio:single"], []])
+      expect(snapshot.skills[0]?.source).toBe("plugin")
+    })
+  )
+
+  it.scoped("need no manifest, and may be a lone SKILL.md", () =>
+    Effect.gen(function* () {
+      expect(yield* open({ "p/SKILL.md": skillMd("p") })).toMatchObject({ found: ["p:p"], codes: [] })
+    })
+  )
+
+  it.scoped("answer to plugin:skill when the name is shadowed", () =>
+    Effect.gen(function* () {
+      const { skills } = yield* open({
+        [PLUGIN]: json({ name: "studio" }),
+        "p/skills/a/SKILL.md": skillMd("a", "", "plugin's"),
+        "own/a/SKILL.md": skillMd("a", "", "own")
+      })
+      expect([(yield* skills.get("a")).body, (yield* skills.get("studio:a")).body]).toEqual(["own", "plugin's"])
+      expect((yield* Effect.flip(skills.get("other:a")))._tag).toBe("SkillNotFound")
+    })
+  )
+
+  it.scoped("come from a marketplace, where a broken or remote entry costs no other", () =>
+    Effect.gen(function* () {
+      const plugins = [
+        { name: "shared", source: "./", skills: ["./skills/a"] },
+        { source: "./nameless" },
+        { name: "far", source: { source: "github", repo: "x/y" } },
+        { name: "out", source: "../own" },
+        { name: "near", source: "near" }
+      ]
+      const { found, codes } = yield* open({
+        [MARKETPLACE]: json({ metadata: { pluginRoot: "./plugins" }, plugins }),
+        "p/skills/a/SKILL.md": skillMd("a"),
+        "p/skills/unlisted/SKILL.md": skillMd("unlisted"),
+        "p/plugins/near/skills/b/SKILL.md": skillMd("b")
+      })
+      expect(found).toEqual(["shared:a", "near:b"])
+      expect(codes.toSorted()).toEqual(["plugin-invalid", "plugin-invalid", "plugin-remote"])
+    })
+  )
+
+  const broken: Array<[string, Tree[string], string]> = [
+    ["is not JSON", "{ name: ", "Mend its JSON"],
+    ["has a wrong type", json({ skills: 3 }), '"skills"'],
+    ["has a name with a control character", json({ name: "a\u001b" }), "control character"],
+    ["is too large", " ".repeat(2 ** 20 + 1), "limits.skillFileBytes"],
+    ["is a pipe", { fifo: true }, "not a regular file"],
+    ["names a missing folder", json({ skills: "./gone" }), "does not exist"],
+    ["names a folder outside", json({ skills: "../outside" }), "leads outside"],
+    ["names an absolute path", json({ skills: "/" }), "leads outside"],
+    ["names a link that leaves", json({ skills: "./link" }), "leads outside"]
+  ]
+
+  it.scoped.each(broken)("keep their skills folder when the manifest %s", ([, manifest, cause]) =>
+    Effect.gen(function* () {
+      const { snapshot, found, codes } = yield* open({
+        [PLUGIN]: manifest,
+        "p/skills/a/SKILL.md": skillMd("a"),
+        "p/link": { link: "../outside" },
+        "outside/b/SKILL.md": skillMd("b")
+      })
+      expect([found, codes]).toEqual([["p:a"], ["plugin-invalid"]])
+      expect(snapshot.diagnostics[0]?.message).toContain(cause)
+    })
+  )
+
+  it.scoped("are reported when the folder holds none", () =>
+    Effect.map(open({}), ({ codes }) => expect(codes).toEqual(["root-missing"]))
+  )
+})
