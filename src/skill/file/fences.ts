@@ -24,6 +24,16 @@ const skipBlanks = (bytes: Uint8Array, start: number): number => {
   }
 }
 
+const lineEnd = (bytes: Uint8Array, start: number): number => {
+  const { length } = bytes
+  for (let at = start; at < length; at++) {
+    // In range by the loop's condition. One comparison settles nearly every byte.
+    const byte = bytes[at] as number
+    if (byte < 14 && (byte === LF || byte === CR)) return at
+  }
+  return length
+}
+
 /** Whether the line is three or more of this character. */
 const isRule = (bytes: Uint8Array, start: number, end: number, character: number): boolean => {
   let at = start
@@ -46,8 +56,7 @@ export const findFences = (bytes: Uint8Array, isWholeFile: boolean, maxBytes = N
   for (let start = 0, line = 1; start < bytes.length; line++) {
     if (yamlStart >= 0 && start - yamlStart > maxBytes) return dots ?? { _tag: "TooLarge" }
     const first = skipBlanks(bytes, start)
-    let end = first
-    while (end < bytes.length && bytes[end] !== LF && bytes[end] !== CR) end++
+    const end = lineEnd(bytes, first)
     if (end === bytes.length && !isWholeFile) {
       if (yamlStart < 0 && first < end - 1 && bytes[first] !== DASH) return { _tag: "Missing" }
       break

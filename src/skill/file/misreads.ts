@@ -36,7 +36,8 @@ export const reportMisreads = ({ yaml, text, at, diagnostics }: Frontmatter): vo
 
 /** Warns where a skill depends on a spelling that other clients ignore. */
 export const reportSpellings = ({ spellings, text, at, diagnostics }: Frontmatter): void => {
-  for (const [key, [spelling = key]] of spellings) {
+  for (const key of spellings.keys()) {
+    const spelling = spellings.get(key)?.[0] ?? key
     if (spelling === key || !(isFlag(key) || key === "name" || key === "description" || key === "metadata")) continue
     const message = `"${spelling}" was read as "${key}". Spell it so, or other clients will ignore it.`
     diagnostics.push(warning("key-near-miss", message, at(entryOf(text, spelling)?.first.at ?? -1)))

@@ -18,9 +18,21 @@ const singleQuoted = /^'[^']*(?:''[^']*)*'$/
 const flowItem = /^(?:\w[\w ./-]*|"[^"\\]*"|'[^']*')$/
 const blockHeader = /^[|>]-?$/
 
+/** For a few lines, this is quicker than `split`. */
+const splitLines = (text: string): Array<string> => {
+  const lines: Array<string> = []
+  let start = 0
+  for (let end = text.indexOf("\n"); end >= 0; end = text.indexOf("\n", start)) {
+    lines.push(text.slice(start, end))
+    start = end + 1
+  }
+  if (start < text.length) lines.push(text.slice(start))
+  return lines
+}
+
 const skipSpaces = (line: string, from = 0): number => {
   let at = from
-  while (line.charCodeAt(at) === SPACE) at++
+  while (at < line.length && line.charCodeAt(at) === SPACE) at++
   return at
 }
 
@@ -49,7 +61,8 @@ const isPlain = (text: string): boolean =>
 
 const readPlain = (cursor: Cursor, first: string, parent: number): string | undefined => {
   if (!isPlain(first)) return undefined
-  for (let text = first; ; cursor.at++) {
+  let text = first
+  for (; cursor.at < cursor.lines.length; cursor.at++) {
     const line = cursor.lines[cursor.at] ?? ""
     const indent = skipSpaces(line)
     if (indent <= parent || indent === line.length) return text
@@ -57,6 +70,7 @@ const readPlain = (cursor: Cursor, first: string, parent: number): string | unde
     if (!isPlain(more)) return undefined
     text += ` ${more}`
   }
+  return text
 }
 
 const readBlock = (cursor: Cursor, header: string, parent: number): string | undefined => {
@@ -133,16 +147,21 @@ const readBelow = (cursor: Cursor, parent: number, depth: number): unknown => {
   return readPlain(cursor, text, parent)
 }
 
+const keyAt = (line: string, indent: number): string | undefined => {
+  // A literal is interned already, which saves a lookup for the two keys that every skill has.
+  if (line.startsWith("name: ", indent)) return "name"
+  if (line.startsWith("description: ", indent)) return "description"
+  const text = line.slice(indent)
+  return keyStart.test(text) && !text.startsWith("__proto__") ? text.slice(0, text.indexOf(":")) : undefined
+}
+
 const readMap = (cursor: Cursor, indent: number, depth: number): Record<string, unknown> | undefined => {
   const map: Record<string, unknown> = {}
   for (let own = nextIndent(cursor); own >= indent; own = nextIndent(cursor)) {
-    const line = (cursor.lines[cursor.at++] ?? "").slice(indent)
-    if (!keyStart.test(line)) return undefined
-    const colon = line.indexOf(":")
-    const key = line.slice(0, colon)
-    // `in` also declines `__proto__`.
-    if (key in map) return undefined
-    const text = trimSpaces(line, colon + 1)
+    const line = cursor.lines[cursor.at++] ?? ""
+    const key = keyAt(line, indent)
+    if (key === undefined || Object.hasOwn(map, key)) return undefined
+    const text = trimSpaces(line, indent + key.length + 1)
     const value = text === "" ? readBelow(cursor, indent, depth) : readInline(cursor, text, indent)
     if (value === undefined) return undefined
     map[key] = value
@@ -153,6 +172,6 @@ const readMap = (cursor: Cursor, indent: number, depth: number): Record<string, 
 /** Reads a map of simple scalars, lists and maps, or declines. */
 export const parsePlainYaml = (text: string): Record<string, unknown> | undefined => {
   if (unusualCharacter.test(text)) return undefined
-  const cursor: Cursor = { lines: text.split("\n"), at: 0 }
+  const cursor: Cursor = { lines: splitLines(text), at: 0 }
   return nextIndent(cursor) === 0 ? readMap(cursor, 0, 0) : undefined
 }

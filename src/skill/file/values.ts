@@ -29,31 +29,34 @@ export const proseOf = (value: unknown, separator: string): string | undefined =
 const withoutBrackets = (text: string): string => (text[0] === "[" ? text.slice(1).replace(/\]$/, "") : text)
 
 /** Splits at spaces and commas, but not inside parentheses: `Bash(git add:*)` is one tool. */
-export const splitTools = (text: string): Array<string> => {
+const splitTools = (text: string): Array<string> => {
   const tools: Array<string> = []
   let start = 0
   let depth = 0
-  for (const { 0: mark, index } of text.matchAll(/[(),\s]/g)) {
-    if (mark === "(") depth++
-    else if (mark === ")") depth = Math.max(0, depth - 1)
-    else if (depth === 0) {
-      tools.push(text.slice(start, index))
-      start = index + 1
+  for (let at = 0; at < text.length; at++) {
+    const character = text.charAt(at)
+    if (character === "(") depth++
+    else if (character === ")") depth = Math.max(0, depth - 1)
+    else if (depth === 0 && (character === "," || character <= " " || character === "\u00a0")) {
+      if (at > start) tools.push(text.slice(start, at))
+      start = at + 1
     }
   }
-  return [...tools, text.slice(start)].filter((tool) => tool !== "")
+  if (start < text.length) tools.push(text.slice(start))
+  return tools
 }
+
+const withoutQuotes = (item: string): string =>
+  item.length > 2 && (item[0] === '"' || item[0] === "'") && item.at(-1) === item[0] ? item.slice(1, -1) : item
 
 const listOf =
   (split: (text: string) => Array<string>) =>
   (value: unknown): Array<string> | undefined => {
     if (Array.isArray(value)) return itemsOf(value)
     const text = textOf(value)
-    return text === undefined
-      ? undefined
-      : itemsOf(split(withoutBrackets(text))).map((item) => item.replace(/^(["'])(.+)\1$/, "$2"))
+    return text === undefined ? undefined : split(withoutBrackets(text)).map(withoutQuotes)
   }
 
 export const toolsOf = listOf(splitTools)
 
-export const tagsOf = listOf((text) => text.split(text.includes(",") ? "," : /\s+/))
+export const tagsOf = listOf((text) => itemsOf(text.split(text.includes(",") ? "," : /\s+/)))
