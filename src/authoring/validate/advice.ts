@@ -27,11 +27,6 @@ export const lengthAdvice = (source: SkillSource, keys: ReadonlyMap<string, KeyL
   if (fields === undefined) return []
   const found: Array<Diagnostic> = []
   const atDescription = { path, line: keys.get("description")?.line }
-  const length = [...fields.description].length
-  if (length > MAX_DESCRIPTION) {
-    const message = `The description has ${figure(length)} characters, and clients cut or refuse more than ${figure(MAX_DESCRIPTION)}. Move the detail into the body.`
-    found.push(warning("description-too-long", message, atDescription))
-  }
   if (fields.description === PLACEHOLDER) {
     const message = "The description is still the placeholder. Say what the skill does and when to use it."
     found.push(warning("description-placeholder", message, atDescription))
