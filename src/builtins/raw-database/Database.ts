@@ -1,0 +1,77 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { InvalidSkill } from "../../skill/SkillError.js"
+import { checkOptions } from "../../system/checkOptions.js"
+import { type DatabaseError, StatementTimedOut } from "./errors.js"
+import { Bounds } from "./options.js"
+
+export const NAME = "raw-database"
+
+/** A parameter or a cell. What JSON cannot hold exactly is a string, and bytes are `{ base64 }`. */
+export const Value = Schema.Union(
+  Schema.String,
+  Schema.JsonNumber,
+  Schema.Boolean,
+  Schema.Null,
+  Schema.Struct({
+    base64: Schema.String.pipe(
+      Schema.filter((text) => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text), {
+        message: () => "must be padded base64",
+        jsonSchema: {}
+      })
+    )
+  })
+)
+export type Value = typeof Value.Type
+
+/** What a statement gave. `truncated` names the bound that cut its rows short. */
+export const Rows = Schema.Struct({
+  columns: Schema.Array(Schema.String),
+  rows: Schema.Array(Schema.Array(Value)),
+  truncated: Schema.Literal(false, "maxRows", "maxResultBytes"),
+  rowsAffected: Schema.optional(Schema.Number)
+})
+export type Rows = typeof Rows.Type
+
+/** One statement. With `readOnly`, the backend must see to it that nothing changes. */
+export interface Statement {
+  readonly sql: string
+  readonly params: ReadonlyArray<Value>
+  readonly readOnly: boolean
+}
+
+/** The backend that the tools of `raw-database` require. */
+export class Database extends Context.Tag("effect-skills/raw-database/Database")<
+  Database,
+  {
+    readonly dialect: "postgresql" | "sqlite"
+    /** Each statement has a session of its own. */
+    readonly run: (statement: Statement) => Effect.Effect<Rows, DatabaseError>
+  }
+>() {}
+
+export type ResolvedBounds = { readonly [Key in keyof Bounds]-?: number }
+
+const STATEMENTS_AT_ONCE = 4
+
+/** Puts a driver under the bounds. Interrupting `run` must stop its statement. */
+export const makeDatabase = Effect.fnUntraced(function* (
+  dialect: Database["Type"]["dialect"],
+  given: Bounds,
+  run: (statement: Statement, bounds: ResolvedBounds) => Effect.Effect<Rows, DatabaseError>
+): Effect.fn.Return<Database["Type"], InvalidSkill> {
+  const { maxRows = 200, maxResultBytes = 65_536, timeoutSeconds = 30 } = yield* checkOptions(NAME, Bounds, given)
+  const turns = yield* Effect.makeSemaphore(STATEMENTS_AT_ONCE)
+  return {
+    dialect,
+    run: (statement) =>
+      run(statement, { maxRows, maxResultBytes, timeoutSeconds }).pipe(
+        Effect.timeoutFail({
+          duration: timeoutSeconds * 1000,
+          onTimeout: () => new StatementTimedOut({ seconds: timeoutSeconds })
+        }),
+        turns.withPermits(1)
+      )
+  }
+})
