@@ -1,0 +1,93 @@
+import { type ChildProcess, spawn } from "node:child_process"
+import { once } from "node:events"
+import { constants } from "node:os"
+import { setTimeout as delay } from "node:timers/promises"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { CommandNotStarted } from "./errors.js"
+import type { Options } from "./options.js"
+import { CappedOutput } from "./output.js"
+import type { Outcome } from "./Sandbox.js"
+
+export interface Launch {
+  readonly program: string
+  readonly args: ReadonlyArray<string>
+  readonly cwd: string
+  readonly env: Readonly<Record<string, string>>
+  readonly stdin: string | undefined
+  /** Gets what the program writes to descriptor 3, which is closed without it. */
+  readonly onStatus?: (text: string) => void
+}
+
+/** Through a shell, a missing program is exit code 127 with a message. The arguments are never parsed. */
+export const EXEC = ["-c", 'exec "$@"', "sh"]
+
+const PIPE_GRACE_MILLIS = 2000
+
+const notStarted = (cause: unknown): CommandNotStarted =>
+  new CommandNotStarted({
+    reason: String(cause).includes("E2BIG") ? "the command is too long. Put long text in a file" : String(cause)
+  })
+
+const start = ({ program, args, cwd, env, onStatus }: Launch) => {
+  // A session of its own: it has no terminal to type into, and one signal reaches its whole group.
+  const child = spawn(program, args, {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", onStatus ? "pipe" : "ignore"]
+  })
+  const closed = new Promise((resolve) => child.once("close", resolve))
+  const exited = new Promise<number>((resolve) =>
+    child.once("exit", (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)))
+  )
+  return { child, closed, exited }
+}
+
+/** Kills what is left of the group, and waits for the last output. A process outside it may hold a pipe for ever. */
+const stop = async (child: ChildProcess, closed: Promise<unknown>): Promise<void> => {
+  try {
+    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL")
+  } catch {
+    // The whole group has ended already.
+  }
+  await Promise.race([closed, delay(PIPE_GRACE_MILLIS, undefined, { ref: false })])
+  for (const stream of child.stdio) stream?.destroy()
+}
+
+/** Runs a program to its end, its timeout or an interruption. None of its process group outlives the call. */
+export const runProcess = Effect.fnUntraced(function* (
+  launch: Launch,
+  { timeoutSeconds = 60, maxOutputBytes = 32_768 }: Options
+): Effect.fn.Return<Outcome, CommandNotStarted> {
+  const [stdout, stderr] = [new CappedOutput(maxOutputBytes), new CappedOutput(maxOutputBytes)]
+  const exitCode = yield* Effect.acquireUseRelease(
+    Effect.tryPromise({
+      try: async () => {
+        const started = start(launch)
+        const { child } = started
+        child.stdout?.on("data", (chunk: Buffer) => stdout.add(chunk))
+        child.stderr?.on("data", (chunk: Buffer) => stderr.add(chunk))
+        child.stdio?.[3]?.on("data", (chunk: Buffer) => launch.onStatus?.(chunk.toString()))
+        // A command need not read its input.
+        child.stdin?.on("error", () => {}).end(launch.stdin)
+        await once(child, "spawn")
+        return started
+      },
+      catch: notStarted
+    }),
+    ({ exited }) =>
+      Effect.timeoutOption(
+        Effect.promise(() => exited),
+        timeoutSeconds * 1000
+      ),
+    ({ child, closed }) => Effect.promise(() => stop(child, closed))
+  )
+  return {
+    exitCode: Option.getOrNull(exitCode),
+    stdout: stdout.text(),
+    stderr: stderr.text(),
+    timedOut: Option.isNone(exitCode),
+    truncated: stdout.truncated || stderr.truncated
+  }
+})

@@ -1,0 +1,30 @@
+import { delimiter, dirname } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { InvalidSkill } from "../../skill/SkillError.js"
+import { checkOptions } from "../../system/checkOptions.js"
+import { Options } from "./options.js"
+import { EXEC, runProcess } from "./runProcess.js"
+import { NAME, Sandbox } from "./Sandbox.js"
+import { workFolders } from "./workFolders.js"
+
+/** There is nothing to open or close without a sandbox. */
+export type UnsafeOptions = Omit<Options, "mounts" | "network">
+
+const make = Effect.fnUntraced(function* (given: UnsafeOptions) {
+  const options = yield* checkOptions(NAME, Options.omit("mounts", "network"), given)
+  const workFolder = yield* workFolders(options.workspace)
+  const PATH = [process.env.PATH ?? "/usr/bin:/bin", dirname(process.execPath)].join(delimiter)
+  return Sandbox.of({
+    skillPath: (folder) => folder,
+    run: Effect.fnUntraced(function* ({ argv, stdin }, origin) {
+      const cwd = yield* workFolder(origin)
+      const env = { PATH, HOME: cwd, ...options.env }
+      return yield* runProcess({ program: "/bin/sh", args: [...EXEC, ...argv], cwd, env, stdin }, options)
+    })
+  })
+})
+
+/** Runs commands with no sandbox: they have this user's files and the network. For use inside a container or a VM. */
+export const layerUnsafeHost = (options: UnsafeOptions = {}): Layer.Layer<Sandbox, InvalidSkill> =>
+  Layer.scoped(Sandbox, make(options))
