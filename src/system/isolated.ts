@@ -1,0 +1,111 @@
+import { spawn } from "node:child_process"
+import { createRequire } from "node:module"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+
+/** A job gave no answer. The message completes "… could not be read: ". */
+export class IsolationFailed extends Data.TaggedError("IsolationFailed")<{
+  readonly reason: "MissingPackage" | "OutOfMemory" | "Crashed"
+  readonly message: string
+}> {}
+
+/** Work that cannot be trusted to end, or to stay small. */
+export interface Job<Packages, Input, Output> {
+  /**
+   * It travels as source text, so that no entry file has to survive bundling. It may therefore use only its
+   * arguments and Node's globals.
+   */
+  readonly run: (packages: Packages, input: Input) => Output | Promise<Output>
+  /** The package to load for each key. */
+  readonly packages: Readonly<Record<keyof Packages, string>>
+  readonly input: Input
+  readonly memoryMiB: number
+}
+
+// A thread of its own, because a busy parser never yields. It counts buffers, which V8's heap limit leaves out, and it
+// ends a child whose host has died.
+const WATCHDOG = `
+const { parent, bytes } = require("node:worker_threads").workerData
+setInterval(() => {
+  if (process.memoryUsage.rss() > bytes || process.ppid !== parent) process.kill(process.pid, "SIGKILL")
+}, 20)`
+
+// tsx wraps named functions in calls of `__name`.
+const CHILD = `
+const __name = (value) => value
+process.once("message", async ({ source, paths, input, watchdog, workerData }) => {
+  try {
+    const thread = new (require("node:worker_threads").Worker)(watchdog, { eval: true, workerData })
+    const watching = require("node:events").once(thread, "online")
+    const packages = Object.fromEntries(paths.map(([key, path]) => [key, require(path)]))
+    await watching
+    process.send({ output: await eval("(" + source + ")")(packages, input) })
+  } catch (error) {
+    process.send({ failure: String(error?.message ?? error).slice(0, 300) })
+  }
+})`
+
+type Reply<Output> = { readonly output: Output } | { readonly failure: string }
+
+/** Further jobs wait, so that a burst of calls cannot multiply the memory cap without end. */
+const slots = Effect.unsafeMakeSemaphore(4)
+
+const locate = (name: string): Effect.Effect<string, IsolationFailed> =>
+  Effect.try({
+    try: () => createRequire(import.meta.url).resolve(name),
+    catch: () =>
+      new IsolationFailed({
+        reason: "MissingPackage",
+        message: `the optional package "${name}" is missing. The host must install it beside effect-skills`
+      })
+  })
+
+const startChild = (memoryMiB: number) =>
+  Effect.acquireRelease(
+    Effect.sync(() =>
+      spawn(process.execPath, [`--max-old-space-size=${memoryMiB}`, "--input-type=commonjs", "--eval", CHILD], {
+        // The host's loaders and debugger are not meant for the child.
+        env: { ...process.env, NODE_OPTIONS: "", ELECTRON_RUN_AS_NODE: "1" },
+        stdio: ["ignore", "ignore", "ignore", "ipc"],
+        serialization: "advanced",
+        windowsHide: true
+      })
+    ),
+    (child) =>
+      Effect.async<void>((resume) => {
+        child.once("exit", () => resume(Effect.void))
+        if (child.pid === undefined || !child.kill("SIGKILL")) resume(Effect.void)
+      })
+  )
+
+/** Runs a job in a child process with a memory cap. A timeout or other interruption kills it, and waits for its end. */
+export const runIsolated = <Packages, Input, Output>({
+  run,
+  packages,
+  input,
+  memoryMiB
+}: Job<Packages, Input, Output>): Effect.Effect<Output, IsolationFailed> =>
+  Effect.gen(function* () {
+    const paths = yield* Effect.forEach(Object.entries<string>(packages), ([key, name]) =>
+      Effect.map(locate(name), (path) => [key, path])
+    )
+    const child = yield* startChild(memoryMiB)
+    return yield* Effect.async<Output, IsolationFailed>((resume) => {
+      const fail = (reason: IsolationFailed["reason"], message: string): void =>
+        resume(Effect.fail(new IsolationFailed({ reason, message })))
+      child.on("error", (cause) => fail("Crashed", `its parser did not start (${cause.message})`))
+      child.once("message", (reply: Reply<Output>) =>
+        "output" in reply
+          ? resume(Effect.succeed(reply.output))
+          : fail("Crashed", `its parser failed (${reply.failure})`)
+      )
+      child.once("exit", (code, signal) =>
+        signal === "SIGKILL" || signal === "SIGABRT"
+          ? fail("OutOfMemory", `its parser needed more than the limit of ${memoryMiB} MiB of memory`)
+          : fail("Crashed", `its parser ended early (${signal ?? `exit code ${code}`})`)
+      )
+      const workerData = { parent: process.pid, bytes: memoryMiB * 2 ** 20 }
+      // A message that cannot be sent means a dead child, which the listeners report.
+      child.send?.({ source: run.toString(), paths, input, watchdog: WATCHDOG, workerData }, () => {})
+    })
+  }).pipe(Effect.scoped, slots.withPermits(1))
