@@ -1,0 +1,44 @@
+import type * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import * as MemoryProvider from "../../provider/MemoryProvider.js"
+import { Rank, type SkillProvider } from "../../provider/Provider.js"
+import { defineSkill } from "../../skill/CodeSkill.js"
+import { openMeteo } from "./openMeteo.js"
+import { Options } from "./options.js"
+import { currentTool, forecastTool } from "./tools.js"
+
+export { WeatherError } from "./WeatherError.js"
+export { Options }
+
+const body = `# Weather
+
+Use \`get_current\` for the weather now, and \`get_forecast\` for today and up to 15 days after it. There is no past or hourly
+weather, and there are no official warnings.
+
+- Give \`place\`, or \`latitude\` and \`longitude\`. Write a region or country in full after a comma: "Portland, Maine", not "Portland ME".
+- Check \`place\` in the result, and name it in your answer. \`otherMatches\` lists what else the name could mean. If one of them
+  fits better, call again with its coordinates. If you cannot tell, ask.
+- Choose the \`units\` that the user would expect. Times and dates are local to the place.
+- \`null\` means that there is no data. It does not mean zero.
+- A forecast beyond a week shows only a trend; say so.
+- Credit Open-Meteo in your answer, as \`attribution\` does. Its licence requires that.
+`
+
+/** The `weather` skill, to register or wrap. Throws a `ParseError` if an option is invalid. */
+export const skill = ({ apikey, ...options }: Options = {}) => {
+  const key = Redacted.isRedacted(apikey) ? Redacted.value(apikey) : apikey
+  const ask = openMeteo(Schema.decodeSync(Options)({ ...options, apikey: key }))
+  return defineSkill({
+    name: "weather",
+    description:
+      "Get the current weather or a daily forecast of up to 16 days for a town, postal code or coordinates. Use for questions about temperature, rain, snow or wind.",
+    body,
+    category: "standard",
+    tools: [currentTool(ask), forecastTool(ask)]
+  })
+}
+
+/** A provider of the `weather` skill. */
+export const layer = (options?: Options): Layer.Layer<SkillProvider> =>
+  MemoryProvider.layer([skill(options)], { name: "weather", rank: Rank.builtIn })

@@ -1,0 +1,92 @@
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import { readCapped } from "../../system/readCapped.js"
+import type { Options } from "./options.js"
+import { WeatherError } from "./WeatherError.js"
+
+const MAX_REPLY_BYTES = 2 ** 20
+
+type Settings = typeof Options.Type
+type Endpoint = "search" | "forecast"
+type Query = Readonly<Record<string, string>>
+
+/** Asks one of Open-Meteo's endpoints. */
+export type Ask = <A, I>(endpoint: Endpoint, query: Query, reply: Schema.Schema<A, I>) => Effect.Effect<A, WeatherError>
+
+/** The whole address of a request, key included. */
+export const requestUrl = (
+  { apikey, forecastUrl, geocodingUrl }: Settings,
+  endpoint: Endpoint,
+  query: Query
+): string => {
+  const [given, host] = endpoint === "search" ? [geocodingUrl, "geocoding-api"] : [forecastUrl, "api"]
+  const base = given?.replace(/\/$/, "") ?? `https://${apikey ? "customer-" : ""}${host}.open-meteo.com`
+  return `${base}/v1/${endpoint}?${new URLSearchParams(apikey ? { ...query, apikey: Redacted.value(apikey) } : query)}`
+}
+
+const decodeRefusal = Schema.decodeUnknownOption(
+  Schema.parseJson(Schema.Struct({ error: Schema.Literal(true), reason: Schema.String }))
+)
+
+// Only the code is told: a message could hold the URL, and so the key.
+const unreachable = (failure: unknown): WeatherError => {
+  const cause = failure instanceof Error ? failure.cause : undefined
+  const code = Predicate.hasProperty(cause, "code") ? ` (${String(cause.code)})` : ""
+  return new WeatherError({
+    reason: "Unreachable",
+    message: `The weather service could not be reached${code}. Try again later.`
+  })
+}
+
+// Plain `fetch`, because `HttpClient` records the query in its spans and errors.
+const download = (url: string) =>
+  Effect.tryPromise({
+    try: async (signal) => {
+      const { status, body } = await fetch(url, { signal, redirect: "manual" })
+      const bytes = body === null ? undefined : await readCapped(body, MAX_REPLY_BYTES)
+      return { status, text: new TextDecoder().decode(bytes) }
+    },
+    catch: unreachable
+  })
+
+const withoutKey = (text: string, apikey: Settings["apikey"]): string => {
+  if (apikey === undefined) return text
+  const key = Redacted.value(apikey)
+  const spellings = [key, encodeURIComponent(key), new URLSearchParams({ "": key }).toString().slice(1)]
+  return spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "<redacted>"), text)
+}
+
+export const openMeteo =
+  (settings: Settings): Ask =>
+  (endpoint, query, reply) =>
+    Effect.gen(function* () {
+      const { timeoutMillis = 10_000, apikey } = settings
+      const { status, text } = yield* Effect.timeoutFail(download(requestUrl(settings, endpoint, query)), {
+        duration: timeoutMillis,
+        onTimeout: () =>
+          new WeatherError({
+            reason: "TimedOut",
+            message: `The weather service did not answer within ${timeoutMillis} ms. Try again later.`
+          })
+      })
+      const refusal = Option.getOrUndefined(decodeRefusal(text))
+      if (status !== 200 || refusal) {
+        const why = refusal ? `: ${withoutKey(refusal.reason, apikey).slice(0, 300).replace(/\.$/, "")}` : ""
+        const advice = status === 429 || status >= 500 ? " Try again later." : ""
+        return yield* new WeatherError({
+          reason: "Refused",
+          message: `The weather service refused the request (HTTP ${status})${why}.${advice}`
+        })
+      }
+      return yield* Effect.mapError(
+        Schema.decode(Schema.parseJson(reply))(text),
+        () =>
+          new WeatherError({
+            reason: "BadReply",
+            message: "The weather service's reply was not in Open-Meteo's format, or was over 1 MiB."
+          })
+      )
+    })
