@@ -39,8 +39,15 @@ if (!fs.existsSync(here("peers/node_modules"))) {
   })
 }
 
+// Extra certificates and preloads slow every process alike, which would flatter the ratios.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined, MASTRA_TELEMETRY_DISABLED: "1" }
 const scratch = scratchFolder()
-const rootOf = (size: number) => writeSkills(join(scratch, String(size)), size, corpus.skillAt)
+const rootOf = (size: number) => {
+  const root = writeSkills(join(scratch, String(size)), size, corpus.skillAt)
+  // Or the system would write the new files out in the middle of the measurements.
+  if (process.platform !== "win32") execFileSync("sync")
+  return root
+}
 const edited = (root: string) => join(root, corpus.skillAt(0).name, "SKILL.md")
 
 const measure = (name: string, root: string, edits = true): Sample => {
@@ -48,7 +55,7 @@ const measure = (name: string, root: string, edits = true): Sample => {
     process.execPath,
     [here("listing/contender.mjs"), name, root, ...(edits ? [edited(root)] : [])],
     {
-      env: { ...process.env, MASTRA_TELEMETRY_DISABLED: "1" },
+      env,
       // The peers print a warning for each skill that they dislike.
       stdio: ["ignore", "pipe", "pipe"],
       encoding: "utf8",
@@ -69,7 +76,7 @@ const medians = (samples: ReadonlyArray<Sample>) => {
 
 say("Timing the command line on 100 skills")
 const small = rootOf(100)
-const whole = (...argv: Array<string>) => timed(() => execFileSync(process.execPath, argv, { stdio: "ignore" }))
+const whole = (...argv: Array<string>) => timed(() => execFileSync(process.execPath, argv, { env, stdio: "ignore" }))
 const processes = await interleave(3 * rounds, {
   empty: () => whole("-e", ""),
   list: () => whole(here("../../dist/bin/main.js"), "list", "--root", small)
@@ -81,6 +88,7 @@ const root = rootOf(count)
 const samples = await interleave(rounds, {
   floor: () => measure("floor", root, false),
   library: () => measure("library", root),
+  unwatched: () => measure("unwatched", root, false),
   deepagents: () => measure("deepagents", root),
   mastra: () => measure("mastra", root),
   small: () => measure("library", small)
@@ -89,7 +97,7 @@ const floor = medians(samples.floor)
 const ours = medians(samples.library)
 const deepagents = medians(samples.deepagents)
 const mastra = medians(samples.mastra)
-const best = (key: keyof typeof ours & ("first" | "edit" | "cold")) => Math.min(deepagents[key], mastra[key])
+const best = (key: "first" | "edit") => Math.min(deepagents[key], mastra[key])
 
 const target = (name: string, value: number, bound: "at most" | "at least", goal: number, unit = "×") => [
   name,
@@ -123,19 +131,21 @@ if (!flags["no-scale"]) {
 
 const row = (name: string, key: Exclude<keyof typeof ours, "polls">) => [
   name,
-  ...[floor, ours, deepagents, mastra].map((each) => (Number.isNaN(each[key]) ? "" : figure(each[key])))
+  ...[floor, ours, medians(samples.unwatched), deepagents, mastra].map((each) =>
+    Number.isNaN(each[key]) ? "" : figure(each[key])
+  )
 ]
 console.log(`${figure(count)} ${flags.root ? "given" : "generated"} skills, medians of ${rounds}. ${machine()}\n`)
 console.log(
   table(
-    ["", "Floor", "effect-skills", "deepagents", "Mastra"],
+    ["", "Floor", "effect-skills", "Not watching", "deepagents", "Mastra"],
     [
       row("Skills listed", "count"),
       row("First listing, ms", "first"),
       row("The same with module loading, ms", "cold"),
       row("An edit shows, ms", "edit"),
       row("Repeated listing, ms", "repeat"),
-      row("Peak memory, MB", "memory"),
+      row("Peak memory by the first listing, MB", "memory"),
       row("Longest stall, ms", "stall")
     ]
   )

@@ -36,12 +36,15 @@ export class Mirror {
   /** Watches whatever folder the path means now. */
   watch(folder: Place, tick: number): void {
     if (this.wake === undefined || this.refusal !== undefined) return
-    const watcher = this.disk.watch(folder.real, (event, name) => this.hear(folder, event, name))
+    const watcher = this.disk.watch(folder.real, this.hear.bind(this, folder))
     // The old one closes last, so that a folder which is still the same is never unwatched.
     folder.unwatch()
     if (watcher instanceof DiskError) {
-      if (watcher.isPassing) this.refusal = watcher
       if (watcher.isMissing) return
+      if (watcher.isPassing) {
+        this.refusal = watcher
+        this.wake()
+      }
     } else folder.watcher = watcher
     folder.watchedAt = tick
   }

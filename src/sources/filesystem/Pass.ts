@@ -1,6 +1,7 @@
 import { parse, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { compareText } from "../../skill/names.js"
+import { SKILL_FILE } from "../../skill/resourcePath.js"
 import { isWithin } from "./confinement.js"
 import { type DirectoryEntry, type Disk, DiskError, type Kind } from "./Disk.js"
 import type { Mirror } from "./Mirror.js"
@@ -14,6 +15,10 @@ export interface Target {
   readonly kind: Kind
 }
 
+type Entries = ReadonlyArray<DirectoryEntry>
+
+/** The commonest listing by far, kept once. */
+const LONE_SKILL_FILE: Entries = [{ name: SKILL_FILE, kind: "file" }]
 const MAX_LINKS = 40
 const separators = sep === "/" ? "/" : /[\\/]/
 
@@ -54,18 +59,27 @@ export class Pass {
     return place
   }
 
-  /** A folder's entries, by name. */
-  *list(folder: Place): Steps<ReadonlyArray<DirectoryEntry> | DiskError> {
+  /** A folder's entries by name, if they can be had without waiting. Otherwise `list` gives them. */
+  listNow(folder: Place): Entries | DiskError | undefined {
     this.watch(folder)
-    if (folder.entries === undefined || !this.holdsSince(folder.listedAt, folder.changedAt)) {
-      folder.entries = undefined
-      folder.listedAt = this.startedAt
-      const entries =
-        this.disk.immediate?.readDirectory(folder.real) ?? (yield* Effect.merge(this.disk.readDirectory(folder.real)))
-      if (entries instanceof DiskError) return entries
-      folder.entries = entries.length > 1 ? entries.toSorted(byName) : entries
+    if (folder.entries !== undefined && this.holdsSince(folder.listedAt, folder.changedAt)) {
+      this.isBlind ||= folder.watcher === undefined
+      return folder.entries
     }
-    if (folder.watcher === undefined) this.isBlind = true
+    folder.entries = undefined
+    folder.listedAt = this.startedAt
+    return this.disk.immediate && this.keep(folder, this.disk.immediate.readDirectory(folder.real))
+  }
+
+  *list(folder: Place): Steps<Entries | DiskError> {
+    return this.listNow(folder) ?? this.keep(folder, yield* Effect.merge(this.disk.readDirectory(folder.real)))
+  }
+
+  private keep(folder: Place, entries: Entries | DiskError): Entries | DiskError {
+    if (entries instanceof DiskError) return entries
+    this.isBlind ||= folder.watcher === undefined
+    const isLone = entries.length === 1 && entries[0]?.name === SKILL_FILE && entries[0].kind === "file"
+    folder.entries = isLone ? LONE_SKILL_FILE : entries.toSorted(byName)
     return folder.entries
   }
 

@@ -38,6 +38,7 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
   if (head === undefined) return undefined
   const diagnostics = head.diagnostics.length === 0 ? none : head.diagnostics
   if (head.fields === undefined) return { candidate: undefined, diagnostics }
+  // The fields are new and nobody else's, and adding to them costs far less than a copy.
   const candidate: Candidate = Object.assign(head.fields, {
     locator: path,
     path,
@@ -49,11 +50,16 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
   return { candidate: Object.freeze(candidate), diagnostics }
 }
 
-/** What a skill's file says: the very same object for as long as the file is unchanged. */
+/** What a skill's file said, if nothing has happened to it since. */
+export const keptSkill = (pass: Pass, { place, path, root }: SkillFile): FoundSkill | undefined => {
+  const known = findReading(place.skills, path, root)
+  return known !== undefined && pass.holdsSince(known.readAt, place.changedAt) ? known.value : undefined
+}
+
+/** What a skill's file says now: the very same object for as long as the file is unchanged. */
 export function* readSkill(pass: Pass, file: SkillFile, limits: Limits): Steps<FoundSkill | DiskError> {
   const { place, path, root } = file
   const known = findReading(place.skills, path, root)
-  if (known !== undefined && pass.holdsSince(known.readAt, place.changedAt)) return known.value
   const reading = yield* reread(pass, place, known, {
     path,
     root,

@@ -76,6 +76,11 @@ const readStart = (path: string, length: number, maxSize: number, scratch?: Uint
   }
 }
 
+/** Windows ends a watch so when its folder is removed. One function for all, since there may be 100,000 watches. */
+function onWatchError(this: fs.FSWatcher): void {
+  this.emit("change", "rename", null)
+}
+
 const scratch = new Uint8Array(4096)
 
 export const nodeDisk: Disk = {
@@ -84,9 +89,7 @@ export const nodeDisk: Disk = {
   hop: asEffect(hop),
   realPath: asEffect((path) => fs.realpathSync.native(path)),
   read: (path, length, maxSize) => asEffect(() => readStart(path, length, maxSize))(path),
-  watch: caught((folder, listener) =>
-    fs.watch(folder, { persistent: false }, listener).on("error", () => listener("rename", null))
-  ),
+  watch: caught((folder, listener) => fs.watch(folder, { persistent: false }, listener).on("error", onWatchError)),
   immediate: {
     readDirectory: caught(readDirectory),
     stat: caught(stat),

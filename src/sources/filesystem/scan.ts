@@ -4,7 +4,7 @@ import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../../skill/resourcePath.js"
 import { makeSlicer, yieldToEventLoop } from "../../skill/slices.js"
-import { readSkill, type SkillFile, type Stop, withSidecar } from "./candidates.js"
+import { keptSkill, readSkill, type SkillFile, type Stop, withSidecar } from "./candidates.js"
 import { type DirectoryEntry, DiskError } from "./Disk.js"
 import type { Pass, Steps } from "./Pass.js"
 import { below, type Place } from "./Place.js"
@@ -26,7 +26,7 @@ export interface Scan {
 const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
 
 const marksEnvironment = ({ name }: DirectoryEntry): boolean => name === "pyvenv.cfg" || name === "conda-meta"
-const isSkillEntry = ({ name }: DirectoryEntry): boolean => isSkillFileName(name)
+const isSkillEntry = ({ name }: DirectoryEntry): boolean => name === SKILL_FILE || isSkillFileName(name)
 const isAgentsEntry = ({ name }: DirectoryEntry): boolean => name === "agents"
 const isMarkdown = (name: string): boolean => /\.md$/i.test(name)
 
@@ -79,7 +79,7 @@ class Walk {
     }
     if (++this.folders > limits.foldersPerRoot) return
     place.visitedAt = this.pass.startedAt
-    const entries = yield* this.pass.list(place)
+    const entries = this.pass.listNow(place) ?? (yield* this.pass.list(place))
     if (entries instanceof DiskError) return this.report(entries, folder.path)
 
     const own = this.ownEntry(folder, entries, isNew)
@@ -135,11 +135,11 @@ class Walk {
     const { pass, found, root } = this
     const { place, folder } = file
     if (place.visitedAt === pass.startedAt) return
-    let skill = yield* readSkill(pass, file, this.settings.limits)
+    let skill = keptSkill(pass, file) ?? (yield* readSkill(pass, file, this.settings.limits))
     if (skill instanceof DiskError) return this.report(skill, file.path)
     if (hasAgents && folder) skill = yield* withSidecar(pass, skill, folder, root, this.settings.limits)
     place.visitedAt = pass.startedAt
-    for (const diagnostic of skill.diagnostics) found.diagnostics.push(diagnostic)
+    if (skill.diagnostics.length > 0) found.diagnostics.push(...skill.diagnostics)
     if (skill.candidate === undefined) return
     found.candidates.push(skill.candidate)
     if (folder) found.skillFolders.push(folder.place.real)
@@ -147,11 +147,12 @@ class Walk {
 
   /** The entry that makes a folder a skill. */
   private ownEntry(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, warns: boolean): DirectoryEntry | undefined {
+    const first = entries.find(isSkillEntry)
+    if (first === undefined || first === entries.findLast(isSkillEntry)) return first
     const files = entries.filter(isSkillEntry)
-    if (files.length < 2) return files[0]
-    const own = files.find(({ name }) => name === SKILL_FILE) ?? files[0]
+    const own = files.find(({ name }) => name === SKILL_FILE) ?? first
     for (const { name } of files.filter((each) => warns && each !== own)) {
-      const message = `It is ignored beside ${own?.name}. Remove one of them.`
+      const message = `It is ignored beside ${own.name}. Remove one of them.`
       this.found.diagnostics.push(warning("skill-file-doubled", message, { path: below(folder.path, name) }))
     }
     return own

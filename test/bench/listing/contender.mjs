@@ -4,6 +4,14 @@ import * as fs from "node:fs"
 import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises"
 import * as peers from "../peers/index.mjs"
 
+const library = async (watch) => {
+  const { createSkills } = await import("../../../dist/adapters/promise/index.js")
+  return async (root) => {
+    const skills = await createSkills({ roots: [root], watch })
+    return { list: () => skills.list(), snapshot: () => skills.snapshot() }
+  }
+}
+
 /** Each loads its modules, and gives the function that opens a root. */
 const contenders = {
   ...peers,
@@ -18,13 +26,8 @@ const contenders = {
       })
     }
   }),
-  library: async () => {
-    const { createSkills } = await import("../../../dist/adapters/promise/index.js")
-    return async (root) => {
-      const skills = await createSkills({ roots: [root], watch: true })
-      return { list: () => skills.list(), snapshot: () => skills.snapshot() }
-    }
-  }
+  library: () => library(true),
+  unwatched: () => library(false)
 }
 
 const timed = async (work) => {

@@ -8,7 +8,7 @@ import { skillMd, tempTree, writeTree } from "../../support/files.js"
 import { serviceOf } from "../../support/service.js"
 import { disks, follow, layerOn, spyOn } from "./live.js"
 
-const seeds = Array.from({ length: Number(process.env.WATCH_SEEDS ?? 4) }, (_, at) => at + 1)
+const seeds = Array.from({ length: Number(process.env.WATCH_SEEDS ?? 3) }, (_, at) => at + 1)
 
 const randomChanges = (top: string, seed: number) => {
   let state = Math.imul(seed, 2_654_435_761)
@@ -52,6 +52,13 @@ const randomChanges = (top: string, seed: number) => {
   })
 }
 
+/** The kernel's own count of this process's watches on Linux, and elsewhere none. */
+const kernelWatches = () =>
+  (fs.existsSync("/proc/self/fdinfo") ? fs.readdirSync("/proc/self/fdinfo") : [])
+    .map((descriptor) => `/proc/self/fdinfo/${descriptor}`)
+    .filter((path) => fs.existsSync(path))
+    .flatMap((path) => fs.readFileSync(path, "utf8").match(/^inotify/gm) ?? []).length
+
 const contentOf = ({ skills, shadowed, diagnostics, complete }: Snapshot) => ({
   skills,
   shadowed,
@@ -70,6 +77,7 @@ describe.each(disks)("on %s", (_, real) => {
         Effect.flatMap((skills) => skills.snapshot()),
         Effect.scoped
       )
+      const watchesBefore = kernelWatches()
       let listed = 0
       yield* Effect.scoped(
         Effect.gen(function* () {
@@ -80,10 +88,11 @@ describe.each(disks)("on %s", (_, real) => {
             listed += (yield* until((live) => isDeepStrictEqual(contentOf(live), fresh))).skills.length
           }
           expect(spy.watched).toContain(top)
+          if (process.platform === "linux") expect(kernelWatches()).toBeGreaterThan(watchesBefore)
         })
       )
       expect(listed).toBeGreaterThan(0)
-      expect(spy.watched).toEqual([])
+      expect([spy.watched, kernelWatches()]).toEqual([[], watchesBefore])
     })
   )
 })

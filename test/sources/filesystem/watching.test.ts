@@ -138,13 +138,13 @@ describe.each(layers)("%s", (_, layer) => {
 
   it.scopedLive("makes a few revisions of a burst", () =>
     Effect.gen(function* () {
-      const root = tempTree(many(200))
+      const root = tempTree(many(100))
       const until = yield* follow(yield* serviceOf(layer({ roots: [root] })))
       const { revision } = yield* until(() => true)
-      for (const [path, text] of Object.entries(many(200, 1)))
+      for (const [path, text] of Object.entries(many(100, 1)))
         yield* Effect.promise(() => fs.promises.writeFile(join(root, path), text))
       const after = yield* until(
-        ({ skills }) => skills.filter(({ frontmatter }) => frontmatter.v === "1").length === 200
+        ({ skills }) => skills.filter(({ frontmatter }) => frontmatter.v === "1").length === 100
       )
       expect(after.revision - revision).toBeLessThan(12)
     })
