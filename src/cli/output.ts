@@ -73,3 +73,11 @@ export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect
     )
   return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
 }
+
+/** Says on stderr which sources could not be read, so that a short answer is not taken for a whole one. */
+export const writeOutages = ({
+  diagnostics
+}: {
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}): Effect.Effect<void> =>
+  writeDiagnostics(diagnostics.filter(({ code }) => code === "provider-failed" || code === "root-missing"))

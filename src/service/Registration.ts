@@ -51,4 +51,4 @@ export const callProvider = <A, E, R>(
   )
 }
 
-export { describeCause }
+

@@ -1,0 +1,51 @@
+import * as Schema from "effect/Schema"
+import { defaultLimits } from "../skill/Limits.js"
+import { SecurityLevel, SkillCategory } from "../skill/Skill.js"
+
+const Paths = Schema.optional(Schema.Array(Schema.NonEmptyString))
+const Flag = Schema.optional(Schema.Boolean)
+
+/** An object whose keys its own module checks, once that is loaded. */
+export const Unchecked = Schema.Record({ key: Schema.String, value: Schema.Unknown })
+
+/** The host's word on a source. */
+export const HostWord = Schema.Struct({
+  rank: Schema.optional(Schema.Finite),
+  category: Schema.optional(SkillCategory),
+  load: Schema.optional(Schema.Union(SecurityLevel, Schema.Record({ key: Schema.String, value: SecurityLevel })))
+})
+
+/** The configuration file. The command line's source options make the same shape. */
+export const Configuration = Schema.Struct({
+  /** The format of the file. */
+  version: Schema.optional(Schema.Literal(1)),
+  roots: Paths,
+  extraRoots: Paths,
+  plugins: Paths,
+  /** For the three above, and the default roots. */
+  folders: Schema.optional(
+    Schema.Struct({
+      ...HostWord.fields,
+      nested: Flag,
+      watch: Flag,
+      trustProject: Flag,
+      limits: Schema.optional(
+        Schema.Struct(
+          Object.fromEntries(
+            Object.keys(defaultLimits).map((key) => [key, Schema.optionalWith(Schema.NonNegativeInt, { exact: true })])
+          )
+        )
+      )
+    })
+  ),
+  builtins: Schema.optional(Unchecked)
+})
+export type Configuration = typeof Configuration.Type
+
+/** What turns a part of the configuration into a provider. */
+export interface Setting {
+  /** Makes a path absolute. */
+  readonly resolve: (path: string) => string
+  /** Whether the program runs long enough to watch, poll and listen. */
+  readonly live: boolean
+}
