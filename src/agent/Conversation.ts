@@ -57,10 +57,17 @@ const joined = (texts: ReadonlyArray<string>): string | undefined => {
   return [...texts.filter(isLoad), ...texts.filter((text) => !isLoad(text))].join("\n\n") || undefined
 }
 
+/** What an adapter knows that a host need not. */
+export interface Adapting {
+  readonly isOffered?: LoadRequest["isOffered"]
+  /** What `recover` loaded for each message: each step gets the same text, and a refusal is not asked about again. */
+  readonly answered?: Map<string, ReadonlyArray<Load | string>>
+}
+
 export const openConversation = (
   skills: Skills,
   options: ConversationOptions,
-  isOffered?: LoadRequest["isOffered"]
+  { isOffered, answered = new Map() }: Adapting = {}
 ): Conversation => {
   const access = makeAccess(skills, options, options.conversation ?? crypto.randomUUID())
   const ledger = makeLedger(access)
@@ -87,9 +94,6 @@ export const openConversation = (
   const record = (loads: ReadonlyArray<Load | string>): string | undefined =>
     joined(loads.map((load) => (typeof load === "string" ? load : ledger.record(load))))
 
-  // Kept, so that each step gets the same text, and a person who refused a load is not asked again.
-  let answered = new Map<string, ReadonlyArray<Load | string>>()
-
   const recover: Conversation["recover"] = Effect.fnUntraced(function* (messages) {
     const held = messages.map(loadsIn)
     const asked = new Map<string, ReadonlyArray<Load | string>>()
@@ -101,7 +105,8 @@ export const openConversation = (
       const before = answered.get(key)
       return Effect.tap(before ? Effect.succeed(before) : invoked(text), (loads) => void asked.set(key, loads))
     })
-    answered = asked
+    answered.clear()
+    for (const [key, loads] of asked) answered.set(key, loads)
     ledger.clear()
     return wanted.map((loads, index) => {
       for (const skill of held[index] ?? []) ledger.add(skill)

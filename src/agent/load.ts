@@ -78,7 +78,7 @@ const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest
   return [
     ...(now.length > 0 ? [wrap("skill_tools", {}, now.map((name) => `<tool>${field(name)}</tool>`).join("\n"))] : []),
     ...(later.length > 0
-      ? [note(`These tools cannot be called until the user's next message: ${later.join(", ")}.`)]
+      ? [note(`These tools were added after this run began, and cannot be called in it: ${later.join(", ")}.`)]
       : [])
   ]
 }

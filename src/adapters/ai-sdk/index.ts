@@ -1,0 +1,124 @@
+import { jsonSchema, type ModelMessage, type Tool, type ToolSet } from "ai"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { makeAccess } from "../../agent/Access.js"
+import type { AgentTool } from "../../agent/AgentTool.js"
+import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { coreTools } from "../../agent/coreTools.js"
+import { errorResult } from "../../agent/result.js"
+import { toolBearing, toolsOfSkill } from "../../agent/skillTools.js"
+import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import { Approver } from "../../security/Approver.js"
+import { SkillService } from "../../service/SkillService.js"
+import type { Skills } from "../../service/Skills.js"
+import { contextOf, type SkillsClient } from "../promise/client.js"
+import { runIn } from "../promise/Handle.js"
+import { makeSteps, withCatalog } from "../steps.js"
+import { answer, answersIn, keepLink } from "./approvals.js"
+import { dialect, type Output, toModelOutput, toOutput } from "./messages.js"
+
+/** What `withSkills` takes. */
+export interface WithSkillsOptions<Own extends ToolSet> extends AgentOptions {
+  /** Your own tools. Name them here, or `prepareStep` will leave them inactive. */
+  readonly tools?: Own | undefined
+  /** Shortens the messages before a step. `reinject` gives the loaded skills' text, to put back as a user message. */
+  readonly compact?:
+    | ((
+        messages: Array<ModelMessage>,
+        reinject: () => Promise<string | undefined>
+      ) => Array<ModelMessage> | PromiseLike<Array<ModelMessage>>)
+    | undefined
+}
+
+/** Settings to spread into `generateText`, `streamText` or a `ToolLoopAgent`. */
+export interface SkillSettings<Own extends ToolSet> {
+  readonly tools: Own & ToolSet
+  readonly prepareStep: (step: {
+    readonly messages: Array<ModelMessage>
+  }) => Promise<{ messages: Array<ModelMessage>; activeTools: Array<string> }>
+}
+
+const NOT_GRANTED = new Error(
+  "The call has not run: its approval was already used, has expired, or was for another call. Make it again to ask anew."
+)
+
+/** The SDK fixes its tools when a run starts, so these are all that a conversation could come to have. */
+const everyTool = Effect.fnUntraced(function* (
+  skills: Skills,
+  options: AgentOptions
+): Effect.fn.Return<ReadonlyMap<string, AgentTool>> {
+  const access = makeAccess(skills, options)
+  const bearing = new Set([...(yield* toolBearing(access, "model")), ...(yield* toolBearing(access, "user"))])
+  const tools = [...coreTools(access), ...[...bearing].flatMap((skill) => toolsOfSkill(access, skill, "model"))]
+  return new Map(tools.map((tool) => [tool.name, tool]))
+})
+
+/** Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools. */
+export const withSkills = async <Own extends ToolSet = Record<never, never>>(
+  client: SkillsClient,
+  { tools: own, compact, ...options }: WithSkillsOptions<Own> = {}
+): Promise<SkillSettings<Own>> => {
+  const context = contextOf(client)
+  const [run, skills] = [runIn(context), Context.get(context, SkillService)]
+  const hostApproves = Option.isSome(Context.getOption(context, Approver))
+  const declared = await run(everyTool(skills, options))
+  const taken = Object.keys(own ?? {}).find((name) => declared.has(name))
+  if (taken !== undefined) throw new TypeError(`The tool name "${taken}" belongs to the skills. Rename yours.`)
+
+  const stepFor = makeSteps(skills, dialect, (name) => declared.has(name))
+  const originOf = (callId: string) => ({ caller: options.caller, conversation: options.conversation, callId })
+  // The SDK hands one array to all that happens in a step. An approved call resumes before any `prepareStep`.
+  const steps = new WeakMap<ReadonlyArray<ModelMessage>, Promise<Conversation>>()
+  const conversationOf = (messages: ReadonlyArray<ModelMessage>): Promise<Conversation> => {
+    const conversation = steps.get(messages) ?? run(stepFor(messages, options)).then((step) => step.conversation)
+    steps.set(messages, conversation)
+    return conversation
+  }
+
+  const toTool = ({ name, description, parameters, skill }: AgentTool): Tool<unknown, Output> => ({
+    description,
+    inputSchema: jsonSchema(parameters),
+    toModelOutput,
+    needsApproval: async (input, { toolCallId, messages }) => {
+      if (skill === undefined || hostApproves) return false
+      // The SDK asks again when it resumes. A second request would let replayed messages run the call twice.
+      if (answersIn(messages).has(toolCallId)) return true
+      const tool = (await run((await conversationOf(messages)).tools)).find((each) => each.name === name)
+      const request = tool?.requestApproval && (await run(tool.requestApproval(input, toolCallId)))
+      return request !== undefined && run(Effect.isSuccess(keepLink(originOf(toolCallId), request)))
+    },
+    execute: async (input, { toolCallId, messages, abortSignal }) => {
+      const conversation = await conversationOf(messages)
+      const isResumed = answersIn(messages).has(toolCallId)
+      if (isResumed && !(await run(answer(originOf(toolCallId), { name, input }))))
+        return toOutput(errorResult(NOT_GRANTED))
+      return toOutput(await run(conversation.call(name, input, toolCallId), abortSignal))
+    }
+  })
+
+  /** Closes the requests that were just refused, so that the same messages with a yes put in do not run. */
+  const closeRefused = (messages: ReadonlyArray<ModelMessage>): Effect.Effect<void, never, ApprovalStore> =>
+    Effect.forEach(
+      // By now the SDK has added a message with the results.
+      answersIn(messages.slice(0, -1)),
+      ([callId, approved]) => (approved ? Effect.void : answer(originOf(callId), undefined)),
+      { discard: true }
+    )
+
+  return {
+    // `own` is absent only where `Own` is empty.
+    tools: { ...Object.fromEntries([...declared].map(([name, tool]) => [name, toTool(tool)])), ...(own as Own) },
+    prepareStep: async ({ messages: given }) => {
+      await run(closeRefused(given))
+      const reinject = (): Promise<string | undefined> =>
+        run(Effect.flatMap(stepFor(given, options), (step) => step.conversation.reinject))
+      const { conversation, messages } = await run(stepFor(compact ? await compact(given, reinject) : given, options))
+      const [{ text }, tools] = await run(Effect.all([conversation.catalog, conversation.tools]))
+      const sent = withCatalog(messages, text === "" ? undefined : { role: "system", content: text })
+      steps.set(given, Promise.resolve(conversation))
+      const active = tools.map(({ name }) => name).filter((name) => declared.has(name))
+      return { messages: sent, activeTools: [...active, ...Object.keys(own ?? {})] }
+    }
+  }
+}

@@ -1,0 +1,37 @@
+import type { ModelMessage, ToolResultPart } from "ai"
+import { type ToolResult, textOf } from "../../agent/result.js"
+import type { Dialect } from "../steps.js"
+
+export const dialect: Dialect<ModelMessage> = {
+  user: (text) => ({ role: "user", content: text }),
+  read: ({ role, content }) => {
+    if (role === "user")
+      return typeof content === "string"
+        ? [{ role, text: content }]
+        : content.flatMap((part) => (part.type === "text" ? [{ role, text: part.text }] : []))
+    if (role !== "tool") return []
+    return content.flatMap((part) =>
+      part.type === "tool-result" && part.output.type === "text"
+        ? [{ role, tool: part.toolName, text: part.output.value }]
+        : []
+    )
+  }
+}
+
+/** Plain text is a string, so that it survives a trip through UI messages as text. */
+export type Output = string | ToolResult
+
+// A pending request's id is enough to grant it, and outputs reach the browser, so it is left out.
+export const toOutput = ({ content, isError }: ToolResult): Output =>
+  isError || content.some(({ type }) => type === "image") ? { content, isError } : textOf({ content, isError })
+
+export const toModelOutput = ({ output }: { readonly output: Output }): ToolResultPart["output"] => {
+  if (typeof output === "string") return { type: "text", value: output }
+  if (output.isError) return { type: "error-text", value: textOf(output) }
+  return {
+    type: "content",
+    value: output.content.map((part) =>
+      part.type === "text" ? part : { type: "image-data", data: part.data, mediaType: part.mimeType }
+    )
+  }
+}

@@ -1,0 +1,45 @@
+import * as Prompt from "@effect/ai/Prompt"
+import * as Effect from "effect/Effect"
+import { type Conversation, type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
+import type { SkillService } from "../../service/SkillService.js"
+import { type Dialect, withCatalog, withInvocations } from "../steps.js"
+import { type Toolkits, toolkitsOf } from "./toolkit.js"
+
+/** A conversation in the terms of `@effect/ai`. */
+export interface SkillConversation extends Conversation, Toolkits {
+  /** The prompt for one step: these messages with the catalog and the invoked skills. They also set the state. */
+  readonly prepare: (history: Prompt.RawInput) => Effect.Effect<Prompt.Prompt>
+}
+
+const dialect: Dialect<Prompt.Message> = {
+  user: (text) => Prompt.makeMessage("user", { content: [Prompt.makePart("text", { text })] }),
+  read: (message) => {
+    if (message.role === "user")
+      return message.content.flatMap((part) => (part.type === "text" ? [{ role: "user", text: part.text }] : []))
+    if (message.role !== "tool") return []
+    return message.content.flatMap(({ name, result }) =>
+      typeof result === "string" ? [{ role: "tool", tool: name, text: result }] : []
+    )
+  }
+}
+
+const prepare = Effect.fnUntraced(function* (
+  conversation: Conversation,
+  history: Prompt.RawInput
+): Effect.fn.Return<Prompt.Prompt> {
+  const messages = yield* withInvocations(conversation, dialect, Prompt.make(history).content)
+  const { text } = yield* conversation.catalog
+  return Prompt.fromMessages(
+    withCatalog(messages, text === "" ? undefined : Prompt.makeMessage("system", { content: text }))
+  )
+})
+
+/** Starts a conversation with the skills in context. A tool's result in `@effect/ai` cannot hold an image. */
+export const skillConversation = (
+  options: Omit<ConversationOptions, "images"> = {}
+): Effect.Effect<SkillConversation, never, SkillService> =>
+  Effect.map(makeConversation({ ...options, images: false }), (conversation) => ({
+    ...conversation,
+    ...toolkitsOf(conversation),
+    prepare: (history) => prepare(conversation, history)
+  }))

@@ -1,0 +1,55 @@
+import * as Tool from "@effect/ai/Tool"
+import type * as Toolkit from "@effect/ai/Toolkit"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { AgentTool } from "../../agent/AgentTool.js"
+import type { Conversation } from "../../agent/Conversation.js"
+import { textOf } from "../../agent/result.js"
+
+type AnyArguments = Schema.Struct<Record<never, never>>
+
+type TextTool = Tool.Tool<
+  string,
+  {
+    readonly parameters: AnyArguments
+    readonly success: typeof Schema.String
+    readonly failure: typeof Schema.String
+    readonly failureMode: "return"
+  }
+>
+
+export interface Toolkits {
+  /** Pass it as `toolkit`. It is built anew for each step, so a skill's tools appear once the skill is loaded. */
+  readonly toolkit: Effect.Effect<Toolkit.WithHandler<Record<string, TextTool>>>
+  /** The same, together with a toolkit of your own. */
+  readonly toolkitWith: <Tools extends Record<string, Tool.Any>, E, R>(
+    own: Effect.Effect<Toolkit.WithHandler<Tools>, E, R>
+  ) => Effect.Effect<Toolkit.WithHandler<Record<string, TextTool | Tools[keyof Tools]>>, E, R>
+}
+
+// The schema shows the parameters and checks nothing: arguments that failed it would fail the whole generation.
+const toTool = ({ name, description, parameters }: AgentTool): TextTool =>
+  Tool.make(name, { description, success: Schema.String, failure: Schema.String, failureMode: "return" }).setParameters(
+    Schema.Struct({}).annotations({ jsonSchema: parameters })
+  )
+
+export const toolkitsOf = (conversation: Conversation): Toolkits => {
+  const toolkit: Toolkits["toolkit"] = Effect.map(conversation.tools, (tools) => ({
+    tools: Object.fromEntries(tools.map((tool) => [tool.name, toTool(tool)])),
+    handle: (name, params) =>
+      Effect.map(conversation.call(name, params), (result) => {
+        const text = textOf(result)
+        return { isFailure: result.isError, result: text, encodedResult: text }
+      })
+  }))
+  return {
+    toolkit,
+    toolkitWith: (own) =>
+      Effect.zipWith(own, toolkit, (theirs, ours) => ({
+        tools: { ...ours.tools, ...theirs.tools },
+        // Each name goes to the toolkit that declared it, which the types cannot follow.
+        handle: (name: string, params: never) =>
+          Object.hasOwn(theirs.tools, name) ? theirs.handle(name, params) : ours.handle(name, params)
+      })) as never
+  }
+}

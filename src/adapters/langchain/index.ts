@@ -1,0 +1,116 @@
+import { AIMessage, type BaseMessage, HumanMessage, type SystemMessage, ToolMessage } from "@langchain/core/messages"
+import { DynamicStructuredTool } from "@langchain/core/tools"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { type ToolResult, textOf } from "../../agent/result.js"
+import { SkillService } from "../../service/SkillService.js"
+import type { ToolDescription } from "../../skill/Skill.js"
+import { contextOf, type SkillsClient } from "../promise/client.js"
+import { runIn } from "../promise/Handle.js"
+import { type Dialect, makeSteps, type Step } from "../steps.js"
+
+/** What LangChain tells a middleware about the current run. */
+export interface RunSettings {
+  readonly context?: unknown
+  readonly configurable?: Readonly<Record<string, unknown>> | undefined
+}
+
+interface ModelRequest {
+  readonly messages: Array<BaseMessage>
+  readonly systemMessage: SystemMessage
+  readonly tools: Array<unknown>
+  readonly runtime: RunSettings
+}
+
+interface ToolRequest {
+  readonly toolCall: { readonly name: string; readonly id?: string | undefined }
+  readonly tool: unknown
+  readonly state: { readonly messages: Array<BaseMessage> }
+  readonly runtime: RunSettings
+}
+
+/** A middleware for `createAgent`. It is declared by its shape, so that it needs only `@langchain/core`. */
+export interface SkillsMiddleware {
+  readonly name: string
+  readonly wrapModelCall: <R extends ModelRequest, A>(request: R, handler: (request: R) => A | Promise<A>) => Promise<A>
+  readonly wrapToolCall: <R extends ToolRequest, A>(request: R, handler: (request: R) => A | Promise<A>) => Promise<A>
+}
+
+const dialect: Dialect<BaseMessage> = {
+  user: (text) => new HumanMessage(text),
+  read: (message) => {
+    if (ToolMessage.isInstance(message)) return [{ role: "tool", tool: message.name ?? "", text: message.text }]
+    if (!HumanMessage.isInstance(message)) return []
+    return message.contentBlocks.flatMap((block) => (block.type === "text" ? [{ role: "user", text: block.text }] : []))
+  }
+}
+
+const toMessage = (name: string, callId: string | undefined, result: ToolResult): ToolMessage =>
+  new ToolMessage({
+    name,
+    tool_call_id: callId ?? "",
+    status: result.isError ? "error" : "success",
+    content: result.content.some(({ type }) => type === "image") ? [...result.content] : textOf(result)
+  })
+
+/** Gives a LangChain agent the catalog and the tools. One agent can serve many threads: its state is in their messages. */
+export const skillsMiddleware = (
+  client: SkillsClient,
+  options: AgentOptions | ((run: RunSettings) => AgentOptions) = {}
+): SkillsMiddleware => {
+  const context = contextOf(client)
+  const run = runIn(context)
+  const steps = makeSteps(Context.get(context, SkillService), dialect)
+  const optionsFor = (settings: RunSettings): AgentOptions => {
+    const given = typeof options === "function" ? options(settings) : options
+    const thread = settings.configurable?.thread_id
+    return { ...given, conversation: given.conversation ?? (thread === undefined ? undefined : String(thread)) }
+  }
+  const stepFor = (messages: Array<BaseMessage>, settings: RunSettings): Promise<Step<BaseMessage>> =>
+    run(steps(messages, optionsFor(settings)))
+
+  // A reply's tool calls run in the state that the model saw. After an interrupt it is recovered again.
+  const replies = new WeakMap<BaseMessage, Conversation>()
+
+  const toTool = (conversation: Conversation, { name, description, parameters }: ToolDescription, callId?: string) =>
+    new DynamicStructuredTool({
+      name,
+      description,
+      schema: parameters,
+      func: async (input, _run, config) =>
+        toMessage(name, callId, await run(conversation.call(name, input, callId), config?.signal))
+    })
+
+  return {
+    name: "SkillsMiddleware",
+    wrapModelCall: async (request, handler) => {
+      const { conversation, messages } = await stepFor(request.messages, request.runtime)
+      const [{ text }, tools] = await run(Effect.all([conversation.catalog, conversation.tools]))
+      const { systemMessage } = request
+      const reply = await handler({
+        ...request,
+        messages,
+        systemMessage:
+          text === "" ? systemMessage : systemMessage.concat(systemMessage.text === "" ? text : `\n\n${text}`),
+        tools: [...request.tools, ...tools.map((tool) => toTool(conversation, tool))]
+      })
+      if (AIMessage.isInstance(reply)) replies.set(reply, conversation)
+      return reply
+    },
+    wrapToolCall: async (request, handler) => {
+      if (request.tool !== undefined) return handler(request)
+      const { toolCall, state, runtime } = request
+      const reply = state.messages.findLast(AIMessage.isInstance)
+      const conversation = (reply && replies.get(reply)) ?? (await stepFor(state.messages, runtime)).conversation
+      const isOurs =
+        (await run(conversation.tools)).some(({ name }) => name === toolCall.name) ||
+        (await client.list({ cwd: optionsFor(runtime).cwd, invoker: "model" })).some(({ name }) =>
+          toolCall.name.startsWith(`${name}__`)
+        )
+      // The gate checks the arguments, audits a refusal and says what is wrong, so LangChain is given nothing to check.
+      const unchecked = { name: toolCall.name, description: "", parameters: { type: "object" } }
+      return handler(isOurs ? { ...request, tool: toTool(conversation, unchecked, toolCall.id) } : request)
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { BaseChatModel } from "@langchain/core/language_models/chat_models"
+import { AIMessage } from "@langchain/core/messages"
+import { createAgent, tool } from "langchain"
+import { expect, it } from "vitest"
+import { z } from "zod"
+import { skillsMiddleware } from "../../../src/adapters/langchain/index.js"
+import { SecureSkill } from "../../../src/index.js"
+import { clientOf, PNG, skill } from "../../agent/support.js"
+import { bank, bankPolicy } from "../../support/guarded.js"
+import { adapterContract, calling, type Drive, guardedBank, loadBank, player, THREE } from "../contract.js"
+
+class ScriptedModel extends BaseChatModel {
+  constructor(
+    readonly next,
+    readonly tools = []
+  ) {
+    super({})
+  }
+  _llmType() {
+    return "scripted"
+  }
+  bindTools(tools) {
+    return new ScriptedModel(this.next, tools)
+  }
+  async _generate(messages) {
+    const of = (type) => messages.filter((message) => message.type === type)
+    const calls = await this.next({
+      system: of("system")[0]?.text,
+      tools: this.tools.map(({ name }) => name),
+      user: of("human").map(({ text }) => text),
+      results: of("tool").map(({ content }) => content)
+    })
+    const tool_calls = calls.map(({ id, name, input }) => ({ id, name, args: input }))
+    return { generations: [{ text: "", message: new AIMessage({ content: "Done.", tool_calls }) }] }
+  }
+}
+
+const agentOf = (skills, script, options = {}, tools = []) => {
+  const { seen, next } = player(script)
+  const middleware = [skillsMiddleware(skills, options)]
+  return { seen, agent: createAgent({ model: new ScriptedModel(next), systemPrompt: "Be brief.", tools, middleware }) }
+}
+
+const drive: Drive = async (skills, script, prompt = "Hi", options = {}) => {
+  const { agent, seen } = agentOf(skills, script, options)
+  await agent.invoke({ messages: prompt })
+  return seen
+}
+
+adapterContract(drive)
+
+it("gives an image natively, beside the host's tools", async () => {
+  const skills = await clientOf([skill("a", { resources: { "a.png": PNG } })])
+  const now = tool(() => "noon", { name: "now", schema: z.object({}) })
+  const { agent, seen } = agentOf(
+    skills,
+    calling(["read_skill_resource", { name: "a", path: "a.png" }], ["now", {}]),
+    {},
+    [now]
+  )
+  await agent.invoke({ messages: "Hi" })
+  expect(seen[2].results).toMatchObject([[{ type: "text" }, { type: "image", mimeType: "image/png" }], "noon"])
+})
+
+it("offers the tools of a skill that is added in mid-run, and says to load it first", async () => {
+  const skills = await clientOf([skill("a")])
+  const { skill: raw, calls } = bank()
+  const quote = ["bank__quote", { amount: 1 }]
+  const before = () => skills.register(SecureSkill.make(raw, bankPolicy))
+  const seen = await drive(skills, [{ calls: [quote], before }, ...calling(loadBank, quote)])
+  expect(seen[1].results[0]).toContain("once it is loaded")
+  expect(calls).toMatchObject([{ context: { callId: "call-3-0" } }])
+})
+
+it("serves many threads with one agent, each with its own caller and state", async () => {
+  const { skills, calls } = await guardedBank()
+  const script = [...calling(loadBank), { calls: [] }, { calls: [] }, ...calling(["bank__quote", { amount: 1 }])]
+  const { agent, seen } = agentOf(skills, script, ({ context }) => ({ caller: context.user }))
+  const as = (user) => ({ context: { user }, configurable: { thread_id: `${user}-1` } })
+  const { messages } = await agent.invoke({ messages: "Hi" }, as("ann"))
+  await agent.invoke({ messages: "Hi" }, as("bob"))
+  await agent.invoke({ messages: [...messages, { role: "user", content: "Quote." }] }, as("ann"))
+  expect(seen[2].tools).toEqual(THREE)
+  expect(calls).toMatchObject([{ context: { caller: "ann", conversation: "ann-1" } }])
+})
