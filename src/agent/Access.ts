@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { lookupKey } from "../skill/names.js"
 import { nearNames } from "../skill/nearNames.js"
-import type { Invoker, SkillDescriptor } from "../skill/Skill.js"
+import { type Invoker, isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 import { isFiltered, matcher, type SkillFilter } from "./filter.js"
 import { shorten } from "./markup.js"
@@ -41,6 +41,19 @@ const MIN_PAGE_SIZE = 100
 const filtered = perListing<ReadonlyArray<SkillDescriptor>>()
 const indexed = perListing<ReadonlyMap<string, SkillDescriptor>>()
 
+/** Winners by name, and each plugin's skill, winner or not, by `plugin:name`. */
+const byName = (
+  winners: ReadonlyArray<SkillDescriptor>,
+  shadowed: ReadonlyArray<SkillDescriptor>
+): ReadonlyMap<string, SkillDescriptor> => {
+  const index = new Map(winners.map((skill) => [skill.name, skill]))
+  for (const skill of winners.concat(shadowed)) {
+    const key = skill.plugin && `${lookupKey(skill.plugin)}:${skill.name}`
+    if (key && !index.has(key)) index.set(key, skill)
+  }
+  return index
+}
+
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
   const { cwd, caller, names, tags, category, pageSize = DEFAULT_PAGE_SIZE } = options
   if (!(pageSize >= MIN_PAGE_SIZE))
@@ -51,13 +64,11 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     Effect.map(skills.list({ cwd, invoker }), (all) =>
       isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
     )
-  const find: Access["find"] = (requested, invoker) =>
-    Effect.map(list(invoker), (all) => {
-      const key = lookupKey(requested)
-      const colon = key.lastIndexOf(":")
-      const skill = indexed(all, "", () => new Map(all.map((each) => [each.name, each]))).get(key.slice(colon + 1))
-      return colon < 0 || (skill?.plugin && lookupKey(skill.plugin) === key.slice(0, colon)) ? skill : undefined
-    })
+  const find: Access["find"] = Effect.fnUntraced(function* (requested, invoker) {
+    const { skills: winners, shadowed } = yield* skills.snapshot({ cwd })
+    const skill = indexed(winners, "", () => byName(winners, shadowed)).get(lookupKey(requested))
+    return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
+  })
   return {
     skills,
     options,

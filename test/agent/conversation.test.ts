@@ -153,3 +153,16 @@ it("fills in arguments and the folder only when the host opts in", async () => {
   expect(await chat.invoke('/a $1 "b c"')).toContain(filled)
   expect(await chat.reinject()).toContain(filled)
 })
+
+it("invokes a plugin's skill that another shadows, and reads that skill's files", async () => {
+  const root = tempTree({
+    "own/a/SKILL.md": skillMd("a", "", "Mine."),
+    "kit/.claude-plugin/plugin.json": '{"name":"kit"}',
+    "kit/skills/a/SKILL.md": skillMd("a", "disable-model-invocation: true", "The plugin's."),
+    "kit/skills/a/f.md": "Its file."
+  })
+  const chat = await talk(await clientOf([], { roots: [`${root}/own`], plugins: [`${root}/kit`] }))
+  expect(await chat.invoke("/kit:a")).toMatch(/name="kit:a".*The plugin's/s)
+  expect(await chat.say("read_skill_resource", { name: "kit:a", path: "f.md" })).toContain("Its file.")
+  expect(await chat.say("load_skill", { name: "a" })).toContain("Mine.")
+})
