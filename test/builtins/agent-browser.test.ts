@@ -85,6 +85,15 @@ describe("reading", () => {
     expect(content).not.toContain("/empty")
   })
 
+  it("keeps every block of a long page, in order", async () => {
+    const texts = Array.from({ length: 900 }, (_, index) => `Paragraph ${index} of a page & <its> many pieces`)
+    const paragraphs = texts.map((text) => `<p>${text.replace("&", "&amp;").replace("<", "&lt;")}</p>`).join("")
+    const { read } = await setUp(send(`&lt;Before&gt;<main><div>${paragraphs}</div></main>After`), {
+      maxCharacters: 100_000
+    })
+    expect((await read({ view: "full" })).content).toBe(["<Before>", ...texts, "After"].join("\n\n"))
+  })
+
   const latin = (text: string) => Buffer.from(text, "latin1")
   it.each([
     ["text/plain; charset=ISO-8859-1", latin("\x93caf\xe9\x94 \x80"), "“café” €"],

@@ -6,7 +6,9 @@ interface Element {
   innerHTML: string
   textContent: string
   readonly parentElement: Element | null
-  readonly childNodes: Iterable<unknown>
+  readonly nodeName: string
+  /** Text nodes too, of which only `nodeName` and `toString` are used. */
+  readonly childNodes: Iterable<Element>
   getAttributeNames(): Array<string>
   getAttribute(name: string): string | null
   setAttribute(name: string, value: string): void
@@ -139,7 +141,33 @@ export const toMarkdown = ({ linkedom, readability, markdown }: Packages, { html
       return indent + [fence + language, ...code.split("\n"), fence].join(`\n${lead.replace(/[^>]/g, " ")}${indent}`)
     })
 
-  const content = markdown.NodeHtmlMarkdown.translate(chosen.body.innerHTML, { maxConsecutiveNewlines: 2 })
+  // The converter's time grows with the square of its output, so it gets a long page in pieces, cut between blocks.
+  const pieceLength = 16_000
+  const pieces: Array<string> = []
+  const cut = (container: Element): void => {
+    let piece = ""
+    for (const child of container.childNodes) {
+      const markup = child.toString()
+      const isLong = markup.length > pieceLength && /^(DIV|SECTION|ARTICLE|MAIN|FORM|DL)$/i.test(child.nodeName)
+      if (
+        isLong ||
+        (piece.length > pieceLength && /^(DIV|SECTION|ARTICLE|P|H\d|[DOU]L|DT|TABLE)$/i.test(child.nodeName))
+      ) {
+        pieces.push(piece)
+        piece = ""
+      }
+      if (isLong) cut(child)
+      else piece += markup
+    }
+    pieces.push(piece)
+  }
+  cut(chosen.body)
+
+  const converter = new markdown.NodeHtmlMarkdown({ maxConsecutiveNewlines: 2 })
+  const content = pieces
+    .map((piece) => converter.translate(piece).trim())
+    .filter((piece) => piece !== "")
+    .join("\n\n")
     // Cells are padded to the widest of their column, which only costs tokens.
     .replace(/^\|.*\|$/gm, (row) => row.replace(/ {2,}/g, " ").replace(/-{4,}/g, "---"))
     .replace(new RegExp(`${mark}link(\\d+)x`, "g"), (_, index) => {
