@@ -24,6 +24,7 @@ export {
   SkillTools
 } from "./provider/Provider.js"
 export { type ProviderMembers, providerLayer } from "./provider/providerLayer.js"
+export { Reranker } from "./search/Reranker.js"
 export { ApprovalStore } from "./security/ApprovalStore.js"
 export { Approver } from "./security/Approver.js"
 export { type AuditEvent, AuditLog } from "./security/AuditLog.js"

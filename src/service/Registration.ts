@@ -50,5 +50,3 @@ export const callProvider = <A, E, R>(
     })
   )
 }
-
-

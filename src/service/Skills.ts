@@ -2,7 +2,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type { MemorySkill } from "../provider/memorySkill.js"
-import type { CallOrigin } from "../skill/CallContext.js"
+import type { CallOrigin, SkillFiles } from "../skill/CallContext.js"
 import type { ToolRequirements } from "../skill/CodeSkill.js"
 import type { Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
@@ -37,6 +37,8 @@ export interface Lookup extends CallOrigin {
 export interface CallOptions extends Lookup {
   /** The provider whose skill the model was shown. The call is refused if another has taken the name since. */
   readonly provider?: string | undefined
+  /** What the policy and the handler may read. Every skill that is open to a model by default. */
+  readonly files?: SkillFiles | undefined
 }
 
 /** What `SkillService` offers. */

@@ -69,7 +69,7 @@ export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Par
           current: catalogFor(options),
           audit,
           limits,
-          context: contextFor(options),
+          context: { ...contextFor(options), ...(options.files && { files: options.files }) },
           skill,
           tool,
           input,

@@ -6,7 +6,7 @@ import * as Stream from "effect/Stream"
 import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
 import type { CatalogOptions } from "../../agent/catalog.js"
 import { currentCatalog } from "../../agent/toolbox.js"
-import { providersFor, type Sources } from "../../config/sources.js"
+import { folderProvider } from "../../config/folders.js"
 import type { MemorySkill } from "../../provider/memorySkill.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
@@ -18,12 +18,16 @@ import type { Snapshot } from "../../service/Snapshot.js"
 import type { SearchHit, SearchOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
+import type * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
 import { type SecurityOptions, securityContext } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
-export interface SkillsOptions extends Sources, SecurityOptions, ServiceOptions<ProviderEntry<unknown>> {}
+export interface SkillsOptions
+  extends Omit<FileSystemProvider.Options, "name">,
+    SecurityOptions,
+    ServiceOptions<ProviderEntry<unknown>> {}
 
 /** The skill service, with Promises. Rejections are the same tagged errors. */
 export interface SkillsClient extends Handle {
@@ -60,7 +64,8 @@ export interface SkillsClient extends Handle {
 
 const serviceOptions = (options: SkillsOptions, isRoot: boolean): ServiceOptions<ProviderEntry<unknown>> => {
   const { providers = [] } = options
-  return { ...options, providers: [...providersFor(options, isRoot && providers.length === 0), ...providers] }
+  const folders = folderProvider(options, !isRoot || providers.length > 0)
+  return { ...options, providers: folders ? [folders, ...providers] : providers }
 }
 
 const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>
