@@ -116,7 +116,7 @@ export const openConversation = (
 
   const ownTools = Effect.suspend(() => Effect.forEach(ledger.loaded(), ({ name }) => ledger.current(name))).pipe(
     Effect.map((all) => {
-      const tools = all.flatMap((now) => (now ? toolsOfSkill(access, now.skill, now.invoker) : []))
+      const tools = all.flatMap((now) => (now ? toolsOfSkill(access, now.skill, now.invoker, ledger) : []))
       return [...new Map(tools.map((tool) => [tool.name, tool])).values()]
     })
   )

@@ -23,7 +23,7 @@ export interface Memory {
   readonly isOffered?: LoadRequest["isOffered"]
 }
 
-const forgetful: Memory = { standing: () => Effect.succeed({ invoker: "model" }), record: ({ text }) => text }
+export const forgetful: Memory = { standing: () => Effect.succeed({ invoker: "model" }), record: ({ text }) => text }
 
 const text = (description: string): typeof Schema.String => Schema.String.annotations({ description })
 const whole = (description: string): Schema.Schema<number> =>

@@ -1,9 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import type { CallOptions, Lookup } from "../service/Skills.js"
+import type { SkillFiles } from "../skill/CallContext.js"
 import { type Invoker, permittedTools, type SkillDescriptor } from "../skill/Skill.js"
+import type { GetError } from "../skill/SkillError.js"
 import { qualifiedToolName } from "../skill/Tool.js"
 import type { Access } from "./Access.js"
 import type { AgentTool } from "./AgentTool.js"
+import { forgetful, type Memory } from "./coreTools.js"
 import { contained, count, cut, note, visible } from "./markup.js"
 import { perListing } from "./perListing.js"
 import { settle, type ToolResult, textResult } from "./result.js"
@@ -18,14 +22,31 @@ const resultOf = (value: unknown): ToolResult => {
   return textResult(`${cut(text, MAX_RESULT)}\n${note(`The tool ran, and its result is cut here, before ${rest}.`)}`)
 }
 
+/** A handler reads what its model could: nothing outside the filter, and a manual-only skill once it is invoked. */
+const filesFor = ({ skills, lookup, admit }: Access, { standing }: Memory, callId: string): SkillFiles => {
+  const read = <A, E>(name: string, use: (as: Lookup) => Effect.Effect<A, E>): Effect.Effect<A, E | GetError> =>
+    Effect.flatMap(standing(name), ({ invoker }) => Effect.zipRight(admit(name, invoker), use(lookup(invoker, callId))))
+  return {
+    get: (name) => read(name, (as) => skills.get(name, as)),
+    listResources: (name) => read(name, (as) => skills.listResources(name, as)),
+    readResource: (name, path) => read(name, (as) => skills.readResource(name, path, as))
+  }
+}
+
 /** A skill's permitted tools. Each call goes through the gate, bound to the provider that the model was shown. */
 export const toolsOfSkill = (
-  { skills, lookup }: Access,
+  access: Access,
   skill: SkillDescriptor,
-  invoker: Invoker
+  invoker: Invoker,
+  memory: Memory = forgetful
 ): ReadonlyArray<AgentTool> =>
   permittedTools(skill).map(({ level: _level, name, description, parameters, ...hints }) => {
-    const options = (callId: string | undefined) => ({ ...lookup(invoker, callId), provider: skill.provider })
+    const { skills, lookup } = access
+    const options = (callId: string = crypto.randomUUID()): CallOptions => ({
+      ...lookup(invoker, callId),
+      provider: skill.provider,
+      files: filesFor(access, memory, callId)
+    })
     return {
       ...hints,
       name: qualifiedToolName(skill.name, name),

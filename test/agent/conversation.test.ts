@@ -1,3 +1,4 @@
+import { Effect } from "effect"
 import { expect, it } from "vitest"
 import { MemoryProvider, SecureSkill } from "../../src/index.js"
 import { skillMd, tempTree, writeTree } from "../support/files.js"
@@ -165,4 +166,16 @@ it("invokes a plugin's skill that another shadows, and reads that skill's files"
   expect(await chat.invoke("/kit:a")).toMatch(/name="kit:a".*The plugin's/s)
   expect(await chat.say("read_skill_resource", { name: "kit:a", path: "f.md" })).toContain("Its file.")
   expect(await chat.say("load_skill", { name: "a" })).toContain("Mine.")
+})
+
+it("lets a handler read an invoked manual-only skill, and nothing outside the filter", async () => {
+  const { bank, calls } = secured()
+  const all = [bank, skill("manual", { modelInvocable: false }), skill("outside")]
+  const chat = await talk(await clientOf(all), { names: ["bank", "manual"] })
+  await chat.invoke("/bank")
+  await chat.call("bank__quote", { amount: 1 })
+  const canRead = (name) => Effect.runPromise(Effect.isSuccess(calls[0].context.files.readResource(name, "SKILL.md")))
+  expect([await canRead("manual"), await canRead("outside")]).toEqual([false, false])
+  await chat.invoke("/manual")
+  expect(await canRead("manual")).toBe(true)
 })
