@@ -9,7 +9,7 @@ import { scratchFolder, writeSkills } from "./support/skills.js"
 import { interleave, median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
 
-interface Sample extends Record<"load" | "first" | "count" | "memory" | "stall" | "edit" | "repeat", number> {
+interface Sample extends Record<"load" | "first" | "cpu" | "count" | "memory" | "stall" | "edit" | "repeat", number> {
   readonly polls?: boolean
 }
 
@@ -50,7 +50,14 @@ const rootOf = (size: number) => {
 }
 const edited = (root: string) => join(root, corpus.skillAt(0).name, "SKILL.md")
 
+/** Some machines drop idle files from memory within a minute, and whoever ran next would pay for the disk. */
+const warm = (root: string) => {
+  for (const skill of fs.readdirSync(root))
+    for (const file of fs.readdirSync(join(root, skill))) fs.readFileSync(join(root, skill, file))
+}
+
 const measure = (name: string, root: string, edits = true): Sample => {
+  warm(root)
   const output = execFileSync(
     process.execPath,
     [here("listing/contender.mjs"), name, root, ...(edits ? [edited(root)] : [])],
@@ -69,7 +76,7 @@ const measure = (name: string, root: string, edits = true): Sample => {
 
 const medians = (samples: ReadonlyArray<Sample>) => {
   const of = (pick: (sample: Sample) => number) => median(samples.map(pick))
-  const keys = ["load", "first", "count", "memory", "stall", "edit", "repeat"] as const
+  const keys = ["load", "first", "cpu", "count", "memory", "stall", "edit", "repeat"] as const
   const each = Object.fromEntries(keys.map((key) => [key, of((sample) => sample[key])])) as unknown as Sample
   return { ...each, cold: of(({ load, first }) => load + first) }
 }
@@ -143,6 +150,7 @@ console.log(
       row("Skills listed", "count"),
       row("First listing, ms", "first"),
       row("The same with module loading, ms", "cold"),
+      row("First listing, processor ms on all threads", "cpu"),
       row("An edit shows, ms", "edit"),
       row("Repeated listing, ms", "repeat"),
       row("Peak memory by the first listing, MB", "memory"),

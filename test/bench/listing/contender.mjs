@@ -77,13 +77,22 @@ const edited = async (source, file, name) => {
 const [name, root, file] = process.argv.slice(2)
 const [load, open] = await timed(contenders[name])
 await turn()
+const usageBefore = process.cpuUsage()
 const [firstStall, [first, [source, skills]]] = await withStall(() =>
   timed(async () => {
     const opened = await open(root)
     return [opened, await opened.list()]
   })
 )
-const result = { load, first, count: skills.length, memory: peakMegabytes(), stall: firstStall }
+const { user, system } = process.cpuUsage(usageBefore)
+const result = {
+  load,
+  first,
+  cpu: (user + system) / 1000,
+  count: skills.length,
+  memory: peakMegabytes(),
+  stall: firstStall
+}
 result.polls = (await source.snapshot?.())?.diagnostics.some(({ code }) => code === "watch-refused")
 if (file !== undefined) {
   const [editStall, edit] = await withStall(() => edited(source, file, file.split(/[\\/]/).at(-2)))
