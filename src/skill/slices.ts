@@ -35,7 +35,8 @@ export const forEachInSlices = <A>(
         visit(items[index] as A, index)
         if (index % 32 === 31 && performance.now() > deadline) return Effect.zipRight(yieldToEventLoop, from(index + 1))
       }
-      return Effect.void
+      // What follows a long loop is often a sort, which should not add to the last slice.
+      return start > 0 ? yieldToEventLoop : Effect.void
     })
   return from(0)
 }

@@ -23,6 +23,7 @@ export interface Scan {
   complete: boolean
 }
 
+const LONG_LISTING = 1000
 const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
 
 const marksEnvironment = ({ name }: DirectoryEntry): boolean => name === "pyvenv.cfg" || name === "conda-meta"
@@ -57,6 +58,8 @@ class Walk {
     }
     if (opened.has(target.place)) return
     opened.add(target.place)
+    // Listing a root may be the longest step of all, so it starts a turn of its own.
+    yield* yieldToEventLoop
     yield* this.visit({ place: target.place, path: root.path, name: basename(root.path) }, 0)
     for (const follow of this.linked) {
       if (this.isSliceOver()) yield* yieldToEventLoop
@@ -95,6 +98,7 @@ class Walk {
   }
 
   private *descend(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, depth: number, isSkill: boolean): Steps<void> {
+    if (entries.length > LONG_LISTING) yield* yieldToEventLoop
     for (const { name, kind } of entries) {
       // The Markdown beside a skill's own file is that skill's.
       if (kind === "directory" || SKIPPED_FOLDERS.has(name) || (isSkill && isMarkdown(name))) continue
