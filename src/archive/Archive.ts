@@ -1,0 +1,37 @@
+import type { Limits } from "../skill/Limits.js"
+import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
+
+export interface ArchiveFile {
+  readonly content: Uint8Array
+  readonly executable: boolean
+}
+
+/** A skill's files, by their normalised paths. */
+export type ArchiveFiles = ReadonlyMap<string, ArchiveFile>
+
+/** An entry as its archive spells it. Nothing in it is checked yet. */
+export type Member =
+  | ({ readonly kind: "file"; readonly name: string } & ArchiveFile)
+  | { readonly kind: "folder"; readonly name: string }
+  | { readonly kind: "symlink" | "hardlink"; readonly name: string; readonly target: string }
+
+export type ArchiveLimits = Pick<Limits, "archiveBytes" | "filesPerSkill">
+
+export type ArchiveError = InvalidSkill | LimitExceeded
+
+export const quoted = (name: string): string => JSON.stringify(name.length > 120 ? `${name.slice(0, 120)}…` : name)
+
+export const refused = (reason: string): InvalidSkill =>
+  new InvalidSkill({ reason: `its archive is refused, because ${reason}` })
+
+export const tooLarge = ({ archiveBytes }: ArchiveLimits): LimitExceeded =>
+  new LimitExceeded({ subject: "The unpacked archive", limit: "archiveBytes", maximum: archiveBytes })
+
+export const tooMany = ({ filesPerSkill }: ArchiveLimits): LimitExceeded =>
+  new LimitExceeded({ subject: "The number of files in the archive", limit: "filesPerSkill", maximum: filesPerSkill })
+
+/** Folders have entries too, and so do `SKILL.md` and the root. */
+export const maxMembers = ({ filesPerSkill }: ArchiveLimits): number => 2 * (filesPerSkill + 1)
+
+/** The size of an archive whose files are within the limits, with room for each one's headers and padding. */
+export const maxPackedBytes = (limits: ArchiveLimits): number => limits.archiveBytes + 2048 * (maxMembers(limits) + 8)

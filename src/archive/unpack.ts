@@ -1,0 +1,105 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
+import { yieldToEventLoop } from "../skill/slices.js"
+import {
+  type ArchiveError,
+  type ArchiveFile,
+  type ArchiveFiles,
+  type ArchiveLimits,
+  type Member,
+  quoted,
+  refused,
+  tooLarge,
+  tooMany
+} from "./Archive.js"
+import { isGzip } from "./decompress.js"
+import { followLink, type Link } from "./links.js"
+import { readTarGz } from "./tar.js"
+import { isZip, readZip } from "./zip.js"
+
+/** A path as an archive or an index may spell it: no `..` even where that stays inside. The left is the reason. */
+export const listedPath = (name: string): Either.Either<string, string> =>
+  /(?:^|[\\/])\.\.(?:[\\/]|$)/.test(name)
+    ? Either.left('it has a ".." segment')
+    : normalizeResourcePath(name).pipe(
+        Either.mapLeft(({ reason }) => reason),
+        Either.filterOrLeft(
+          (path) => !isAbsolutePath(path),
+          () => "it is absolute"
+        )
+      )
+
+const isRoot = ({ kind, name }: Member): boolean => kind === "folder" && /^\.?\/?$/.test(name) && name !== "/"
+
+/** What archivers on macOS add. */
+const isFinderData = (path: string): boolean => path.startsWith("__MACOSX/")
+
+function* below(sorted: ReadonlyArray<string>, folder: string): Generator<string, undefined> {
+  const prefix = `${folder}/`
+  let low = 0
+  for (let high = sorted.length; low < high; ) {
+    const middle = (low + high) >>> 1
+    if ((sorted[middle] ?? prefix) < prefix) low = middle + 1
+    else high = middle
+  }
+  for (let path = sorted[low]; path?.startsWith(prefix); path = sorted[++low]) yield path
+}
+
+const assemble = Effect.fnUntraced(function* (
+  members: ReadonlyArray<Member>,
+  limits: ArchiveLimits
+): Effect.fn.Return<ArchiveFiles, ArchiveError> {
+  const files = new Map<string, ArchiveFile>()
+  const links = new Map<string, Link>()
+  let total = 0
+  const add = (path: string, { content, executable }: ArchiveFile): Effect.Effect<void, ArchiveError> => {
+    files.set(path, { content, executable })
+    total += content.length
+    if (path.length > MAX_PATH_LENGTH) return refused(`the path ${quoted(path)} is too long`)
+    if (total > limits.archiveBytes) return tooLarge(limits)
+    return files.size > limits.filesPerSkill + 1 ? tooMany(limits) : Effect.void
+  }
+
+  for (const member of members) {
+    if (isRoot(member)) continue
+    const path = yield* Either.mapLeft(listedPath(member.name), (reason) =>
+      refused(`of ${quoted(member.name)}: ${reason}`)
+    )
+    if (member.kind === "folder" || isFinderData(path)) continue
+    if (files.has(path) || links.has(path)) return yield* refused(`it has ${quoted(path)} twice`)
+    if (member.kind === "file") yield* add(path, member)
+    else if (member.target.length <= MAX_PATH_LENGTH) links.set(path, member)
+    else return yield* refused(`the link ${quoted(path)} is too long`)
+  }
+  const paths = [...files.keys(), ...links.keys()].sort()
+  const both = paths.find((path) => below(paths, path).next().done !== true)
+  if (both !== undefined) return yield* refused(`${quoted(both)} is both a file and a folder`)
+
+  // A link becomes a copy. One that dangles, or leads to a folder that holds it, has nothing to copy.
+  const folderLinks: Array<readonly [string, string]> = []
+  for (const path of links.keys()) {
+    yield* yieldToEventLoop
+    const target = followLink(path, links)
+    if (target === undefined) return yield* refused(`the link ${quoted(path)} leads outside the skill, or in a loop`)
+    const file = files.get(target)
+    if (file !== undefined) yield* add(path, file)
+    else if (!path.startsWith(`${target}/`)) folderLinks.push([path, target])
+  }
+  const filePaths = [...files.keys()].sort()
+  for (const [path, target] of folderLinks) {
+    for (const inner of below(filePaths, target)) {
+      const file = files.get(inner)
+      if (file !== undefined) yield* add(path + inner.slice(target.length), file)
+    }
+  }
+  return files.has(SKILL_FILE) ? files : yield* refused(`it has no ${SKILL_FILE} at its root`)
+})
+
+/** The files of a tar.gz or zip, in memory. One bad entry refuses it all. */
+export const unpack = (packed: Uint8Array, limits: ArchiveLimits): Effect.Effect<ArchiveFiles, ArchiveError> => {
+  const read = isGzip(packed) ? readTarGz : isZip(packed) ? readZip : undefined
+  return read === undefined
+    ? refused("it is neither a tar.gz nor a zip")
+    : Effect.flatMap(read(packed, limits), (members) => assemble(members, limits))
+}
