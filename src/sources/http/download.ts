@@ -1,0 +1,126 @@
+import type { HttpClient } from "@effect/platform/HttpClient"
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Random from "effect/Random"
+import type { Limits } from "../../skill/Limits.js"
+import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
+import { exchange, Fault, type Reply } from "./exchange.js"
+import type { Settings } from "./settings.js"
+import { resolveUrl, shown } from "./site.js"
+
+export interface Wanted {
+  readonly url: URL
+  readonly limit: keyof Limits
+  /** The cap on the body, where it is not the limit itself. */
+  readonly maxBytes?: number | undefined
+  readonly headers?: Readonly<Record<string, string>> | undefined
+}
+
+/** A reply of status 200 or 304, and where the redirects ended. */
+export interface Download extends Reply {
+  readonly url: URL
+}
+
+export type DownloadError = SkillUnavailable | SkillAccessDenied | LimitExceeded
+
+/** Gives nothing where the server says that there is no such file. */
+export type Downloader = (wanted: Wanted) => Effect.Effect<Download | undefined, DownloadError>
+
+const MAX_REDIRECTS = 5
+const MAX_CONNECTIONS = 16
+const FIRST_WAIT_MILLIS = 250
+const LONGEST_HOLD_MILLIS = 60 * 60 * 1000
+const REDIRECTS = [301, 302, 303, 307, 308]
+
+const mayPass = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
+
+/** Seconds, or a date by the server's own clock. */
+const retryAfterMillis = ({ headers }: Reply, now: number): number => {
+  const value = String(headers["retry-after"]).trim()
+  const millis = /^\d+$/.test(value)
+    ? Number(value) * 1000
+    : Date.parse(value) - (Date.parse(headers.date ?? "") || now)
+  return Math.min(millis || 0, LONGEST_HOLD_MILLIS)
+}
+
+export const makeDownloader = (client: HttpClient, { site, limits, retries, timeoutMillis }: Settings): Downloader => {
+  const connections = Effect.unsafeMakeSemaphore(MAX_CONNECTIONS)
+  /** Until when an origin has asked to be left alone. Only allowed origins get in. */
+  const heldUntil = new Map<string, number>()
+
+  const awaitTurn = Effect.fnUntraced(function* ({ origin }: URL, deadline: number) {
+    while (true) {
+      const wait = (heldUntil.get(origin) ?? 0) - (yield* Clock.currentTimeMillis)
+      if (wait <= 0) return
+      if ((heldUntil.get(origin) ?? 0) >= deadline) {
+        const reason = `${origin} asked for no more requests for ${Math.ceil(wait / 1000)} seconds`
+        return yield* new SkillUnavailable({ reason })
+      }
+      yield* Effect.sleep(wait)
+    }
+  })
+
+  const attempt = Effect.fnUntraced(function* (wanted: Wanted, deadline: number) {
+    let { url } = wanted
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const refusal = site.refusalOf(url)
+      if (refusal !== undefined)
+        return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} was not fetched, because ${refusal}` })
+      yield* awaitTurn(url, deadline)
+      const request = site.address(url)
+      const headers = { ...request.headers, ...wanted.headers }
+      const reply = yield* exchange(client, request.url, headers, wanted.maxBytes ?? limits[wanted.limit])
+      const { status } = reply
+      yield* Effect.annotateCurrentSpan("http.response.status_code", status)
+      if (status === 200 || status === 304) return { ...reply, url }
+      if (status === 404 || status === 410) return undefined
+      if (status === 401 || status === 403 || status === 407)
+        return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} answered ${status}` })
+      if (mayPass(status)) {
+        const now = yield* Clock.currentTimeMillis
+        heldUntil.set(url.origin, Math.max(heldUntil.get(url.origin) ?? 0, now + retryAfterMillis(reply, now)))
+      }
+      const { location } = reply.headers
+      const next = REDIRECTS.includes(status) && location ? resolveUrl(location, url) : undefined
+      if (next === undefined) return yield* new Fault({ reason: `answered ${status}`, mayPass: mayPass(status) })
+      url = next
+    }
+    return yield* new Fault({ reason: `redirects more than ${MAX_REDIRECTS} times`, mayPass: false })
+  })
+
+  const persist = Effect.fnUntraced(function* (wanted: Wanted): Effect.fn.Return<Download | undefined, DownloadError> {
+    const deadline = (yield* Clock.currentTimeMillis) + timeoutMillis
+    for (let failures = 0; ; failures++) {
+      const outcome = yield* Effect.either(connections.withPermits(1)(attempt(wanted, deadline)))
+      if (Either.isRight(outcome)) return outcome.right
+      const { left: failure } = outcome
+      if (failure._tag === "TooLarge")
+        return yield* new LimitExceeded({
+          subject: shown(wanted.url),
+          limit: wanted.limit,
+          maximum: limits[wanted.limit]
+        })
+      if (failure._tag !== "Fault") return yield* failure
+      const wait = Math.ceil((yield* Random.nextRange(0.5, 1)) * FIRST_WAIT_MILLIS * 2 ** failures)
+      if (!failure.mayPass || failures >= retries || (yield* Clock.currentTimeMillis) + wait >= deadline)
+        return yield* new SkillUnavailable({ reason: `${shown(wanted.url)} ${failure.reason}` })
+      yield* Effect.sleep(wait)
+    }
+  })
+
+  return (wanted) =>
+    persist(wanted).pipe(
+      Effect.timeoutFail({
+        duration: timeoutMillis,
+        onTimeout: () =>
+          new SkillUnavailable({ reason: `${shown(wanted.url)} took more than ${Duration.format(timeoutMillis)}` })
+      }),
+      Effect.withSpan("HttpProvider.download", {
+        kind: "client",
+        attributes: { "url.full": shown(wanted.url) },
+        captureStackTrace: false
+      })
+    )
+}

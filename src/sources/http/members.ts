@@ -1,0 +1,116 @@
+import { HttpClient } from "@effect/platform/HttpClient"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
+import { Rank } from "../../provider/Provider.js"
+import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { readSkillFile } from "../../skill/file/parse.js"
+import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { SKILL_FILE } from "../../skill/resourcePath.js"
+import { type GetError, SkillNotFound } from "../../skill/SkillError.js"
+import { makeCopies } from "./copies.js"
+import { makeDiskCache } from "./diskCache.js"
+import { makeDownloader } from "./download.js"
+import { type Entry, looseEntry } from "./entries.js"
+import { makeFeed } from "./feed.js"
+import { folderOf, makeIndexLoader } from "./indexLoader.js"
+import { FILES_AT_ONCE, makeListing } from "./listing.js"
+import { makeLooseFiles } from "./looseFiles.js"
+import { makeLooseReader } from "./looseReader.js"
+import { makePackedReader } from "./packedReader.js"
+import type { Reader } from "./Reader.js"
+import type { Remote } from "./Remote.js"
+import type { Settings } from "./settings.js"
+
+/** A call may wait for an index and then for files, and the cache can step in only once a download has given up. */
+const DOWNLOADS_PER_CALL = 3
+
+export const makeMembers = Effect.fnUntraced(function* (
+  settings: Settings
+): Effect.fn.Return<ProviderMembers, never, HttpClient | Scope.Scope> {
+  const { limits, hasIndex, poll } = settings
+  const events = yield* Queue.sliding<void>(1)
+  const download = makeDownloader(yield* HttpClient, settings)
+  const disk = settings.cache && (yield* makeDiskCache(settings.cache))
+  const remote: Remote = {
+    settings,
+    download,
+    disk,
+    copies: makeCopies(download, disk, settings),
+    scope: yield* Effect.scope,
+    announce: Effect.asVoid(events.offer())
+  }
+  const index = makeIndexLoader(remote)
+  const files = makeLooseFiles(remote)
+  const loose = makeLooseReader(remote, files)
+  const packedReaderOf = makePackedReader(remote)
+  const listingOf = makeListing(settings, loose)
+  const named = new Map(settings.names?.map((name) => [name, looseEntry(name, folderOf(settings.site.url))]))
+  let isInUse = false
+
+  const discover = Effect.suspend(() => {
+    isInUse = true
+    files.expire()
+    return Effect.flatMap(index.load, listingOf)
+  })
+
+  const entryOf = Effect.fnUntraced(function* (name: string): Effect.fn.Return<Entry, GetError> {
+    isInUse = true
+    const loaded = hasIndex ? yield* index.current : undefined
+    return (loaded?.entries ?? named).get(name) ?? (yield* new SkillNotFound({ skill: name }))
+  })
+
+  const readerOf = (entry: Entry): Reader => (entry.kind === "loose" ? loose.readerOf(entry) : packedReaderOf(entry))
+
+  /** A download that is gone or differs may have been republished since the index was read, so that is read again. */
+  const withSkill = <A, E extends { readonly _tag: string }>(
+    name: string,
+    use: (reader: Reader) => Effect.Effect<A, E>
+  ): Effect.Effect<A, E | GetError> =>
+    Effect.flatMap(entryOf(name), (entry) =>
+      Effect.catchAll(use(readerOf(entry)), (failure): Effect.Effect<A, E | GetError> => {
+        if (failure._tag !== "SkillVerificationFailed" || entry.kind === "loose") return Effect.fail(failure)
+        return Effect.flatMap(Effect.zipRight(Effect.ignore(index.load), entryOf(name)), (latest) =>
+          latest === entry ? Effect.fail(failure) : use(readerOf(latest))
+        )
+      })
+    )
+
+  const lookAtNames = Effect.forEach([...named.values()], (entry) => Effect.ignore(loose.skillCopy(entry, "ask")), {
+    concurrency: FILES_AT_ONCE,
+    discard: true
+  })
+  const look = Effect.suspend(() => {
+    if (!isInUse) return Effect.void
+    return hasIndex ? Effect.catchTag(Effect.asVoid(discover), "DiscoveryNotSupported", () => lookAtNames) : lookAtNames
+  })
+
+  return {
+    name: settings.name,
+    rank: Rank.remote,
+    timeout: DOWNLOADS_PER_CALL * settings.timeoutMillis,
+    names: settings.names,
+    discover: hasIndex ? () => discover : undefined,
+    get: (name) =>
+      withSkill(
+        name,
+        Effect.fnUntraced(function* ({ origin, skillFile, sidecar }) {
+          const skill = yield* readSkillFile(yield* skillFile, { path: origin.path ?? name, folder: name, limits })
+          const policy = yield* sidecar
+          const isClosed =
+            policy !== undefined &&
+            (policy.length > limits.frontmatterBytes || !parseSidecar(policy, SIDECAR_PATH).modelInvocable)
+          return { ...skill, ...origin, ...(isClosed && { modelInvocable: false }) }
+        })
+      ),
+    readResource: (name, path) =>
+      withSkill(name, ({ skillFile, resource }) =>
+        Effect.map(path === SKILL_FILE ? skillFile : resource(path), (bytes: Uint8Array) => new Uint8Array(bytes))
+      ),
+    listResources: settings.listsResources ? (name) => withSkill(name, ({ list }) => list) : undefined,
+    changes:
+      poll === "never"
+        ? undefined
+        : makeFeed({ poll, look, events, freshMillis: () => index.known()?.copy.freshMillis ?? 0 })
+  }
+})
