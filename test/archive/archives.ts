@@ -1,11 +1,10 @@
 import { gzipSync } from "node:zlib"
 import { zipSync } from "fflate"
 import { packTar } from "modern-tar"
-import { skillMd } from "../support/files.js"
 
 export type Item = [name: string, content: string | Uint8Array | { link: string } | { hard: string }, mode?: number]
 
-export const own: Item = ["SKILL.md", skillMd("tides")]
+export const own: Item = ["SKILL.md", "---\nname: tides\ndescription: About tides.\n---\nBody.\n"]
 
 export const tarOf = (items: ReadonlyArray<Item>) =>
   packTar(

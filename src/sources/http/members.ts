@@ -48,10 +48,10 @@ export const makeMembers = Effect.fnUntraced(function* (
   const named = new Map(settings.names?.map((name) => [name, looseEntry(name, folderOf(settings.site.url))]))
   let isInUse = false
 
-  const discover = Effect.suspend(() => {
+  const reload = Effect.suspend(() => {
     isInUse = true
     files.expire()
-    return Effect.flatMap(index.load, listingOf)
+    return index.load
   })
 
   const entryOf = Effect.fnUntraced(function* (name: string): Effect.fn.Return<Entry, GetError> {
@@ -80,17 +80,18 @@ export const makeMembers = Effect.fnUntraced(function* (
     concurrency: FILES_AT_ONCE,
     discard: true
   })
-  const look = Effect.suspend(() => {
-    if (!isInUse) return Effect.void
-    return hasIndex ? Effect.catchTag(Effect.asVoid(discover), "DiscoveryNotSupported", () => lookAtNames) : lookAtNames
-  })
+  const lookAtIndex = reload.pipe(
+    Effect.flatMap((loaded) => loaded.outage ?? Effect.asVoid(listingOf(loaded))),
+    Effect.catchTag("DiscoveryNotSupported", () => lookAtNames)
+  )
+  const look = Effect.when(hasIndex ? lookAtIndex : lookAtNames, () => isInUse)
 
   return {
     name: settings.name,
     rank: Rank.remote,
     timeout: DOWNLOADS_PER_CALL * settings.timeoutMillis,
     names: settings.names,
-    discover: hasIndex ? () => discover : undefined,
+    discover: hasIndex ? () => Effect.flatMap(reload, listingOf) : undefined,
     get: (name) =>
       withSkill(
         name,

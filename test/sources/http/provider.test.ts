@@ -6,7 +6,7 @@ import { digestOf } from "../../../src/archive/digest.js"
 import { yieldToEventLoop } from "../../../src/skill/slices.js"
 import { Lru } from "../../../src/sources/http/Lru.js"
 import { own, tarGzOf } from "../../archive/archives.js"
-import { skillMd } from "../../support/files.js"
+import { skillMd, tempTree } from "../../support/files.js"
 import { codesOf, namesOf } from "../../support/service.js"
 import { answer, at, failureOf, INDEX, page, providerAt, serve, singles, skillsAt, wellKnown } from "./site.js"
 
@@ -228,10 +228,10 @@ describe("a pin", () => {
 })
 
 describe("polling", () => {
-  it.scopedLive("reports an outage, and then the recovery", () =>
+  it.scopedLive.each([false, true])("reports an outage, and then the recovery (cache %s)", (isCached) =>
     Effect.gen(function* () {
       const site = yield* serve(wellKnown(singles("a")))
-      const skills = yield* skillsAt(site.url, { poll: 20 })
+      const skills = yield* skillsAt(site.url, { poll: 20, cache: isCached && { folder: tempTree() } })
       const until = (holds: (snapshot) => boolean) =>
         skills.changes.pipe(
           Stream.mapEffect(() => skills.snapshot()),

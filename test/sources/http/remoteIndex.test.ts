@@ -1,0 +1,38 @@
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { decodeIndex } from "../../../src/sources/http/remoteIndex.js"
+import { settingsOf } from "../../../src/sources/http/settings.js"
+
+const url = "https://skills.example/index.json"
+const decode = (text: string) =>
+  Effect.flatMap(settingsOf({ url }), (settings) => decodeIndex(Buffer.from(text), { url: new URL(url), settings }))
+
+it.effect("reads a large index in batches, whatever its texts hold, and lets the event loop turn", () =>
+  Effect.gen(function* () {
+    const skills = Array.from({ length: 3000 }, (_, n) => ({
+      name: `s${n}`,
+      description: `"skills": [{\\", ], ${"é,".repeat(n % 90)}`,
+      files: ["SKILL.md", "a,b"]
+    }))
+    let hasTurned = false
+    setImmediate(() => {
+      hasTurned = true
+    })
+    const { entries } = yield* decode(JSON.stringify({ other: { skills: [1] }, list: ["skills"], skills, after: [2] }))
+    expect(Array.from(entries.values(), ({ candidate }) => candidate.description)).toEqual(
+      skills.map(({ description }) => description.trim())
+    )
+    expect(hasTurned).toBe(true)
+  })
+)
+
+it.effect("bounds the diagnostics, the entries and the size of one entry", () =>
+  Effect.gen(function* () {
+    const { diagnostics } = yield* decode(`{"skills": [${"0,".repeat(1500)}0]}`)
+    expect([diagnostics.length, diagnostics.at(-1).message]).toEqual([1001, "501 more entries cannot be used."])
+    expect((yield* Effect.flip(decode(`{"skills": [${"0,".repeat(1e6)}0]}`))).message).toMatch(
+      /more than 1,000,000 entries/
+    )
+    expect((yield* Effect.flip(decode(`{"skills": ["${"a".repeat(9e6)}"]}`))).message).toMatch(/larger than 8 MiB/)
+  })
+)
