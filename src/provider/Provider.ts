@@ -69,6 +69,8 @@ export class SkillDiscovery extends Context.Tag("effect-skills/SkillDiscovery")<
     /** Every call for one cwd gets the same Scope, which closes when that cwd is evicted or the provider released. */
     readonly discover: (lookup: {
       readonly cwd: string
+      /** True when only the provider's own `ChangeFeed` led to this call, so it need not look for unreported changes. */
+      readonly afterChange?: boolean | undefined
     }) => Effect.Effect<Discovery, SourceError | DiscoveryNotSupported, Scope.Scope>
   }
 >() {}

@@ -10,6 +10,8 @@ import type { Registration } from "./Registration.js"
 export interface ProviderState {
   /** The revision at which its listings last went stale. */
   readonly version: number
+  /** The revision of the host's last `refresh`. */
+  readonly refreshedAt?: number
   /** By locator: what a skill's own file said, where that was stricter than the listing. */
   readonly restrictions: ReadonlyMap<string, Access>
   readonly feedFailure?: string | undefined
@@ -91,9 +93,19 @@ export const invalidateAll = (state: State): State =>
   bump({
     ...state,
     providers: new Map(
-      Array.from(state.providers, ([provider, known]) => [provider, { ...known, version: state.revision + 1 }])
+      Array.from(state.providers, ([provider, known]) => [
+        provider,
+        { ...known, version: state.revision + 1, refreshedAt: state.revision + 1 }
+      ])
     )
   })
+
+/** Whether nothing but the provider's own feed has spoken against a cwd's last listing. */
+export const isOnlyAnnounced = (state: State, cwd: string, provider: Registration): boolean => {
+  const [slot, known] = [slotOf(state, cwd, provider), state.providers.get(provider)]
+  if (slot?.listing === undefined || slot.listing.failure !== undefined) return false
+  return known?.feedFailure === undefined && slot.version >= (known?.refreshedAt ?? 0)
+}
 
 export const remember = (state: State, provider: Registration, locator: string, access: Access): State =>
   state.providers.has(provider)

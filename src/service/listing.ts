@@ -33,6 +33,11 @@ interface Answer extends Discovery {
   readonly failure?: Listing["failure"]
 }
 
+interface Question {
+  readonly cwd: string
+  readonly afterChange: boolean
+}
+
 const PINNED_CONCURRENCY = 8
 
 export const byName = (left: Entry, right: Entry): number => compareText(left.descriptor.name, right.descriptor.name)
@@ -82,7 +87,7 @@ const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.f
   return { candidates, diagnostics, failure }
 })
 
-const ask = (provider: Registration, cwd: string): Effect.Effect<Answer, never, Scope.Scope> => {
+const ask = (provider: Registration, question: Question): Effect.Effect<Answer, never, Scope.Scope> => {
   const { discover, names } = provider.members
   if (discover === undefined) {
     if (names !== undefined) return askPinned(provider)
@@ -90,7 +95,7 @@ const ask = (provider: Registration, cwd: string): Effect.Effect<Answer, never, 
     return Effect.succeed({ candidates: [], diagnostics: [warning("nothing-pinned", message)] })
   }
   const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
-  return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover({ cwd })).pipe(
+  return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover(question)).pipe(
     Effect.filterOrFail(
       (found) => Predicate.hasProperty(found, "candidates") && Array.isArray(found.candidates),
       () => unavailable("its discovery returned no list of candidates")
@@ -135,12 +140,12 @@ const admitted = new WeakMap<Candidate, Entry>()
 /** Asks a provider what it has for a cwd. It never fails: an outage is a listing that keeps the last good entries. */
 export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   provider: Registration,
-  cwd: string,
+  question: Question,
   lastGood: Effect.Effect<ReadonlyArray<Entry>>
 ): Effect.fn.Return<Listing, never, Scope.Scope> {
-  yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": cwd })
+  yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": question.cwd })
   const answer = yield* Metric.trackDuration(
-    ask(provider, cwd),
+    ask(provider, question),
     Metric.tagged(metrics.discoveryDuration, "provider", provider.name)
   )
   const { failure } = answer

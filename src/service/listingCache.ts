@@ -70,7 +70,8 @@ const ask = (
   const { store, provider, cwd } = target
   const work = Effect.gen(function* () {
     const lastGood = Effect.map(store.get, (state) => State.slotOf(state, cwd, provider)?.listing?.entries ?? [])
-    const listing = yield* Scope.extend(fetchListing(provider, cwd, lastGood), hold.scope)
+    const afterChange = State.isOnlyAnnounced(yield* store.get, cwd, provider)
+    const listing = yield* Scope.extend(fetchListing(provider, { cwd, afterChange }, lastGood), hold.scope)
     yield* reviewRestrictions(target, listing)
     yield* store.update((state) => {
       const slot = State.slotOf(state, cwd, provider)

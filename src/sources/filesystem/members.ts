@@ -4,7 +4,6 @@ import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { ProviderMembers } from "../../provider/providerLayer.js"
 import { resolveLimits } from "../../skill/Limits.js"
-import { yieldToEventLoop } from "../../skill/slices.js"
 import { Alarm } from "./Alarm.js"
 import { confinedDisk } from "./confinement.js"
 import type { Disk } from "./Disk.js"
@@ -13,9 +12,6 @@ import { Mirror } from "./Mirror.js"
 import type { Settings } from "./Options.js"
 import { makeReader } from "./reader.js"
 import { makeScanner, View } from "./views.js"
-
-/** Two turns, so that the event loop polls once, and every event that the system has queued is heard. */
-const hearQueuedEvents = Effect.zipRight(yieldToEventLoop, yieldToEventLoop)
 
 export const makeMembers = Effect.fnUntraced(function* (
   disk: Disk,
@@ -54,13 +50,10 @@ export const makeMembers = Effect.fnUntraced(function* (
     // A first scan of 100,000 skills on a cold disk is slow, and is no outage.
     timeout: "2 minutes",
     changes: alarm && Stream.fromQueue(changes),
-    discover: Effect.fnUntraced(function* ({ cwd }) {
+    discover: Effect.fnUntraced(function* ({ cwd, afterChange = false }) {
       const view = yield* viewOf(cwd)
-      // The one call that follows a change event trusts the watches. Any other, as after `refresh`, checks every file.
-      const trustsWatches = view.isAnnounced
       view.isAnnounced = false
-      if (trustsWatches) yield* hearQueuedEvents
-      const { after } = yield* scanner.update(view, trustsWatches)
+      const { after } = yield* scanner.update(view, afterChange && alarm !== undefined)
       if (alarm && (view.isBlind || view.isStale(mirror))) alarm.ring()
       return after
     })

@@ -10,7 +10,7 @@ import { DiskError } from "../../../src/sources/filesystem/Disk.js"
 import { makeMembers } from "../../../src/sources/filesystem/members.js"
 import { platformDisk } from "../../../src/sources/filesystem/platformDisk.js"
 import { skillMd, tempTree, writeTree } from "../../support/files.js"
-import { codesOf, hold, namesOf, serviceOf } from "../../support/service.js"
+import { codesOf, hold, namesOf, serviceOf, settle } from "../../support/service.js"
 import { layers } from "./layers.js"
 import { disks, follow, layerOn, shows, spyOn } from "./live.js"
 
@@ -194,6 +194,22 @@ describe.each(disks)("on %s", (_, real) => {
       spy.isDeaf = false
       writeTree(root, { "a/SKILL.md": version("a", 2) })
       yield* until(shows("a=2", "b"))
+    })
+  )
+
+  it.scopedLive("finds it too while an announced change is still unread", () =>
+    Effect.gen(function* () {
+      const [root, spy] = [tempTree(), spyOn(real)]
+      const skills = yield* serviceOf(layerOn(spy.disk, { roots: [root] }))
+      yield* skills.list()
+      const announced = yield* Effect.fork(Stream.runHead(skills.changes))
+      yield* settle
+      writeTree(root, { "a/SKILL.md": skillMd("a") })
+      yield* announced.await
+      spy.isDeaf = true
+      writeTree(root, { "b/SKILL.md": skillMd("b") })
+      yield* skills.refresh
+      expect(namesOf(yield* skills.list())).toEqual(["a", "b"])
     })
   )
 
