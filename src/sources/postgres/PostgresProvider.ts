@@ -1,0 +1,63 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { type Discovery, Rank, type SkillProvider } from "../../provider/Provider.js"
+import { providerLayer } from "../../provider/providerLayer.js"
+import { resolveLimits } from "../../skill/Limits.js"
+import { checkNamespace, type DatabaseError, type InvalidNamespace, toSourceError } from "./errors.js"
+import { UNREACHABLE } from "./feed.js"
+import { catchUp, emptyMirror, type Mirror } from "./mirror.js"
+import type { Options } from "./options.js"
+import { makeReadAhead } from "./readAhead.js"
+import { getSkill, listFiles, readFile, type Shelf } from "./reader.js"
+import { type DatabaseOptions, SkillDatabase } from "./SkillDatabase.js"
+
+export { Options } from "./options.js"
+
+/** Which skills a provider serves. `namespace` is `default` unless given. */
+export interface NamespaceOptions extends Pick<Options, "namespace" | "limits"> {}
+
+const discoveryOf = ({ pool, namespace }: Shelf, { number, candidates }: Mirror): Discovery => {
+  const place = `namespace "${namespace}" of ${pool.address}`
+  if (number > 0) return { candidates, searched: [`release ${number} of ${place}`] }
+  return { candidates, searched: [place] }
+}
+
+/** The skills of one namespace, on the shared `SkillDatabase`. */
+export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider, InvalidNamespace, SkillDatabase> =>
+  providerLayer(
+    Effect.gen(function* () {
+      const namespace = yield* checkNamespace(options.namespace)
+      const { pool, subscribe } = yield* SkillDatabase
+      const feed = subscribe && (yield* subscribe(namespace))
+      // Absent values are dropped by `resolveLimits`.
+      const limits = resolveLimits(options.limits as Parameters<typeof resolveLimits>[0])
+      const shelf: Shelf = { pool, namespace, limits, onStale: feed?.nudge ?? Effect.void }
+      const saw = feed?.saw ?? (() => Effect.void)
+      const lock = yield* Effect.makeSemaphore(1)
+      let mirror = emptyMirror
+
+      // Each cwd takes its turn: the first fetches what is new, and the others learn that nothing more is.
+      const discover = Effect.gen(function* () {
+        mirror = yield* Effect.onError(catchUp(pool, namespace, mirror), () => saw(UNREACHABLE))
+        yield* saw(mirror.id)
+        return discoveryOf(shelf, mirror)
+      }).pipe(Effect.mapError(toSourceError), lock.withPermits(1))
+
+      return {
+        name: "postgres",
+        rank: Rank.remote,
+        discover: () => discover,
+        get: (digest: string) => getSkill(shelf, digest),
+        listResources: (digest: string) => listFiles(shelf, digest),
+        readResource: (digest: string, path: string) => readFile(shelf, digest, path),
+        text: makeReadAhead(shelf, () => mirror.candidates),
+        changes: feed?.changes
+      }
+    })
+  )
+
+/** The skills of one namespace, on a pool of their own. */
+export const layerUrl = (
+  options: DatabaseOptions & NamespaceOptions
+): Layer.Layer<SkillProvider, InvalidNamespace | DatabaseError> =>
+  Layer.provide(layer(options), SkillDatabase.layer(options))

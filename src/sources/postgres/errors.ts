@@ -1,0 +1,66 @@
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
+import { DEFAULT_NAMESPACE, isNamespace, NAMESPACE_RULE } from "./options.js"
+
+/** The database cannot be used. `unmigrated`: nothing was ever published to it. `newer`: a later version wrote it. */
+export class DatabaseError extends Schema.TaggedError<DatabaseError>()("DatabaseError", {
+  reason: Schema.Literal("url", "unreachable", "denied", "unmigrated", "newer", "failed"),
+  message: Schema.String
+}) {}
+
+/** The text cannot name a namespace. */
+export class InvalidNamespace extends Schema.TaggedError<InvalidNamespace>()("InvalidNamespace", {}) {
+  override get message(): string {
+    return `A namespace must be ${NAMESPACE_RULE}.`
+  }
+}
+
+/** The source is not fit to replace a namespace, which is as it was. `problems` names each skill or provider at fault. */
+export class PublishRefused extends Schema.TaggedError<PublishRefused>()("PublishRefused", {
+  reason: Schema.Literal("invalid", "incomplete", "empty", "changed"),
+  problems: Schema.Array(Schema.String)
+}) {
+  override get message(): string {
+    const why = {
+      invalid: "the source has errors",
+      incomplete: "the source could not list all of its skills",
+      empty: "the source has no skills to publish",
+      changed: "the source changed while it was read"
+    }[this.reason]
+    return [`Nothing was published: ${why}.`, ...this.problems].join("\n  ")
+  }
+}
+
+/** The namespace never had that release, or it has been pruned. */
+export class ReleaseNotFound extends Schema.TaggedError<ReleaseNotFound>()("ReleaseNotFound", {
+  namespace: Schema.String,
+  release: Schema.optional(Schema.Number)
+}) {
+  override get message(): string {
+    const which = this.release === undefined ? "earlier release" : `release ${this.release}`
+    return `Namespace "${this.namespace}" has no ${which}. Its history lists those that are kept.`
+  }
+}
+
+export const checkNamespace = (namespace = DEFAULT_NAMESPACE): Effect.Effect<string, InvalidNamespace> =>
+  isNamespace(namespace) ? Effect.succeed(namespace) : new InvalidNamespace()
+
+const textAt = (value: unknown, key: string): string =>
+  Predicate.hasProperty(value, key) && Predicate.isString(value[key]) ? value[key] : ""
+
+/** Keeps only the words of the driver's error, since its other fields may lead to the connection's settings. */
+export const fromDriver = (address: string, cause: unknown): DatabaseError => {
+  const code = textAt(cause, "code")
+  const words = textAt(cause, "message") || code || "no reason was given"
+  if (/^(?:28|42501)/.test(code) || words.startsWith("SASL"))
+    return new DatabaseError({ reason: "denied", message: `The database at ${address} refused access: ${words}.` })
+  // SQLSTATE classes 08, 53 and 57 are lost connections, exhausted resources and shutdowns.
+  return textAt(cause, "severity") === "" || /^(?:08|53|57)/.test(code)
+    ? new DatabaseError({ reason: "unreachable", message: `The database at ${address} does not answer: ${words}.` })
+    : new DatabaseError({ reason: "failed", message: `The database at ${address} reported an error: ${words}.` })
+}
+
+export const toSourceError = ({ reason, message }: DatabaseError): SkillUnavailable | SkillAccessDenied =>
+  reason === "denied" ? new SkillAccessDenied({ reason: message }) : new SkillUnavailable({ reason: message })

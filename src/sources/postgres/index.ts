@@ -1,0 +1,6 @@
+export { DatabaseError, InvalidNamespace, PublishRefused, ReleaseNotFound } from "./errors.js"
+export { type DatabaseClient, openDatabase } from "./openDatabase.js"
+export * as PostgresProvider from "./PostgresProvider.js"
+export { type Published, type PublishOptions, publish } from "./publish.js"
+export { history, migrate, type Pruned, prune, type Release, type RolledBack, rollback } from "./releases.js"
+export { type DatabaseOptions, SkillDatabase } from "./SkillDatabase.js"

@@ -1,0 +1,79 @@
+import { Socket } from "node:net"
+import { TransactionConnection } from "@effect/sql/SqlClient"
+import type { SqlError } from "@effect/sql/SqlError"
+import * as PgClient from "@effect/sql-pg/PgClient"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Scope from "effect/Scope"
+import { makeInFlight } from "../../provider/inFlight.js"
+import { DatabaseError, fromDriver } from "./errors.js"
+import { addressOf, URL_RULE } from "./options.js"
+
+export type Sql = PgClient.PgClient
+
+export interface Pool {
+  /** The URL without its credentials. */
+  readonly address: string
+  /** Runs statements, connecting first if need be. */
+  readonly use: <A, E>(
+    work: (sql: Sql) => Effect.Effect<A, E | SqlError>
+  ) => Effect.Effect<A, Exclude<E, SqlError> | DatabaseError>
+}
+
+const KEEP_ALIVE_MILLIS = 30_000
+
+/** Every `@effect/sql` client runs on whichever transaction is in context, even one on another database. */
+export const outsideTransaction = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  Effect.mapInputContext(effect, (context: Context.Context<never>) => Context.omit(TransactionConnection)(context))
+
+const isSqlError = (value: unknown): value is SqlError => Predicate.isTagged(value, "SqlError")
+
+/** A pool that is opened on first use, because `PgClient.layer` runs a query as it builds. */
+export const makePool = Effect.fnUntraced(function* (
+  secret: string | Redacted.Redacted,
+  maxConnections: number | undefined
+): Effect.fn.Return<Pool, DatabaseError, Scope.Scope> {
+  const url = Redacted.isRedacted(secret) ? secret : Redacted.make(secret)
+  const address = addressOf(String(Redacted.value(url)))
+  if (address === undefined)
+    return yield* new DatabaseError({ reason: "url", message: `A database URL must have the form ${URL_RULE}.` })
+
+  const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
+  const layer = PgClient.layer({
+    url,
+    maxConnections,
+    connectTimeout: "10 seconds",
+    applicationName: "effect-skills",
+    stream: () => new Socket().setKeepAlive(true, KEEP_ALIVE_MILLIS)
+  })
+  const closed = new DatabaseError({ reason: "unreachable", message: `The pool for ${address} has been closed.` })
+  const share = makeInFlight<Sql, SqlError | DatabaseError>(scope, Effect.fail(closed))
+  let client: Sql | undefined
+  const open = Effect.gen(function* () {
+    const attempt = yield* Scope.fork(scope, ExecutionStrategy.sequential)
+    const built = yield* Effect.onError(Layer.buildWithScope(layer, attempt), () => Scope.close(attempt, Exit.void))
+    client = Context.get(built, PgClient.PgClient)
+    return client
+  })
+  const connected = Effect.suspend(() => (client ? Effect.succeed(client) : share("", open)))
+
+  return {
+    address,
+    use: <A, E>(work: (sql: Sql) => Effect.Effect<A, E | SqlError>) =>
+      Effect.flatMap(connected, work).pipe(
+        // A COMMIT or ROLLBACK that fails arrives as a defect.
+        Effect.catchSomeDefect((defect) => (isSqlError(defect) ? Option.some(Effect.fail(defect)) : Option.none())),
+        // TypeScript does not narrow a type parameter by a guard.
+        Effect.mapError((failure) =>
+          isSqlError(failure) ? fromDriver(address, failure.cause) : (failure as Exclude<E, SqlError> | DatabaseError)
+        ),
+        outsideTransaction
+      )
+  }
+})

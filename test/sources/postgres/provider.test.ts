@@ -1,0 +1,231 @@
+import { readFileSync } from "node:fs"
+import { inspect } from "node:util"
+import { describe, expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import * as Tracer from "effect/Tracer"
+import { createSkills } from "../../../src/adapters/promise/index.js"
+import { MemoryProvider } from "../../../src/index.js"
+import { membersOf } from "../../../src/provider/providerLayer.js"
+import { history, openDatabase, PostgresProvider, prune, rollback } from "../../../src/sources/postgres/index.js"
+import { hasPostgres } from "../../support/postgres.js"
+import { codesOf, namesOf, skill } from "../../support/service.js"
+import { connect, freshDatabase, text, until, useServer } from "./support.js"
+
+const LISTENERS = "FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
+
+const members = (db, namespace?: string) =>
+  db.run(Effect.map(Layer.build(PostgresProvider.layer({ namespace })), membersOf))
+
+/** Runs an Effect, and gives its result with the spans that it made. */
+const traced = Effect.fnUntraced(function* (effect) {
+  const [inner, spans] = [yield* Effect.tracer, []]
+  const span = (...args) => spans[spans.push(inner.span(...args)) - 1]
+  return [yield* Effect.withTracer(effect, Tracer.make({ span, context: inner.context })), spans]
+})
+
+describe.runIf(hasPostgres())("the provider", () => {
+  const server = useServer()
+  const test = (title, options, body) =>
+    it.scopedLive(title, () => Effect.flatMap(freshDatabase(server, options), Effect.fnUntraced(body)))
+
+  test("keeps an unchanged skill's object, for any cwd and across a prune", { watch: false }, function* (db) {
+    yield* db.publish([skill("a"), skill("b"), skill("c")])
+    const { discover } = yield* members(db)
+    const [a] = (yield* discover({ cwd: "/one" })).candidates
+    // Were the row fetched again, this would show.
+    yield* db.psql(`UPDATE effect_skills.skills SET fields = '{"name":"spoilt"}', digest = 'x' WHERE name = 'c'`)
+    yield* db.psql(`INSERT INTO effect_skills.releases (namespace, number, skills, added, changed, removed)
+      VALUES ('default', 2, 3, 0, 0, 0)`)
+    expect(namesOf((yield* discover({ cwd: "/two" })).candidates)).toEqual(["a", "b", "c"])
+
+    yield* db.publish([skill("a"), skill("d")])
+    yield* db.run(prune({ keep: 1 }))
+    const { candidates } = yield* discover({ cwd: "/one" })
+    expect([namesOf(candidates), candidates[0] === a, Object.isFrozen(a)]).toEqual([["a", "d"], true, true])
+  })
+
+  test("updates every cwd when one of them comes upon a release", {
+    listen: false,
+    pollMillis: 600_000
+  }, function* (db) {
+    yield* db.publish([skill("a")])
+    const skills = yield* db.reader()
+    yield* skills.list({ cwd: "/one" })
+    yield* db.publish([skill("b")])
+    yield* skills.list({ cwd: "/two" })
+    expect(namesOf(yield* until(skills.list({ cwd: "/one" }), ([{ name }]) => name !== "a"))).toEqual(["b"])
+  })
+
+  test("starts over on a database that was made anew, with the same numbers", { watch: false }, function* (db) {
+    yield* db.publish([skill("a")])
+    const skills = yield* db.reader()
+    yield* skills.list()
+    yield* db.psql("DROP SCHEMA effect_skills CASCADE")
+    yield* db.publish([skill("b")])
+    yield* skills.refresh
+    expect(namesOf(yield* skills.list())).toEqual(["b"])
+  })
+
+  test("serves all of a skill from the release that it listed", { listen: false, pollMillis: 600_000 }, function* (db) {
+    const version = (word) => [skill("a", { body: word, resources: { "note.txt": word, [word]: "" } })]
+    yield* db.publish(version("one"))
+    const skills = yield* db.reader()
+    const whole = Effect.all([
+      Effect.map(skills.get("a"), ({ body }) => body),
+      Effect.map(skills.readResource("a", "NOTE.txt"), text),
+      Effect.map(skills.listResources("a"), (files) => files[1].path)
+    ])
+    yield* skills.list()
+    yield* db.publish(version("two"))
+    expect(yield* whole).toEqual(["one", "one", "one"])
+    yield* db.run(prune({ keep: 1 }))
+    expect((yield* Effect.flip(skills.readResource("a", "note.txt")))._tag).toBe("SkillUnavailable")
+    expect(yield* Effect.eventually(whole)).toEqual(["two", "two", "two"])
+  })
+
+  test("gives nothing for another namespace's locator", {}, function* (db) {
+    yield* db.publish([skill("secret", { resources: { "key.txt": "Key." } })], { namespace: "one" })
+    yield* db.publish([skill("mine")], { namespace: "two" })
+    const [{ locator }] = (yield* (yield* members(db, "one")).discover({ cwd: "/" })).candidates
+    const two = yield* members(db, "two")
+    for (const read of [two.get, two.text, two.listResources, (id) => two.readResource(id, "key.txt")])
+      expect((yield* Effect.flip(read(locator)))._tag).toBe("SkillUnavailable")
+  })
+
+  test("reads bodies for search by the page, and only new ones after a publish", { watch: false }, function* (db) {
+    const many = Array.from({ length: 600 }, (_, index) => skill(`skill-${index}`, { body: `Word${index}x.` }))
+    yield* db.publish(many)
+    const skills = yield* db.reader()
+    const search = Effect.fnUntraced(function* (query) {
+      yield* Effect.zipRight(skills.refresh, skills.list())
+      const [hits, spans] = yield* traced(skills.search(query))
+      return [hits[0]?.name, spans.filter(({ name }) => name === "sql.execute").length]
+    })
+    expect(yield* search("word599x")).toEqual(["skill-599", 2])
+    yield* db.publish([...many, skill("added", { body: "Zebra." })])
+    expect(yield* search("zebra")).toEqual(["added", 1])
+  })
+
+  test("refuses a file over its own limit", {}, function* (db) {
+    yield* db.publish([skill("a", { resources: { big: "12345" } })])
+    const skills = yield* db.reader(undefined, { limits: { resourceBytes: 4 } })
+    expect(yield* Effect.flip(skills.readResource("a", "big"))).toMatchObject({ limit: "resourceBytes", maximum: 4 })
+  })
+
+  test("finds a release by polling when its listener is dropped, and listens again", {
+    pollMillis: 100
+  }, function* (db) {
+    yield* db.publish([skill("a")])
+    const skills = yield* db.reader()
+    yield* skills.list()
+    const first = yield* until(db.psql(`SELECT pid ${LISTENERS}`), Boolean)
+    yield* db.psql(`SELECT pg_terminate_backend(${first})`)
+    yield* db.publish([skill("a"), skill("b")])
+    yield* until(skills.list(), (listed) => listed.length === 2)
+    expect(yield* until(db.psql(`SELECT pid ${LISTENERS}`), (pid) => pid && pid !== first)).toMatch(/^\d+$/)
+  })
+
+  test("tells an empty database, an unpublished namespace and a newer format apart", {
+    pollMillis: 50
+  }, function* (db) {
+    const skills = yield* db.reader()
+    const says = (words) => until(skills.snapshot(), ({ diagnostics }) => diagnostics[0]?.message.includes(words))
+    expect(yield* says("has no skill tables yet")).toMatchObject({ complete: false })
+    expect((yield* Effect.flip(db.run(history()))).reason).toBe("unmigrated")
+    expect((yield* Effect.flip(db.run(rollback()))).reason).toBe("unmigrated")
+
+    yield* db.publish([skill("a")], { namespace: "other" })
+    const unpublished = yield* until(skills.snapshot(), ({ complete }) => complete)
+    expect([unpublished.complete, codesOf(unpublished)]).toEqual([true, []])
+    yield* db.publish([skill("a")])
+    yield* until(skills.list(), (listed) => listed.length === 1)
+
+    for (const change of ["INSERT INTO effect_skills.migrations VALUES (2)", "DROP TABLE effect_skills.releases"]) {
+      yield* Effect.zipRight(db.psql(change), skills.refresh)
+      expect(yield* says("Upgrade effect-skills")).toMatchObject({ complete: false, skills: [{ name: "a" }] })
+      for (const call of [db.publish([skill("b")]), db.run(history()), db.run(prune({ keep: 1 }))])
+        expect((yield* Effect.flip(call)).reason).toBe("newer")
+    }
+  })
+
+  test("shows the password in no span, error or snapshot", {}, function* (db) {
+    const wrong = yield* connect(db.url.replace(server.password, `${server.password}-not`))
+    const absent = yield* connect(`${db.url}_absent?password=${server.password}`)
+    const [results, spans] = yield* traced(
+      Effect.gen(function* () {
+        yield* db.publish([skill("a")])
+        const denied = yield* Effect.flip((yield* wrong.reader()).discover("postgres"))
+        const misread = yield* Effect.flip(connect(`postgres://me:1/${server.password}@127.0.0.1/db`))
+        const failures = [denied, misread, yield* Effect.flip(absent.run(history()))]
+        return { failures, snapshot: yield* (yield* db.reader()).snapshot() }
+      })
+    )
+    expect(results.failures).toMatchObject([{ _tag: "SkillAccessDenied" }, { reason: "url" }, { reason: "failed" }])
+    const seen = inspect([results, spans.map(({ attributes, status }) => [attributes, status])], {
+      depth: 12,
+      maxArrayLength: null
+    })
+    expect(seen).toContain("db.query.text")
+    expect(seen).not.toContain(server.password)
+  })
+
+  test("reads, extends and rolls back a database of format 1", {}, function* (db) {
+    yield* db.psql(readFileSync(new URL("format-1.sql", import.meta.url), "utf8"))
+    const skills = yield* db.reader()
+    expect(yield* skills.list()).toMatchObject([{ name: "risky", category: "raw" }, { name: "tides" }])
+    expect((yield* skills.get("tides")).body).toBe("Second.")
+    expect(yield* skills.listResources("tides")).toEqual([{ path: "run.sh", size: 8, executable: true }])
+    expect(namesOf(yield* (yield* db.reader("acme")).list())).toEqual(["tides"])
+    const copy = PostgresProvider.layerUrl({ url: db.url, watch: false })
+    expect(yield* db.publishFrom([copy])).toMatchObject({ release: undefined, unchanged: 2 })
+    expect(yield* db.run(rollback())).toMatchObject({ release: 3, changed: ["tides"], removed: ["risky"] })
+  })
+
+  it("serves many tenants from one pool and one listener, with Promises", async () => {
+    const { url, psql } = await server.createDatabase()
+    const database = await openDatabase({ url, maxConnections: 2 })
+    const shared = await createSkills({ providers: [database.provider()] })
+    expect(await psql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")).toBe("1")
+    await database.publish([MemoryProvider.layer([skill("common")])])
+    const names = Array.from({ length: 12 }, (_, index) => `tenant-${index}`)
+    const tenants = await Promise.all(
+      names.map((namespace) => shared.child({ providers: [database.provider({ namespace })] }))
+    )
+    await Promise.all(tenants.map((tenant) => tenant.list()))
+    await expect.poll(() => psql(`SELECT count(*) ${LISTENERS}`), { timeout: 30_000 }).toBe("1")
+    for (const namespace of names) await database.publish([MemoryProvider.layer([skill(namespace)])], { namespace })
+    await expect
+      .poll(() => Promise.all(tenants.map(async (tenant) => namesOf(await tenant.list()))), { timeout: 30_000 })
+      .toEqual(names.map((name) => ["common", name]))
+    const connections =
+      "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'effect-skills'"
+    expect(Number(await psql(connections))).toBeLessThanOrEqual(3)
+    await expect(database.rollback()).rejects.toMatchObject({ _tag: "ReleaseNotFound" })
+    await shared.close()
+    await database.close()
+    await expect.poll(() => psql(connections), { timeout: 30_000 }).toBe("0")
+  })
+})
+
+describe("Options", () => {
+  const decode = Schema.decodeUnknownSync(PostgresProvider.Options)
+
+  it.each(["postgresql://me:secret@db:5432/skills?sslmode=require", "postgres://me:secret@/skills?host=/run"])(
+    "hides the URL %s",
+    (url) => {
+      expect(Redacted.value(decode({ url }).url)).toBe(url)
+      expect(inspect(decode({ url }))).not.toContain("secret")
+    }
+  )
+
+  it.each(["mysql://me:secret@db/x", "postgres://me:secret#@db/x", "postgres://me:1?secret@db/x", "secret"])(
+    "refuses %s without repeating it",
+    (url) => {
+      expect(() => decode({ url })).toThrow("percent-encoded")
+      expect(() => decode({ url })).not.toThrow("secret")
+    }
+  )
+})

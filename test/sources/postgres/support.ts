@@ -1,0 +1,42 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schedule from "effect/Schedule"
+import { afterAll, beforeAll } from "vitest"
+import { MemoryProvider, SkillService } from "../../../src/index.js"
+import { PostgresProvider, publish, SkillDatabase } from "../../../src/sources/postgres/index.js"
+import { type Postgres, startPostgres } from "../../support/postgres.js"
+import { serviceOf } from "../../support/service.js"
+
+/** One server for the enclosing `describe`. */
+export const useServer = () => {
+  const holder = {} as Postgres
+  beforeAll(async () => void Object.assign(holder, await startPostgres()))
+  afterAll(() => holder.close?.())
+  return holder
+}
+
+/** A pool on a database, open until the test's scope closes. */
+export const connect = Effect.fnUntraced(function* (url: string, options = {}) {
+  const run = Effect.provide(yield* Layer.build(SkillDatabase.layer({ url, ...options })))
+  const publishFrom = (providers, terms = {}) => run(Effect.provide(publish(terms), SkillService.layer({ providers })))
+  return {
+    run,
+    publishFrom,
+    publish: (skills, terms = {}) => publishFrom([MemoryProvider.layer(skills)], terms),
+    reader: (namespace?: string, more = {}) => run(serviceOf(PostgresProvider.layer({ namespace, ...more })))
+  }
+})
+
+/** The same, on a new and empty database. */
+export const freshDatabase = Effect.fnUntraced(function* (server: Postgres, options = {}) {
+  const { name, url, psql } = yield* Effect.promise(() => server.createDatabase())
+  return { ...(yield* connect(url, options)), name, url, psql: (text: string) => Effect.promise(() => psql(text)) }
+})
+
+/** Asks until the answer holds. The test's own timeout ends it otherwise. */
+export const until = (ask, holds) =>
+  Effect.repeat(ask, { until: (answer) => Boolean(holds(answer)), schedule: Schedule.spaced(20) }).pipe(
+    Effect.zipRight(ask)
+  )
+
+export const text = (bytes: Uint8Array) => Buffer.from(bytes).toString()
