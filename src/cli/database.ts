@@ -1,0 +1,51 @@
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import type * as Redacted from "effect/Redacted"
+import type * as Postgres from "../sources/postgres/index.js"
+import { DEFAULT_NAMESPACE } from "../sources/postgres/options.js"
+import type { Difference } from "../sources/postgres/store.js"
+import { UsageError } from "./exit.js"
+import { counted, oneLine } from "./output.js"
+
+export const urlOption = (name: string): Options.Options<Redacted.Redacted> =>
+  Options.redacted(name).pipe(
+    Options.withPseudoName("URL"),
+    Options.withDescription("The PostgreSQL database. Its password may be in PGPASSWORD instead.")
+  )
+
+export const namespaceOption = Options.text("namespace").pipe(
+  Options.withPseudoName("NAME"),
+  Options.withDescription(`The namespace in that database, "${DEFAULT_NAMESPACE}" unless given.`),
+  Options.withDefault(DEFAULT_NAMESPACE)
+)
+
+export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print the result as JSON."))
+
+const isWrongCall = (failure: unknown): failure is Error =>
+  Predicate.isTagged(failure, "InvalidNamespace") ||
+  (Predicate.isTagged(failure, "DatabaseError") && Predicate.hasProperty(failure, "reason") && failure.reason === "url")
+
+/** Runs a command against a database. The driver is loaded only now, so that help does not pay for it. */
+export const withDatabase = <A, R>(
+  url: Redacted.Redacted,
+  command: (postgres: typeof Postgres) => Effect.Effect<A, unknown, R>
+): Effect.Effect<A, unknown, Exclude<R, Postgres.SkillDatabase>> =>
+  Effect.promise(() => import("../sources/postgres/index.js")).pipe(
+    Effect.flatMap((postgres) =>
+      Effect.provide(command(postgres), postgres.SkillDatabase.layer({ url, watch: false }))
+    ),
+    Effect.mapError((failure) => (isWrongCall(failure) ? new UsageError({ message: failure.message }) : failure))
+  )
+
+/** One line for each skill that differs, and then the verdict with the counts. */
+export const describeDifference = (
+  verdict: string,
+  { added, changed, removed, unchanged }: Difference
+): Array<string> =>
+  [
+    ...added.map((name) => `+ ${name}`),
+    ...changed.map((name) => `~ ${name}`),
+    ...removed.map((name) => `- ${name}`),
+    `${verdict}: ${counted(added.length, "skill")} added, ${changed.length} changed, ${removed.length} removed, ${unchanged} unchanged.`
+  ].map(oneLine)
