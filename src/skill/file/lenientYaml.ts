@@ -58,6 +58,8 @@ export const readYamlMap = (
   const problem = Either.isLeft(parsed) ? parsed.left : { reason: "a quote, bracket or indent hides a key", line: 0 }
   const repair = repairYaml(text, budget)
   if (repair === undefined) return Either.left(problem)
+  if (repair === "TooBroken")
+    return Either.left({ ...problem, reason: `${problem.reason}, the first of too many mistakes to repair` })
   const repaired = parseYaml(repair.text, budget)
   if (Either.isLeft(repaired)) return Either.left(repaired.left.isTooLarge ? repaired.left : problem)
   if (!Predicate.isRecord(repaired.right)) return Either.left(problem)

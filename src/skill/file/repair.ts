@@ -23,6 +23,7 @@ interface Job {
   readonly budget: number
   readonly notes: Array<RepairNote>
   readonly absorbed: Array<Line>
+  failedParses: number
 }
 
 /** Lines at no indentation, or nothing where the meaning is not clear. */
@@ -31,6 +32,8 @@ type Mended = ReadonlyArray<string> | undefined
 // These keep the time linear: each level parses its lines again, and a shift lengthens every line.
 const MAX_DEPTH = 6
 const MAX_SHIFT = 8
+// A parse that fails costs a throw, and a broken entry costs two of them.
+const MAX_FAILED_PARSES = 400
 
 const quote = (text: string): string =>
   JSON.stringify(text).replace(
@@ -49,12 +52,15 @@ const asTyped = (first: Line, below: ReadonlyArray<Line>): Array<string> => [
 ]
 
 /** Whether the lines parse by themselves to what `holds`. An alias of an anchor elsewhere is taken on trust. */
-const parsesTo = (lines: ReadonlyArray<string>, job: Job, holds: (value: unknown) => boolean): boolean =>
-  Either.match(parseYaml(`${lines.join("\n")}\n`, job.budget), {
-    onRight: holds,
-    onLeft: ({ reason, isTooLarge }) =>
-      isTooLarge === true || job.anchors.has(/^unidentified alias "(.*)"$/.exec(reason)?.[1] ?? "")
-  })
+const parsesTo = (lines: ReadonlyArray<string>, job: Job, holds: (value: unknown) => boolean): boolean => {
+  // The repair is given up, and this is the quickest way out of it.
+  if (job.failedParses > MAX_FAILED_PARSES) return true
+  const parsed = parseYaml(`${lines.join("\n")}\n`, job.budget)
+  if (Either.isRight(parsed)) return holds(parsed.right)
+  job.failedParses++
+  const { reason, isTooLarge } = parsed.left
+  return isTooLarge === true || job.anchors.has(/^unidentified alias "(.*)"$/.exec(reason)?.[1] ?? "")
+}
 
 const isSound = (lines: ReadonlyArray<string>, { key, value }: Entry, job: Job): boolean =>
   parsesTo(lines, job, (map) => {
@@ -181,9 +187,10 @@ const mendMap = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended =>
 }
 
 /** Rewrites each entry that does not parse by itself, and leaves the others as they are. */
-export const repairYaml = (text: string, budget: number): Repair | undefined => {
+export const repairYaml = (text: string, budget: number): Repair | "TooBroken" | undefined => {
   const anchors = new Set(Array.from(text.matchAll(/(?<=[\s[{,]&)[^\s,[\]{}]+/g), ([name]) => name))
-  const job: Job = { anchors, budget, notes: [], absorbed: [] }
+  const job: Job = { anchors, budget, notes: [], absorbed: [], failedParses: 0 }
   const lines = mendMap(toLines(text.replace(/\n$/, "")), 0, job)
+  if (job.failedParses > MAX_FAILED_PARSES) return "TooBroken"
   return lines && { text: `${lines.join("\n")}\n`, notes: job.notes, absorbed: job.absorbed }
 }
