@@ -1,9 +1,14 @@
 import { compareText } from "../skill/names.js"
+import { SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
 import { count, field, shorten } from "./markup.js"
 
 const MAX_ROWS = 100
 const MAX_PATH = 300
-const INSTALLED = /(?:^|\/)(?:node_modules|\.git|\.?venv|__pycache__|site-packages)\/$/
+
+const isInstalled = (folder: string): boolean => {
+  const name = folder.split("/").at(-2) ?? ""
+  return name === "venv" || SKIPPED_FOLDERS.has(name)
+}
 
 /** What stands directly in a folder. A subfolder ends in `/`, and maps to the files below it. */
 const entriesOf = (folder: string, paths: ReadonlyArray<string>): Map<string, Array<string>> => {
@@ -42,7 +47,7 @@ export const foldedRows = (paths: ReadonlyArray<string>): Array<string> => {
   for (let tries = 0; tries < 4 * MAX_ROWS && entries.size <= MAX_ROWS; tries++) {
     const [folder, below] = folders.sort((left, right) => right[1].length - left[1].length).pop() ?? []
     if (folder === undefined || below === undefined) break
-    if (!folder.endsWith("/") || INSTALLED.test(folder)) continue
+    if (!folder.endsWith("/") || isInstalled(folder)) continue
     const inside = entriesOf(folder, below)
     if (entries.size + inside.size - 1 > MAX_ROWS) continue
     entries.delete(folder)

@@ -2,6 +2,7 @@ import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/resourcePath.js"
+import { SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
 import { yieldToEventLoop } from "../skill/slices.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 
@@ -21,7 +22,6 @@ export interface Folder {
 
 type Place = Omit<Folder, "files" | "skillFile"> & { readonly real: string }
 
-const IGNORED = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
 const FOLDERS_PER_SLICE = 64
 
 /** Whether a file's name is a likely slip for `SKILL.md`. */
@@ -63,7 +63,8 @@ export const survey = Effect.fnUntraced(function* (
     const own = files.includes(SKILL_FILE) ? SKILL_FILE : files.find(isSkillFileName)
     const skillFile = own === undefined ? undefined : join(place.path, own)
     const isIgnored =
-      (place.depth > 0 && IGNORED.has(basename(place.path))) || (own === undefined && files.includes("pyvenv.cfg"))
+      (place.depth > 0 && SKIPPED_FOLDERS.has(basename(place.path))) ||
+      (own === undefined && files.includes("pyvenv.cfg"))
     const insideIgnored = place.insideIgnored ?? (isIgnored ? place.path : undefined)
     if (!visit({ ...place, files, skillFile, insideIgnored }) || seen.has(place.real)) continue
     seen.add(place.real)
@@ -72,7 +73,7 @@ export const survey = Effect.fnUntraced(function* (
     for (const { name, isLink } of below) {
       const path = join(place.path, name)
       const real = isLink ? realPathOf(path) : join(place.real, name)
-      const line = IGNORED.has(name) ? ignored : isLink ? links : queue
+      const line = SKIPPED_FOLDERS.has(name) ? ignored : isLink ? links : queue
       line.push({ path, real, depth: place.depth + 1, insideSkill, insideIgnored })
     }
   }
