@@ -6,8 +6,9 @@ import * as Tracer from "effect/Tracer"
 import type { Secured } from "../security/Policy.js"
 import type { SecureSkill } from "../security/SecureSkill.js"
 import type { CodeSkill, ResourceContent, ToolSkill } from "../skill/CodeSkill.js"
+import { claimsRaw } from "../skill/file/access.js"
 import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
-import type { Limits } from "../skill/Limits.js"
+import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { compareText } from "../skill/names.js"
 import { normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
 import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
@@ -75,8 +76,8 @@ export const storeSkill = (
   const problem = problemWithFields(skill, "body")
   if (problem !== undefined) return invalid(problem)
   const { resources = {}, tools = [], ...fields } = skill
-  if (fields.description.length > limits.frontmatterBytes) return tooLarge("The description", "frontmatterBytes")
-  if (fields.body.length > limits.skillFileBytes) return tooLarge("The body", "skillFileBytes")
+  if (exceedsBytes(fields.description, limits.frontmatterBytes)) return tooLarge("The description", "frontmatterBytes")
+  if (exceedsBytes(fields.body, limits.skillFileBytes)) return tooLarge("The body", "skillFileBytes")
   if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
   const entries = Object.entries<ResourceContent>(resources).sort(([left], [right]) => compareText(left, right))
   if (entries.length > limits.filesPerSkill) return tooLarge("The number of files", "filesPerSkill")
@@ -91,9 +92,7 @@ export const storeSkill = (
     if (file.bytes.length > limits.resourceBytes) return tooLarge(`The file "${given}"`, "resourceBytes")
     files.set(path.right, file)
   }
-  // The rendered file would read back as raw, so the skill is raw here too.
-  const content =
-    String(fields.metadata?.category).trim().toLowerCase() === "raw" ? { ...fields, category: "raw" as const } : fields
+  const content = claimsRaw(fields) ? { ...fields, category: "raw" as const } : fields
   return Either.right({
     content: { ...content, frontmatter: toFrontmatter(content) },
     tools: tools.map((tool) => bind(tool, services)),

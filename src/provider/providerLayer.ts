@@ -14,20 +14,25 @@ export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
   readonly tools?: Context.Tag.Service<SkillTools>["tools"] | undefined
 }
 
-const toContext = ({
-  discover,
-  listResources,
-  changes,
-  text,
-  tools,
-  ...provider
-}: ProviderMembers): Context.Context<SkillProvider> => {
-  let context = Context.make(SkillProvider, provider)
-  if (discover) context = Context.add(context, SkillDiscovery, { discover })
-  if (listResources) context = Context.add(context, ResourceListing, { list: listResources })
+// Here and in `membersOf`, each member is called through its owner, which may be an instance of a class.
+
+const required = (provider: Context.Tag.Service<SkillProvider>): Context.Tag.Service<SkillProvider> => ({
+  name: provider.name,
+  names: provider.names,
+  rank: provider.rank,
+  timeout: provider.timeout,
+  get: (locator) => provider.get(locator),
+  readResource: (locator, path) => provider.readResource(locator, path)
+})
+
+const toContext = (members: ProviderMembers): Context.Context<SkillProvider> => {
+  const { discover, listResources, changes, text, tools } = members
+  let context = Context.make(SkillProvider, required(members))
+  if (discover) context = Context.add(context, SkillDiscovery, { discover: discover.bind(members) })
+  if (listResources) context = Context.add(context, ResourceListing, { list: listResources.bind(members) })
   if (changes) context = Context.add(context, ChangeFeed, { changes })
-  if (text) context = Context.add(context, SkillText, { text })
-  if (tools) context = Context.add(context, SkillTools, { tools })
+  if (text) context = Context.add(context, SkillText, { text: text.bind(members) })
+  if (tools) context = Context.add(context, SkillTools, { tools: tools.bind(members) })
   return context
 }
 
@@ -39,22 +44,17 @@ export const providerLayer = <E = never, R = never>(
 
 /** The reverse of `providerLayer`. It reads a Layer's own output, so no capability is borrowed from elsewhere. */
 export const membersOf = (output: Context.Context<SkillProvider>): ProviderMembers => {
-  const provider = Context.get(output, SkillProvider)
   const capability = <I, S>(tag: Context.Tag<I, S>): S | undefined =>
     Option.getOrUndefined(Context.getOption(output, tag))
   const [discovery, listing, text] = [capability(SkillDiscovery), capability(ResourceListing), capability(SkillText)]
   const tools = capability(SkillTools)
-  // Called through their owners, since a service may be an instance of a class.
+  const feed = capability(ChangeFeed)
   return {
-    name: provider.name,
-    names: provider.names,
-    rank: provider.rank,
-    timeout: provider.timeout,
-    get: (locator) => provider.get(locator),
-    readResource: (locator, path) => provider.readResource(locator, path),
+    ...required(Context.get(output, SkillProvider)),
     discover: discovery && ((lookup) => discovery.discover(lookup)),
     listResources: listing && ((locator) => listing.list(locator)),
-    changes: capability(ChangeFeed)?.changes,
+    // Plain JavaScript may give the Stream itself. Anything else then fails as a feed does, with a diagnostic.
+    changes: feed && (feed.changes ?? (feed as never)),
     text: text && ((locator) => text.text(locator)),
     tools: tools && ((locator) => tools.tools(locator))
   }

@@ -3,6 +3,7 @@ import * as Layer from "effect/Layer"
 import type { SkillProvider } from "../provider/Provider.js"
 import type { SecurityLevel, SkillCategory } from "../skill/Skill.js"
 import type { ProviderNameTaken } from "../skill/SkillError.js"
+import { checkEntry } from "./mistakes.js"
 
 /** A provider Layer with the host's word on it, which beats the provider's own. */
 export interface ProviderOptions<E = never, R = never> {
@@ -40,5 +41,8 @@ export type RequirementsOf<P> = P extends unknown
 const isBareLayer = <E, R>(entry: ProviderEntry<E, R>): entry is Layer.Layer<SkillProvider, E, R> =>
   Layer.isLayer(entry)
 
-export const toOptions = <E, R>(entry: ProviderEntry<E, R>): ProviderOptions<E, R> =>
-  isBareLayer(entry) ? { layer: entry } : entry
+export const toOptions = <E, R>(entry: ProviderEntry<E, R>): ProviderOptions<E, R> => {
+  if (isBareLayer(entry)) return { layer: entry }
+  checkEntry(entry)
+  return entry
+}

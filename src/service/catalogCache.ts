@@ -6,6 +6,7 @@ import { makeInFlight } from "../provider/inFlight.js"
 import { warning } from "../skill/Diagnostic.js"
 import { type Catalog, type Contribution, mergeCatalog } from "./Catalog.js"
 import * as State from "./cacheState.js"
+import { usedAfterClose } from "./closed.js"
 import { restrict } from "./Entry.js"
 import type { Listing } from "./listing.js"
 import { currentListing } from "./listingCache.js"
@@ -52,10 +53,7 @@ export const makeCatalogCache = Effect.fnUntraced(function* (
   store: Store,
   capacity: number
 ): Effect.fn.Return<(cwd: string) => Effect.Effect<Catalog>, never, Scope.Scope> {
-  const share = makeInFlight<Catalog>(
-    yield* Effect.scope,
-    Effect.dieMessage("The SkillService was used after its scope closed.")
-  )
+  const share = makeInFlight<Catalog>(yield* Effect.scope, usedAfterClose)
 
   const build = Effect.fnUntraced(function* (
     cwd: string,

@@ -5,6 +5,7 @@ import { type Corpus, makeCorpus } from "../search/rank.js"
 import { type Invoker, isOpenTo } from "../skill/Skill.js"
 import { forEachInSlices } from "../skill/slices.js"
 import type { Catalog } from "./Catalog.js"
+import { usedAfterClose } from "./closed.js"
 import type { Entry } from "./Entry.js"
 import { type Indexed, indexEntries } from "./providerIndex.js"
 import type { Registration } from "./Registration.js"
@@ -39,9 +40,8 @@ export const makeCorpusCache: Effect.Effect<
   Scope.Scope
 > = Effect.map(Effect.scope, (scope) => {
   const slots = new WeakMap<Catalog, Slot>()
-  const whenClosed = Effect.dieMessage("The SkillService was used after its scope closed.")
   return Effect.fnUntraced(function* (catalog, invoker) {
-    const slot: Slot = slots.get(catalog) ?? { share: makeInFlight<Built>(scope, whenClosed), built: new Map() }
+    const slot: Slot = slots.get(catalog) ?? { share: makeInFlight<Built>(scope, usedAfterClose), built: new Map() }
     slots.set(catalog, slot)
     const known = slot.built.get(invoker)
     const { corpus, sources } = known?.sources.every(({ isCurrent }) => isCurrent())

@@ -8,8 +8,10 @@ import { AuditLog } from "../security/AuditLog.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import type { ProviderNameTaken } from "../skill/SkillError.js"
 import { makeCatalogCache } from "./catalogCache.js"
+import { usedAfterClose } from "./closed.js"
 import { normalizeCwd, processCwd } from "./cwd.js"
 import { makeAudit } from "./decisions.js"
+import { checkServiceOptions } from "./mistakes.js"
 import { type ProviderEntry, toOptions } from "./ProviderEntry.js"
 import { makeReadMethods } from "./readMethods.js"
 import { openProvider, type Registry } from "./registry.js"
@@ -51,9 +53,10 @@ export const inheritanceOf = (parent: Skills): Effect.Effect<Inheritance> => {
 }
 
 export const makeSkills = Effect.fnUntraced(function* <E, R>(
-  { providers = [], ...given }: ServiceOptions<ProviderEntry<E, R>>,
+  given: ServiceOptions<ProviderEntry<E, R>>,
   parent?: Inheritance
 ): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {
+  checkServiceOptions(given)
   const options = {
     timeout: given.timeout ?? parent?.options.timeout,
     maxCwds: given.maxCwds ?? parent?.options.maxCwds ?? 128,
@@ -66,7 +69,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const own = ownView(store, yield* makeCatalogCache(store, options.maxCwds))
   const view = parent ? yield* childView(own, parent.view) : own
 
-  const entries = providers.map(toOptions)
+  const entries = (given.providers ?? []).map(toOptions)
   const givenNames = entries.flatMap(({ name }) => name ?? [])
   const registry: Registry = {
     store,
@@ -79,11 +82,20 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const register = yield* makeRegister(registry, limits)
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
 
+  let isClosed = false
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      isClosed = true
+    })
+  )
+  const whileOpen = <A, E2, R2>(add: () => Effect.Effect<A, E2, R2>): Effect.Effect<A, E2, R2> =>
+    Effect.suspend(() => (isClosed ? usedAfterClose : add()))
+
   const skills: Skills = {
     ...makeReadMethods({ view, defaultCwd, limits, search: yield* makeSearch, audit: makeAudit(auditLogs) }),
-    register,
+    register: (skill) => whileOpen(() => register(skill)),
     registerProvider: (entry) =>
-      openProvider(registry, toOptions(entry)).pipe(
+      whileOpen(() => openProvider(registry, toOptions(entry))).pipe(
         Effect.map(({ name }) => name),
         Effect.withSpan("SkillService.registerProvider")
       ),

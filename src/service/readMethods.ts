@@ -7,6 +7,7 @@ import type { Catalog } from "./Catalog.js"
 import { normalizeCwd } from "./cwd.js"
 import type { Audit } from "./decisions.js"
 import { makeLoadGate } from "./loadGate.js"
+import { checkLookup, checkText } from "./mistakes.js"
 import * as Reads from "./reads.js"
 import type { CallOptions, Lookup, Skills } from "./Skills.js"
 import type { Search } from "./search.js"
@@ -56,9 +57,13 @@ export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Par
     lookup: Lookup | undefined = {},
     use: (reading: Reads.Reading) => Effect.Effect<A, E>
   ): Effect.Effect<A, E> =>
-    Effect.flatMap(catalogFor(lookup), (catalog) =>
-      use({ view, catalog, invoker: lookup.invoker, approveLoad: (skill) => loadGate(skill, contextFor(lookup)) })
-    ).pipe(Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false }))
+    Effect.suspend(() => {
+      checkLookup(lookup)
+      for (const key in attributes) checkText(key.replace(".", "'s "), attributes[key])
+      return Effect.flatMap(catalogFor(lookup), (catalog) =>
+        use({ view, catalog, invoker: lookup.invoker, approveLoad: (skill) => loadGate(skill, contextFor(lookup)) })
+      )
+    }).pipe(Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false }))
 
   const gated =
     <A, E>(method: string, gate: (call: ToolGate.Call) => Effect.Effect<A, E>) =>

@@ -10,6 +10,7 @@ import { describeCause } from "../skill/describeCause.js"
 import { ProviderNameTaken } from "../skill/SkillError.js"
 import { backOff } from "./backoff.js"
 import * as State from "./cacheState.js"
+import { checkMembers } from "./mistakes.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
 import type { Registration } from "./Registration.js"
 import type { Store } from "./Store.js"
@@ -73,6 +74,7 @@ export const openProvider = <E, R>(
 
       const open = Effect.gen(function* () {
         const members = membersOf(yield* restore(Layer.buildWithScope(options.layer, scope)))
+        checkMembers(members)
         const avoided = yield* registry.avoidedNames
         const timeout = Duration.decode(options.timeout ?? registry.timeout ?? members.timeout ?? DEFAULT_TIMEOUT)
         const wanted = options.name ?? members.name

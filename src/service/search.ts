@@ -9,6 +9,7 @@ import { QueryTooLong } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 import { makeCorpusCache } from "./corpusCache.js"
 import { byName } from "./listing.js"
+import { checkText } from "./mistakes.js"
 
 const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10
@@ -48,6 +49,7 @@ export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.gen(
   const ownReranker = yield* Effect.serviceOption(Reranker)
 
   return Effect.fnUntraced(function* (catalog, query, { invoker = "model", category, filter, ...options }) {
+    checkText("query", query)
     if (query.length > MAX_QUERY_CHARACTERS) return yield* new QueryTooLong({ maximum: MAX_QUERY_CHARACTERS })
     const limit = Math.floor(options.limit ?? DEFAULT_LIMIT)
     if (!(limit > 0) || query.trim() === "") return []

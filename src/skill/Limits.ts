@@ -35,10 +35,17 @@ export const defaultLimits: Limits = {
   toolInputBytes: 32 * MiB
 }
 
-export const resolveLimits = (overrides: Partial<Limits> = {}): Limits => ({
-  ...defaultLimits,
-  ...Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined))
-})
+export const resolveLimits = (overrides: Partial<Limits> = {}): Limits => {
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined)
+  // Nothing is greater than "1MB" or NaN, so either would switch its limit off.
+  for (const [key, value] of given)
+    if (typeof value !== "number" || !(value >= 0)) throw new TypeError(`limits.${key} must be a number, 0 or more.`)
+  return { ...defaultLimits, ...Object.fromEntries(given) }
+}
+
+/** Whether a text takes more bytes than this in UTF-8. Its length alone mostly tells. */
+export const exceedsBytes = (text: string, maximum: number): boolean =>
+  text.length > maximum || (3 * text.length > maximum && new TextEncoder().encode(text).length > maximum)
 
 /** The sentence that every refusal uses, so that each one names its option. */
 export const overLimit = (subject: string, limit: string, maximum: number): string =>

@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import { warning } from "../Diagnostic.js"
-import type { SkillCategory } from "../Skill.js"
+import type { SkillCategory, SkillFields } from "../Skill.js"
 import { entryOf, isContent, type Line, toEntries, toLines } from "./entries.js"
 import { type Frontmatter, positionOf, spellingOf, valueAt } from "./Frontmatter.js"
 import { foldKey, type Key, knownKey } from "./keys.js"
@@ -45,6 +45,10 @@ const hasRawAt = (map: Readonly<Record<string, unknown>>, folded: string): boole
   for (const key in map) if (key.length >= folded.length && foldKey(key) === folded && isRaw(map[key])) return true
   return false
 }
+
+/** Whether a skill is raw by its own word: by its category, or by the metadata that its `SKILL.md` would have. */
+export const claimsRaw = ({ category, metadata }: Pick<SkillFields, "category" | "metadata">): boolean =>
+  category === "raw" || (metadata !== undefined && hasRawAt(metadata, "category"))
 
 const saysRaw = ({ yaml: { map } }: Frontmatter, spelling: string): boolean => {
   const metadata = map[spelling]
