@@ -2,10 +2,10 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { deferApproval, type Subject } from "../security/approval.js"
 import { levelOf, ruleFor } from "../security/Policy.js"
-import type { CallContext } from "../skill/CallContext.js"
+import type { CallContext, SkillFiles } from "../skill/CallContext.js"
 import { describeCause } from "../skill/describeCause.js"
-import type { Limits } from "../skill/Limits.js"
-import { permittedTools } from "../skill/Skill.js"
+import { exceedsBytes, type Limits } from "../skill/Limits.js"
+import { isOpenTo, permittedTools } from "../skill/Skill.js"
 import { type GetError, LimitExceeded } from "../skill/SkillError.js"
 import type { PreparedCall } from "../skill/Tool.js"
 import {
@@ -60,7 +60,7 @@ const toJson = ({ skill, tool, input, limits }: Call): Effect.Effect<string, Inv
     catch: () => new InvalidToolInput({ skill, tool, reason: "they are not JSON" })
   }).pipe(
     Effect.filterOrFail(
-      (json) => json.length <= limits.toolInputBytes,
+      (json) => !exceedsBytes(json, limits.toolInputBytes),
       () => new LimitExceeded({ subject: "The input", limit: "toolInputBytes", maximum: limits.toolInputBytes })
     )
   )
@@ -128,15 +128,31 @@ const admitAndAudit = (call: Call): Effect.Effect<Admitted, Refusal> =>
 const stillCurrent = (call: Call, { entry, subject }: Admitted): Effect.Effect<void, ToolBlocked> => {
   const check = Effect.flatMap(call.current, (catalog) => {
     const now = findEntry(catalog, subject.skill)
-    const isSame = now?.provider === entry.provider && now.locator === entry.locator && !now.descriptor.withheld
-    return isSame ? Effect.void : new ToolBlocked({ skill: subject.skill, tool: call.tool, reason: REPLACED })
+    const isSame = now?.provider === entry.provider && now.locator === entry.locator
+    const isPermitted =
+      isSame &&
+      isOpenTo(now.descriptor, call.reading.invoker) &&
+      permittedTools(now.descriptor).some(({ name }) => name === call.tool)
+    return isPermitted ? Effect.void : new ToolBlocked({ skill: subject.skill, tool: call.tool, reason: REPLACED })
   })
   return auditRefusal(call, () => subject.input, check)
 }
 
+/** A handler runs with the services that its skill was added under. Its reads still ask the caller's approver. */
+const asCaller = (files: SkillFiles): Effect.Effect<SkillFiles> =>
+  Effect.map(Effect.context<never>(), (caller) => {
+    const read = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+      Effect.mapInputContext(effect, () => caller)
+    return {
+      get: (name) => read(files.get(name)),
+      listResources: (name) => read(files.listResources(name)),
+      readResource: (name, path) => read(files.readResource(name, path))
+    }
+  })
+
 const run = ({ tool, context }: Call, { prepared, subject: { skill } }: Admitted): Effect.Effect<unknown, ToolFailed> =>
   Effect.catchAllCause(
-    Effect.suspend(() => prepared.run(context)),
+    Effect.flatMap(asCaller(context.files), (files) => prepared.run({ ...context, files })),
     (cause) => {
       const failed = (reason: string): ToolFailed => new ToolFailed({ skill, tool, reason, cause: Cause.squash(cause) })
       if (Cause.isFailure(cause)) return failed(describeCause(cause))
