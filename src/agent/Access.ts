@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { checkLookup } from "../service/mistakes.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { lookupKey } from "../skill/names.js"
 import { nearNames } from "../skill/nearNames.js"
@@ -30,6 +31,8 @@ export interface Access {
   readonly lookup: (invoker: Invoker, callId?: string) => Lookup
   readonly list: (invoker: Invoker) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
   readonly find: (name: string, invoker: Invoker) => Effect.Effect<SkillDescriptor | undefined>
+  /** `find` in the catalog as it is now, for many names. */
+  readonly finder: Effect.Effect<(name: string, invoker: Invoker) => SkillDescriptor | undefined>
   /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
   readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
   readonly isComplete: Effect.Effect<boolean>
@@ -58,17 +61,21 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
   const { cwd, caller, names, tags, category, pageSize = DEFAULT_PAGE_SIZE } = options
   if (!(pageSize >= MIN_PAGE_SIZE))
     throw new RangeError(`pageSize must be ${MIN_PAGE_SIZE} or more, and not ${pageSize}.`)
+  checkLookup({ cwd, caller, conversation })
   const matches = matcher(options)
   const variant = JSON.stringify([names, tags, category])
   const list: Access["list"] = (invoker) =>
     Effect.map(skills.list({ cwd, invoker }), (all) =>
       isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
     )
-  const find: Access["find"] = Effect.fnUntraced(function* (requested, invoker) {
-    const { skills: winners, shadowed } = yield* skills.snapshot({ cwd })
-    const skill = indexed(winners, "", () => byName(winners, shadowed)).get(lookupKey(requested))
-    return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
+  const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), ({ skills: winners, shadowed }) => {
+    const index = indexed(winners, "", () => byName(winners, shadowed))
+    return (requested, invoker) => {
+      const skill = index.get(lookupKey(requested))
+      return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
+    }
   })
+  const find: Access["find"] = (name, invoker) => Effect.map(finder, (among) => among(name, invoker))
   return {
     skills,
     options,
@@ -76,6 +83,7 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     matches,
     list,
     find,
+    finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
     admit: Effect.fnUntraced(function* (name, invoker) {

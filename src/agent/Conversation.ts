@@ -12,7 +12,7 @@ import { invocationsIn } from "./invocations.js"
 import { makeLedger } from "./ledger.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { note, shorten, wrap } from "./markup.js"
-import { errorResult, type ToolResult } from "./result.js"
+import { errorResult, fitForModel, type ToolResult } from "./result.js"
 import { toolsOfSkill } from "./skillTools.js"
 import { ConversationState } from "./state.js"
 import { currentCatalog } from "./toolbox.js"
@@ -78,14 +78,15 @@ export const openConversation = (
 
   /** A load, or a note on why there is none. */
   const tryLoad = (request: LoadRequest): Effect.Effect<Load | string> =>
-    Effect.catchAll(loadSkill(access, { ...request, isOffered }), ({ message }) =>
-      Effect.succeed(note(`The skill "${request.name}" was not loaded. ${message}`))
+    Effect.catchAll(loadSkill(access, { ...request, isOffered }), (failure) =>
+      Effect.map(fitForModel(failure), ({ message }) => note(`The skill "${request.name}" was not loaded. ${message}`))
     )
 
   const invoked = Effect.fnUntraced(function* (message: string): Effect.fn.Return<ReadonlyArray<Load | string>> {
-    const known = yield* Effect.filter(invocationsIn(message), ({ name }) =>
-      Effect.map(access.find(name, "user"), (skill) => skill !== undefined)
-    )
+    const mentioned = invocationsIn(message)
+    if (mentioned.length === 0) return []
+    const find = yield* access.finder
+    const known = mentioned.filter(({ name }) => find(name, "user") !== undefined)
     const loads = yield* Effect.forEach(known.slice(0, MAX_INVOKED), (each) => tryLoad({ ...each, invoker: "user" }))
     const tooMany = note(`Only the first ${MAX_INVOKED} skills that this message names were loaded.`)
     return known.length > MAX_INVOKED ? [...loads, tooMany] : loads
