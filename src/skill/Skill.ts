@@ -112,3 +112,10 @@ export const isOpenTo = (skill: SkillDescriptor, invoker: Invoker | undefined): 
 /** The tools that may be shown to a model. */
 export const permittedTools = ({ withheld, tools }: SkillDescriptor): ReadonlyArray<ToolSummary> =>
   withheld ? [] : tools.filter(({ level }) => level !== "BLOCKED")
+
+/** Why no model sees a withheld skill, and how to change that. It follows the skill's name, or "It". */
+export const whyWithheld = ({ load, provider, tools }: SkillDescriptor): string => {
+  if (load === "BLOCKED") return `is raw, and the host has set its "load" level to BLOCKED on provider "${provider}".`
+  const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
+  return `is raw, so no model sees it. To allow it, ${cure}.`
+}

@@ -3,7 +3,7 @@ import type { Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
-import type { ShadowedSkill, SkillDescriptor } from "../../skill/Skill.js"
+import { type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
 import { placeNameOf, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
@@ -39,7 +39,7 @@ const fateOf = (skill: SkillDescriptor | ShadowedSkill): Pick<Sighting, "fate" |
   const listed = `It is listed as "${name}" (${skill.source}).`
   const hidden = hiddenBy(skill)
   if (skill.withheld) {
-    const why = `It is raw, so no model sees it until the host gives it a "load" level on provider "${skill.provider}".`
+    const why = `It ${whyWithheld(skill)}`
     return { fate: "withheld", reason: [listed, why, ...hidden].join(" ") }
   }
   return { fate: hidden.length > 0 ? "hidden" : "won", reason: [listed, ...hidden].join(" ") }
