@@ -1,0 +1,31 @@
+import * as Cause from "effect/Cause"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import { describeCause } from "../../skill/describeCause.js"
+import { overLimit } from "../../skill/Limits.js"
+import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
+import type { GitLimits } from "./settings.js"
+
+/** Why an update failed. `unusable` is the commit's own fault, so fetching that commit again cannot help. */
+export class GitFailure extends Data.TaggedError("GitFailure")<{
+  readonly kind: "unavailable" | "denied" | "unusable"
+  readonly reason: string
+}> {}
+
+export const unavailable = (reason: string): GitFailure => new GitFailure({ kind: "unavailable", reason })
+
+export const tooLarge = (subject: string, limit: keyof GitLimits, limits: GitLimits): GitFailure =>
+  new GitFailure({ kind: "unusable", reason: overLimit(subject, limit, limits[limit]) })
+
+export const toSourceError = ({ kind, reason }: GitFailure): SkillAccessDenied | SkillUnavailable =>
+  kind === "denied" ? new SkillAccessDenied({ reason }) : new SkillUnavailable({ reason })
+
+/** Runs one step in the cache to its end, so that a clean-up never races with it. */
+export const inCache = <A>(step: () => Promise<A>): Effect.Effect<A, GitFailure> =>
+  Effect.uninterruptible(
+    Effect.tryPromise({
+      try: step,
+      catch: (cause) =>
+        unavailable(`the cache cannot be used (${describeCause(Cause.fail(cause))}). Mend that, or set cache.folder`)
+    })
+  )

@@ -1,0 +1,20 @@
+import type { CommandExecutor } from "@effect/platform/CommandExecutor"
+import * as NodeCommandExecutor from "@effect/platform-node/NodeCommandExecutor"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { SkillProvider } from "../../provider/Provider.js"
+import { providerLayer } from "../../provider/providerLayer.js"
+import { makeMembers } from "./members.js"
+import { Options } from "./options.js"
+import { InvalidGitOptions, settingsOf } from "./settings.js"
+
+export { InvalidGitOptions, Options }
+
+/** Skills in a git repository, fetched by the system's `git` through the host's `CommandExecutor`. */
+export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidGitOptions, CommandExecutor> =>
+  providerLayer(Effect.flatMap(settingsOf(options), makeMembers))
+
+/** Skills in a git repository, fetched by the system's `git` as a child of this Node process. */
+export const layerNode = (options: Options): Layer.Layer<SkillProvider, InvalidGitOptions> =>
+  Layer.provide(layer(options), Layer.provide(NodeCommandExecutor.layer, NodeFileSystem.layer))

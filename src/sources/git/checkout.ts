@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
+import { type Candidate, type Discovery, Rank } from "../../provider/Provider.js"
+import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { makeMembers } from "../filesystem/members.js"
+import { nodeDisk } from "../filesystem/nodeDisk.js"
+import { type GitFailure, unavailable } from "./GitFailure.js"
+import { describeGap, MANIFEST_FILE, type Manifest } from "./Manifest.js"
+import type { Remote, Target } from "./remote.js"
+import type { RunGit } from "./runGit.js"
+import type { Settings } from "./settings.js"
+import * as Store from "./store.js"
+import { unpack } from "./unpack.js"
+
+/** One commit on disk, scanned. */
+export interface Checkout {
+  readonly commit: string
+  readonly discovery: Discovery
+  /** Reads by the scanner's locators. */
+  readonly reader: ProviderMembers
+  /** Whether its files are still there. Asking renews its lease. */
+  readonly isPresent: Effect.Effect<boolean>
+}
+
+export interface Checkouts {
+  /** Opens a commit that is in the cache, until the Scope closes. */
+  readonly open: (commit: string) => Effect.Effect<Checkout | undefined, GitFailure, Scope.Scope>
+  /** The same, after a fetch if it is not. */
+  readonly obtain: (target: Target) => Effect.Effect<Checkout, GitFailure, Scope.Scope>
+}
+
+/** A locator names its commit, so that what is read always matches the catalog that listed it. */
+export const splitLocator = (locator: string): readonly [commit: string, file: string] => {
+  const colon = locator.indexOf(":")
+  return [locator.slice(0, Math.max(colon, 0)), locator.slice(colon + 1)]
+}
+
+const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, commit: string, manifest: Manifest) {
+  const files = join(store, commit, manifest.files)
+  const reader = yield* makeMembers(nodeDisk, {
+    roots: [join(files, manifest.root)],
+    confineTo: files,
+    watch: false,
+    limits
+  })
+  const found = yield* Effect.orElseSucceed(
+    reader.discover?.({ cwd: files }) ?? Effect.fail(undefined),
+    () => undefined
+  )
+  if (found === undefined || found.complete === false) return yield* unavailable(`${files} could not be read in full`)
+  const source = `${address.url}#${commit}`
+  const stamp = (skill: Candidate): Candidate =>
+    Object.freeze({ ...skill, locator: `${commit}:${skill.locator}`, source, rank: Rank.remote })
+  const discovery: Discovery = {
+    candidates: found.candidates.map(stamp),
+    diagnostics: [...manifest.gaps.map((gap) => describeGap(files, gap)), ...(found.diagnostics ?? [])],
+    searched: found.searched
+  }
+  return { reader, discovery }
+})
+
+export const makeCheckouts = (run: RunGit, remote: Remote, settings: Settings): Checkouts => {
+  const { store } = settings
+
+  const open: Checkouts["open"] = Effect.fnUntraced(function* (commit) {
+    const renew = yield* Store.lease(store, commit)
+    const manifest = yield* Store.readManifest(store, commit)
+    if (manifest === undefined) return undefined
+    const isPresent = Effect.map(renew, () => existsSync(join(store, commit, MANIFEST_FILE)))
+    const scanned = yield* scan(settings, commit, manifest)
+    return (yield* isPresent) ? { ...scanned, commit, isPresent } : undefined
+  })
+
+  const download = Effect.fnUntraced(function* (target: Target, reading: Scope.Scope) {
+    const work = yield* Store.workFolder(store)
+    const [gitDir, draft] = [join(work, "repository"), join(work, "checkout")]
+    const commit = yield* remote.fetch(target, gitDir)
+    yield* unpack({ run, gitDir }, commit, draft, settings)
+    // Leased before it appears, or another process could clear it at once.
+    yield* Scope.extend(Store.lease(store, commit), reading)
+    yield* Store.install(store, commit, draft)
+    return commit
+  }, Effect.scoped)
+
+  const obtain: Checkouts["obtain"] = Effect.fnUntraced(function* (target) {
+    const checkout = (yield* open(target.commit)) ?? (yield* open(yield* download(target, yield* Effect.scope)))
+    return checkout ?? (yield* unavailable(`its checkout was removed from ${store} as soon as it was made`))
+  })
+
+  return { open, obtain }
+}

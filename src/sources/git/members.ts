@@ -1,0 +1,112 @@
+import { CommandExecutor } from "@effect/platform/CommandExecutor"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { type Discovery, Rank } from "../../provider/Provider.js"
+import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { warning } from "../../skill/Diagnostic.js"
+import { type GetError, SkillNotFound, type SourceError } from "../../skill/SkillError.js"
+import { splitLocator } from "./checkout.js"
+import { toSourceError, unavailable } from "./GitFailure.js"
+import { makeRunGit } from "./runGit.js"
+import { isCommitId, type Settings } from "./settings.js"
+import { makeTracker, type Standing } from "./tracker.js"
+
+const discoveryOf = ({ checkout, failure }: Standing, url: string): Effect.Effect<Discovery, SourceError> => {
+  if (failure === undefined)
+    return Effect.succeed(
+      checkout?.discovery ?? { candidates: [], diagnostics: [warning("git-empty", `${url} has no commits yet.`)] }
+    )
+  if (checkout === undefined || failure.kind === "denied") return Effect.fail(toSourceError(failure))
+  const { commit, discovery } = checkout
+  const reason = failure.reason.replace(/\.$/, "")
+  const stale = warning(
+    "git-stale",
+    `The last good commit, ${commit.slice(0, 12)}, is served from the cache: ${reason}.`
+  )
+  return Effect.succeed({ ...discovery, diagnostics: [stale, ...(discovery.diagnostics ?? [])], complete: false })
+}
+
+export const makeMembers = Effect.fnUntraced(function* (
+  settings: Settings
+): Effect.fn.Return<ProviderMembers, never, Scope.Scope | CommandExecutor> {
+  const { name, address, poll, timeout } = settings
+  const tracker = yield* makeTracker(makeRunGit(yield* CommandExecutor), settings)
+  /** What each cwd, known by its Scope, was last given. */
+  const given = new Map<Scope.Scope, Standing>()
+  /** What the last poll announced. The discovery that follows it need not ask the remote again. */
+  let announced: Standing | undefined
+
+  const changes = yield* Queue.sliding<void>(1)
+  const publish = Queue.offer(changes, undefined)
+  const used = yield* Effect.makeLatch()
+  if (poll !== undefined) {
+    const look = Effect.gen(function* () {
+      const before = tracker.standing()
+      const after = yield* tracker.update
+      if (after === before) return
+      announced = after
+      yield* publish
+    })
+    yield* used.whenOpen(Effect.forever(Effect.delay(look, poll))).pipe(Effect.interruptible, Effect.forkScoped)
+  }
+
+  const discover = Effect.gen(function* () {
+    const scope = yield* Effect.scope
+    const [seen, known] = [given.get(scope), tracker.standing()]
+    const isNews = known !== undefined && (seen === undefined || (known === announced && known !== seen))
+    const standing = isNews ? known : yield* tracker.update
+    yield* used.open
+    const isFirst = !given.has(scope)
+    if (standing !== known && given.size > (isFirst ? 0 : 1)) yield* publish
+    given.set(scope, standing)
+    if (isFirst)
+      yield* Scope.addFinalizer(
+        scope,
+        Effect.sync(() => given.delete(scope))
+      )
+    // The service tops up an incomplete listing with the one before it, which would mix two commits. So a cwd that
+    // missed a commit first gets that commit whole, and hears of the outage next.
+    const { checkout, failure } = standing
+    const hasMissed = seen?.checkout !== undefined && checkout !== undefined && seen.checkout.commit !== checkout.commit
+    if (poll === undefined || !hasMissed || failure === undefined || failure.kind === "denied")
+      return yield* discoveryOf(standing, address.url)
+    given.set(scope, { checkout })
+    announced = standing
+    return yield* Effect.as(publish, checkout.discovery)
+  })
+
+  /** A checkout goes in one rename, so a read is sound if the checkout is still there after it. */
+  const read = Effect.fnUntraced(function* <A, E>(
+    locator: string,
+    use: (reader: ProviderMembers, file: string) => Effect.Effect<A, E> | undefined
+  ): Effect.fn.Return<A, E | GetError> {
+    const [commit, file] = splitLocator(locator)
+    const failure = tracker.standing()?.failure
+    if (failure?.kind === "denied") return yield* toSourceError(failure)
+    for (let isLastTry = false; isCommitId(commit); isLastTry = true) {
+      const checkout = yield* Effect.mapError(tracker.checkoutOf(commit), toSourceError)
+      const reading = use(checkout.reader, file)
+      if (reading === undefined) break
+      const result = yield* Effect.either(reading)
+      if (yield* checkout.isPresent) return yield* result
+      if (isLastTry) return yield* toSourceError(unavailable(`its checkout keeps being removed from ${settings.store}`))
+    }
+    return yield* new SkillNotFound({ skill: locator })
+  })
+
+  return {
+    name,
+    rank: Rank.remote,
+    // Its own timeout comes first, with the better message. A caller may wait for one update and then its own.
+    timeout: Duration.sum(2 * timeout, "1 minute"),
+    changes: poll === undefined ? undefined : Stream.fromQueue(changes),
+    discover: () => discover,
+    get: (locator) => read(locator, (reader, file) => reader.get(file)),
+    text: (locator) => read(locator, (reader, file) => reader.text?.(file)),
+    listResources: (locator) => read(locator, (reader, file) => reader.listResources?.(file)),
+    readResource: (locator, path) => read(locator, (reader, file) => reader.readResource(file, path))
+  }
+})

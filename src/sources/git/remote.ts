@@ -1,0 +1,162 @@
+import * as fs from "node:fs/promises"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import { type Address, conceal } from "./address.js"
+import { GitFailure, tooLarge, unavailable } from "./GitFailure.js"
+import { type GitResult, type RunGit, runLocally } from "./runGit.js"
+import { isCommitId, type Settings } from "./settings.js"
+
+/** What to ask the server for, and the commit that it is expected to give. */
+export interface Target {
+  readonly ref: string
+  readonly commit: string
+}
+
+export interface Remote {
+  /** Where the ref points now, with nothing downloaded. Nothing if the repository is empty. */
+  readonly lookUp: Effect.Effect<Target | undefined, GitFailure>
+  /** Fetches into a new repository at `gitDir`, and gives the commit that came, as the ref may have moved. */
+  readonly fetch: (target: Target, gitDir: string) => Effect.Effect<string, GitFailure>
+}
+
+interface Login {
+  readonly args: ReadonlyArray<string>
+  readonly env: Readonly<Record<string, string>>
+}
+
+const HELPER = `!f() { test "$1" != get || printf 'username=%s\\npassword=%s\\n' "$SKILLS_GIT_USER" "$SKILLS_GIT_PASSWORD"; }; f`
+
+/** The ways to log in. A URL's credentials travel in the environment, reach its origin alone, and are not stored. */
+const loginsFor = ({ url, login }: Address): ReadonlyArray<Login> => {
+  if (login === undefined) return [{ args: [], env: {} }]
+  const section = `credential.${new URL(url).origin}`
+  const env = {
+    SKILLS_GIT_USER: Redacted.value(login.username),
+    SKILLS_GIT_PASSWORD: login.password ? Redacted.value(login.password) : ""
+  }
+  const asGiven = { args: ["-c", "credential.helper=", "-c", `${section}.helper=${HELPER}`], env }
+  // A name alone is either an account whose password the user's helper has, or a token.
+  return login.password ? [asGiven] : [{ args: [`--config-env=${section}.username=SKILLS_GIT_USER`], env }, asGiven]
+}
+
+const DENIED =
+  /Authentication failed|could not read (?:Username|Password)|unable to get password|Permission denied \(|returned error: 40[13]/
+const ABSENT = /repository .*not found|does not appear to be a git repository|repository not exported/i
+const NO_SUCH_COMMIT = /not our ref|couldn't find remote ref|no such remote ref/
+const NO_SHALLOW = /does not support shallow|unadvertised object/
+const BOILERPLATE = /^(?:hint:|Please make sure|and the repository exists|fatal: Could not read from remote|$)/
+
+const explain = (address: Address, { code, stderr }: GitResult): GitFailure => {
+  const lines = conceal(address, stderr)
+    .split(/\s*[\r\n]\s*/)
+    .filter((line) => !BOILERPLATE.test(line))
+  const said =
+    lines
+      .slice(-3)
+      .join(" ")
+      .replace(/\p{Cc}/gu, " ")
+      .slice(0, 400) || `exit code ${code}`
+  const { url } = address
+  if (DENIED.test(stderr))
+    return new GitFailure({
+      kind: "denied",
+      reason: `${url} refused the credentials, or git has none that it can use without asking (${said})`
+    })
+  if (stderr.includes("Host key verification failed"))
+    return unavailable(`ssh does not trust the host of ${url}. Connect to it once with ssh, and check its key`)
+  if (ABSENT.test(stderr)) return unavailable(`there is no repository at ${url}, or it is hidden from you (${said})`)
+  return unavailable(`git cannot read ${url} (${said})`)
+}
+
+const sizeOf = async (folder: string): Promise<number> => {
+  const names = await fs.readdir(folder, { recursive: true }).catch(() => [])
+  const sizes = await Promise.all(
+    names.map((name) =>
+      fs.stat(join(folder, name)).then(
+        ({ size }) => size,
+        () => 0
+      )
+    )
+  )
+  return sizes.reduce((sum, size) => sum + size, 0)
+}
+
+export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, limits }: Settings): Remote => {
+  const { url } = address
+  let logins = loginsFor(address)
+  // The speed limit ends a stalled git whose host has been killed, and so cannot end it.
+  const settings = ["http.lowSpeedLimit=1", `http.lowSpeedTime=${Math.ceil(timeout / 1000) + 5}`, "fetch.unpackLimit=1"]
+
+  const contact = Effect.fnUntraced(function* (gitDir: string, args: ReadonlyArray<string>) {
+    let result: GitResult = { code: 1, stdout: Buffer.alloc(0), stderr: "" }
+    for (const login of logins) {
+      const before = [...settings.flatMap((setting) => ["-c", setting]), ...login.args]
+      result = yield* run({ gitDir, args: [...before, ...args], env: login.env })
+      if (result.code === 0) logins = [login, ...logins.filter((other) => other !== login)]
+      if (result.code === 0 || !DENIED.test(result.stderr)) break
+    }
+    return result
+  })
+
+  const listRefs = Effect.fnUntraced(function* (flags: ReadonlyArray<string>, names: ReadonlyArray<string>) {
+    const result = yield* contact(join(store, "no-repository"), ["ls-remote", ...flags, "--", url, ...names])
+    if (result.code !== 0) return yield* explain(address, result)
+    const lines = result.stdout.toString().matchAll(/^([\da-f]{40}|[\da-f]{64})\t(.+)$/gm)
+    return new Map(Array.from(lines, ([, commit = "", name = ""]) => [name, commit]))
+  })
+
+  const lookUp = Effect.gen(function* () {
+    if (pin !== undefined) return { ref: pin, commit: pin }
+    const isShort = ref !== undefined && !ref.startsWith("refs/")
+    const names = isShort ? [`refs/heads/${ref}`, `refs/tags/${ref}`] : [ref ?? "HEAD"]
+    // With these flags the server leaves out its other refs, of which a forge has one for each pull request.
+    const refs = yield* listRefs(
+      isShort ? ["--heads", "--tags"] : [],
+      names.flatMap((name) => [name, `${name}^{}`])
+    )
+    for (const name of names) {
+      const commit = refs.get(`${name}^{}`) ?? refs.get(name)
+      if (commit !== undefined) return { ref: name, commit }
+    }
+    const branches = [...(yield* listRefs(["--heads"], [])).keys()].map((name) => name.slice("refs/heads/".length))
+    if (ref === undefined && branches.length === 0) return undefined
+    const lack = ref === undefined ? "no default branch, so it needs a ref" : `no branch or tag "${ref}"`
+    const known = branches.length === 0 ? "" : `. Its branches include ${branches.slice(0, 8).join(", ")}`
+    const hint = /^[\da-f]{7,}$/i.test(ref ?? "") ? ". To pin a commit, give its whole id" : ""
+    return yield* unavailable(`${url} has ${lack}${hint || known}`)
+  })
+
+  const fetch = Effect.fnUntraced(function* (target: Target, gitDir: string) {
+    const format = target.commit.length === 64 ? "sha256" : "sha1"
+    yield* runLocally(run, { gitDir, args: ["init", "--quiet", "--bare", "--template=", `--object-format=${format}`] })
+    const checkSize = Effect.flatMap(
+      Effect.promise(() => sizeOf(join(gitDir, "objects"))),
+      (size) =>
+        size > limits.downloadBytes ? tooLarge(`The download of ${url}`, "downloadBytes", limits) : Effect.void
+    )
+    const download = (flags: ReadonlyArray<string>, refspecs: ReadonlyArray<string>) =>
+      contact(gitDir, [
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-recurse-submodules",
+        ...flags,
+        "--",
+        url,
+        ...refspecs
+      ]).pipe(Effect.raceFirst(Effect.forever(Effect.delay(checkSize, "200 millis"))), Effect.zipLeft(checkSize))
+    const isById = isCommitId(target.ref)
+    let result = yield* download(["--depth=1"], [target.ref])
+    // An old or static server gives a commit only with the history that leads to it.
+    if (result.code !== 0 && NO_SHALLOW.test(result.stderr))
+      result = yield* download([], isById ? ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"] : [target.ref])
+    const missing = unavailable(`${url} has no commit ${isById ? target.ref : `at ${target.ref}`}`)
+    if (result.code !== 0) return yield* NO_SUCH_COMMIT.test(result.stderr) ? missing : explain(address, result)
+    const args = ["rev-parse", "--verify", `${isById ? target.ref : "FETCH_HEAD"}^{commit}`]
+    const commit = (yield* Effect.mapError(runLocally(run, { gitDir, args }), () => missing)).toString().trim()
+    return isCommitId(commit) ? commit : yield* missing
+  })
+
+  return { lookUp, fetch }
+}

@@ -1,0 +1,123 @@
+import * as fs from "node:fs/promises"
+import { dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { ageOf, DAY_MILLIS, isAbandoned, ownerMark } from "../../system/owner.js"
+import { type GitFailure, inCache } from "./GitFailure.js"
+import { MANIFEST_FILE, Manifest } from "./Manifest.js"
+import { isCommitId } from "./settings.js"
+
+// One source's folder in the cache; docs/git.md has the layout. Whatever others read appears and goes by a rename,
+// so no lock is needed.
+
+const LAST = "last"
+const UNUSED_SOURCE_MILLIS = 30 * DAY_MILLIS
+
+const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true, maxRetries: 2 })
+
+const workName = (store: string): string => join(store, `work.${ownerMark()}`)
+
+const discard = async (store: string, path: string): Promise<void> => {
+  const hidden = workName(store)
+  await fs.rename(path, hidden).then(
+    () => remove(hidden),
+    () => {}
+  )
+}
+
+/** Only its user may enter, since the repository may be private. */
+const makeStore = (store: string): Promise<unknown> => fs.mkdir(store, { recursive: true, mode: 0o700 })
+
+/** A folder for one fetch, by its real path, which goes when the Scope closes. */
+export const workFolder = (store: string): Effect.Effect<string, GitFailure, Scope.Scope> =>
+  Effect.acquireRelease(
+    inCache(async () => {
+      const folder = workName(store)
+      await makeStore(folder)
+      return fs.realpath(folder)
+    }),
+    (folder) => Effect.ignore(inCache(() => remove(folder)))
+  )
+
+/** Nothing if the checkout is absent or damaged. */
+export const readManifest = (store: string, commit: string): Effect.Effect<Manifest | undefined> =>
+  inCache(() => fs.readFile(join(store, commit, MANIFEST_FILE), "utf8")).pipe(
+    Effect.flatMap(Schema.decode(Schema.parseJson(Manifest))),
+    Effect.tap(({ files, root }) => inCache(() => fs.access(join(store, commit, files, root)))),
+    Effect.orElseSucceed(() => undefined)
+  )
+
+/** Puts a finished checkout in its place, unless another process has been quicker with the same one. */
+export const install = Effect.fnUntraced(function* (store: string, commit: string, draft: string) {
+  const place = join(store, commit)
+  const move = Effect.catchAll(
+    inCache(() => fs.rename(draft, place)),
+    (failure) => Effect.filterOrFail(readManifest(store, commit), Boolean, () => failure)
+  )
+  yield* Effect.orElse(move, () =>
+    Effect.zipRight(
+      inCache(() => discard(store, place)),
+      move
+    )
+  )
+})
+
+/** Keeps a checkout from being cleared until the Scope closes. It gives the Effect that renews the lease. */
+export const lease = (store: string, commit: string): Effect.Effect<Effect.Effect<void>, never, Scope.Scope> =>
+  Effect.suspend(() => {
+    const file = join(store, `lease.${commit}.${ownerMark()}`)
+    let renewedAt = 0
+    // A cache that cannot be written can still be read.
+    const renew = Effect.suspend(() => {
+      if (Date.now() - renewedAt < DAY_MILLIS / 24) return Effect.void
+      renewedAt = Date.now()
+      return Effect.ignore(inCache(() => makeStore(store).then(() => fs.writeFile(file, ""))))
+    })
+    return Effect.acquireRelease(Effect.as(renew, renew), () => Effect.ignore(inCache(() => remove(file))))
+  })
+
+/** The last commit that any process served. */
+export const readLast = (store: string): Effect.Effect<string | undefined> =>
+  Effect.promise(() =>
+    fs.readFile(join(store, LAST), "utf8").then(
+      (text) => (isCommitId(text.trim()) ? text.trim() : undefined),
+      () => undefined
+    )
+  )
+
+export const writeLast = (store: string, commit: string | undefined): Effect.Effect<void> =>
+  Effect.ignore(
+    inCache(async () => {
+      const draft = workName(store)
+      await fs.writeFile(draft, `${commit ?? ""}\n`)
+      await fs.rename(draft, join(store, LAST))
+    })
+  )
+
+/** Removes what ended processes have left, and tells the names that remain. */
+const clearAbandoned = async (store: string): Promise<Array<string>> => {
+  const names: Array<string> = []
+  for (const name of await fs.readdir(store)) {
+    if (await isAbandoned(join(store, name))) await remove(join(store, name)).catch(() => {})
+    else names.push(name)
+  }
+  return names
+}
+
+/** Clears the checkouts that nobody reads, and the sources that nobody has used for a month. */
+export const sweep = (store: string): Effect.Effect<void> =>
+  Effect.flatMap(readLast(store), (last) =>
+    Effect.ignore(
+      inCache(async () => {
+        const names = await clearAbandoned(store)
+        const held = new Set([last, ...names.map((name) => name.split(".")[1])])
+        for (const name of names) if (isCommitId(name) && !held.has(name)) await discard(store, join(store, name))
+        for (const key of await fs.readdir(dirname(store))) {
+          const other = join(dirname(store), key)
+          if (other === store || !/^[\da-f]{32}$/.test(key) || (await ageOf(other)) < UNUSED_SOURCE_MILLIS) continue
+          if (!(await clearAbandoned(other)).some((name) => name.includes("."))) await discard(store, other)
+        }
+      })
+    )
+  )

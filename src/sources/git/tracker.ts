@@ -1,0 +1,140 @@
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
+import { makeInFlight } from "../../provider/inFlight.js"
+import { type Checkout, makeCheckouts } from "./checkout.js"
+import { type GitFailure, unavailable } from "./GitFailure.js"
+import { makeRemote, type Target } from "./remote.js"
+import type { RunGit } from "./runGit.js"
+import type { Settings } from "./settings.js"
+import * as Store from "./store.js"
+
+/** What is served, and why it may be out of date. With neither, the repository is empty. */
+export interface Standing {
+  readonly checkout?: Checkout | undefined
+  readonly failure?: GitFailure | undefined
+}
+
+export interface Tracker {
+  /** Nothing before the first update. It is the same object for as long as nothing changes. */
+  readonly standing: () => Standing | undefined
+  /** Asks the remote, and moves to its commit. */
+  readonly update: Effect.Effect<Standing>
+  /** The checkout of a commit that has been served, fetched again if it has been cleared. */
+  readonly checkoutOf: (commit: string) => Effect.Effect<Checkout, GitFailure>
+}
+
+/** The current commit, and one more for the readers that began before it came. */
+const HELD_CHECKOUTS = 2
+
+/** Follows one ref from commit to commit. */
+export const makeTracker = Effect.fnUntraced(function* (
+  run: RunGit,
+  settings: Settings
+): Effect.fn.Return<Tracker, never, Scope.Scope> {
+  const { store, address, timeout } = settings
+  const scope = yield* Effect.scope
+  const remote = makeRemote(run, settings)
+  const checkouts = makeCheckouts(run, remote, settings)
+  const held = new Map<string, { readonly checkout: Checkout; readonly scope: Scope.CloseableScope }>()
+  let standing: Standing | undefined
+  let refused: { readonly commit: string; readonly failure: GitFailure } | undefined
+
+  const timed = <A>(work: Effect.Effect<A, GitFailure>): Effect.Effect<A, GitFailure> =>
+    Effect.timeoutFail(work, {
+      duration: timeout,
+      onTimeout: () =>
+        unavailable(
+          `git stalled on ${address.url}, and was stopped after ${Duration.format(timeout)}. If it is only slow, raise timeout`
+        )
+    })
+
+  const hold = Effect.fnUntraced(function* <A extends Checkout | undefined>(
+    opening: Effect.Effect<A, GitFailure, Scope.Scope>
+  ): Effect.fn.Return<A, GitFailure> {
+    const own = yield* Scope.fork(scope, ExecutionStrategy.sequential)
+    const checkout = yield* Effect.onError(Scope.extend(opening, own), () => Scope.close(own, Exit.void))
+    const dropped = [checkout === undefined ? own : held.get(checkout.commit)?.scope]
+    if (checkout !== undefined) held.set(checkout.commit, { checkout, scope: own })
+    for (const [commit, each] of held) {
+      if (held.size <= HELD_CHECKOUTS || commit === checkout?.commit || commit === standing?.checkout?.commit) continue
+      held.delete(commit)
+      dropped.push(each.scope)
+    }
+    for (const each of dropped) if (each) yield* Scope.close(each, Exit.void)
+    return checkout
+  })
+
+  const reach = Effect.fnUntraced(function* (target: Target): Effect.fn.Return<Checkout, GitFailure> {
+    const known = held.get(target.commit)?.checkout
+    if (known !== undefined && (yield* known.isPresent)) return known
+    if (refused?.commit === target.commit) return yield* refused.failure
+    return yield* Effect.tapError(hold(checkouts.obtain(target)), (failure) =>
+      Effect.sync(() => {
+        if (failure.kind === "unusable") refused = { commit: target.commit, failure }
+      })
+    )
+  })
+
+  const lastGood = Effect.gen(function* () {
+    if (standing?.checkout !== undefined) return standing.checkout
+    const commit = yield* Store.readLast(store)
+    return commit === undefined ? undefined : yield* Effect.orElseSucceed(hold(checkouts.open(commit)), () => undefined)
+  })
+
+  const advance = Effect.gen(function* () {
+    // A pin may be the id of a tag, whose commit only a fetch can tell.
+    const pinned = settings.pin === undefined ? undefined : yield* Store.readLast(store)
+    const target = pinned === undefined ? remote.lookUp : Effect.succeed({ ref: pinned, commit: pinned })
+    const outcome = yield* Effect.either(
+      timed(Effect.flatMap(target, (found) => (found ? reach(found) : Effect.succeed(undefined))))
+    )
+    const next: Standing = Either.isRight(outcome)
+      ? { checkout: outcome.right }
+      : { checkout: yield* lastGood, failure: outcome.left }
+    // Git words one outage differently each time, which is no change.
+    if (standing && standing.checkout === next.checkout && standing.failure?.kind === next.failure?.kind)
+      return Object.assign(standing, next)
+    if (next.failure === undefined) yield* Store.writeLast(store, next.checkout?.commit)
+    yield* Store.sweep(store)
+    standing = next
+    return next
+  })
+
+  // Callers share the next update and never one that has begun, which may have missed their push. Only a failure
+  // that they have waited for is good enough, so that nobody sits out two timeouts.
+  const released = unavailable("it has been released")
+  const shareUpdate = makeInFlight<Standing>(scope, Effect.succeed({ failure: released }))
+  const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  let begun = 0
+  let ended = 0
+  const update = Effect.suspend(() => {
+    const hasWaited = begun > ended
+    const work = Effect.suspend(() => {
+      begun++
+      return hasWaited && standing?.failure ? Effect.succeed(standing) : advance
+    })
+    return shareUpdate(
+      String(begun),
+      inTurn(
+        Effect.ensuring(
+          work,
+          Effect.sync(() => ended++)
+        )
+      )
+    )
+  })
+
+  const shareRestore = makeInFlight<Checkout, GitFailure>(scope, Effect.fail(released))
+  const checkoutOf = (commit: string): Effect.Effect<Checkout, GitFailure> =>
+    Effect.suspend(() => {
+      const known = held.get(commit)?.checkout
+      const restore = shareRestore(commit, timed(reach({ ref: commit, commit })))
+      return known ? Effect.flatMap(known.isPresent, (is) => (is ? Effect.succeed(known) : restore)) : restore
+    })
+
+  return { standing: () => standing, update, checkoutOf }
+})

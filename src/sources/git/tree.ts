@@ -1,0 +1,119 @@
+import * as Effect from "effect/Effect"
+import { isAbsolutePath } from "../../skill/resourcePath.js"
+import { type GitFailure, tooLarge, unavailable } from "./GitFailure.js"
+import { type RunGit, runLocally } from "./runGit.js"
+import type { GitLimits } from "./settings.js"
+
+/** A fetched repository. */
+export interface Objects {
+  readonly run: RunGit
+  readonly gitDir: string
+}
+
+export interface TreeEntry {
+  readonly kind: "file" | "executable" | "link" | "submodule"
+  readonly id: string
+  readonly size: number
+  readonly path: string
+}
+
+const kindOf = (mode: number): TreeEntry["kind"] =>
+  mode === 0o160000 ? "submodule" : mode === 0o120000 ? "link" : mode & 0o100 ? "executable" : "file"
+
+export const listTree = (
+  objects: Objects,
+  commit: string,
+  limits: GitLimits
+): Effect.Effect<Array<TreeEntry>, GitFailure> =>
+  runLocally(objects.run, {
+    gitDir: objects.gitDir,
+    args: ["ls-tree", "-r", "-l", "-z", "--full-tree", commit],
+    cap: { bytes: limits.indexBytes, failure: tooLarge("The list of the repository's files", "indexBytes", limits) }
+  }).pipe(
+    Effect.map((listing) =>
+      Array.from(
+        listing.toString().matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g),
+        ([, mode = "", id = "", size, path = ""]) => ({
+          kind: kindOf(Number.parseInt(mode, 8)),
+          id,
+          size: Number(size) || 0,
+          path
+        })
+      )
+    )
+  )
+
+// The ids must fit on a Windows command line.
+const BATCH_FILES = 400
+const BATCH_BYTES = 16 * 1024 * 1024
+
+/** Hands over the entries' bytes as they were committed, a batch at a time. No attribute or filter has a say. */
+export const readBlobs = Effect.fnUntraced(function* (
+  { run, gitDir }: Objects,
+  entries: ReadonlyArray<TreeEntry>,
+  use: (blobs: ReadonlyArray<readonly [TreeEntry, Buffer]>) => Effect.Effect<void, GitFailure>
+): Effect.fn.Return<void, GitFailure> {
+  const batches: Array<{ entries: Array<TreeEntry>; bytes: number }> = []
+  for (const entry of entries) {
+    const last = batches.at(-1)
+    if (last && last.entries.length < BATCH_FILES && last.bytes + entry.size <= BATCH_BYTES) {
+      last.entries.push(entry)
+      last.bytes += entry.size
+    } else batches.push({ entries: [entry], bytes: entry.size })
+  }
+  const failure = unavailable("git gave files of other sizes than it had listed")
+  for (const { entries, bytes } of batches) {
+    const args = ["show", "--no-textconv", ...entries.map(({ id }) => id), "--"]
+    const joined = yield* runLocally(run, { gitDir, args, cap: { bytes, failure } })
+    if (joined.length !== bytes) return yield* failure
+    let end = 0
+    yield* use(
+      entries.map((entry) => {
+        end += entry.size
+        return [entry, joined.subarray(end - entry.size, end)]
+      })
+    )
+  }
+})
+
+const MAX_HOPS = 40
+
+/** Where a path leads once the repository's links are followed. Nothing if it leaves the repository, or loops. */
+export const followLinks = (links: ReadonlyMap<string, string>, path: string): string | undefined => {
+  const pending = path.split("/").reverse()
+  const reached: Array<string> = []
+  let hops = 0
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (name === "" || name === ".") continue
+    if (name === "..") {
+      if (reached.pop() === undefined) return undefined
+      continue
+    }
+    const target = links.get([...reached, name].join("/"))
+    if (target === undefined) reached.push(name)
+    else if (++hops > MAX_HOPS || isAbsolutePath(target)) return undefined
+    else pending.push(...target.split("/").reverse())
+  }
+  return reached.join("/")
+}
+
+const isBelowAny = (folders: ReadonlySet<string>, path: string): boolean => {
+  for (let end = path.length; end > 0; end = path.lastIndexOf("/", end - 1)) {
+    if (folders.has(path.slice(0, end))) return true
+  }
+  return folders.has("")
+}
+
+/** The entries below `root`, and those that its links lead to. `targets` has where each link ends. */
+export const neededFor = (
+  root: string,
+  entries: ReadonlyArray<TreeEntry>,
+  targets: ReadonlyMap<string, string | undefined>
+): Array<TreeEntry> => {
+  const needed = new Set([root])
+  for (let round = 0, before = 0; round < MAX_HOPS && needed.size > before; round++) {
+    before = needed.size
+    for (const [link, target] of targets) if (target !== undefined && isBelowAny(needed, link)) needed.add(target)
+  }
+  return entries.filter(({ path }) => isBelowAny(needed, path))
+}

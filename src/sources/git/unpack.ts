@@ -1,0 +1,100 @@
+import * as fs from "node:fs/promises"
+import { dirname, join, relative } from "node:path"
+import * as Effect from "effect/Effect"
+import { MAX_PATH_LENGTH } from "../../skill/resourcePath.js"
+import { GitFailure, inCache, tooLarge } from "./GitFailure.js"
+import { type Gap, MANIFEST_FILE, type Manifest } from "./Manifest.js"
+import type { Settings } from "./settings.js"
+import { followLinks, listTree, neededFor, type Objects, readBlobs, type TreeEntry } from "./tree.js"
+
+/** A tree can be made by hand, with names that git itself would never check out. U+FFFD marks one that is not UTF-8. */
+const UNSAFE_NAME = /^(?:[. ]*|\.git[. ]*|git~1)$|[\\\0\uFFFD]/i
+const isSafe = (path: string): boolean =>
+  !(process.platform === "win32" && path.includes(":")) &&
+  path
+    .replace(/\p{Cf}/gu, "")
+    .split("/")
+    .every((name) => !UNSAFE_NAME.test(name))
+
+/** What a disk says to a name that it cannot hold, such as one that differs from another in letter case alone. */
+const NAME_REFUSALS = new Set(["EEXIST", "ENOTDIR", "EISDIR", "ENAMETOOLONG", "EINVAL", "EILSEQ", "EPERM"])
+
+const LFS_POINTER = Buffer.from("version https://git-lfs.github.com/spec/")
+
+/** A repository that is itself one skill takes its folder's name from here, as a clone would. */
+const folderNameOf = (url: string): string =>
+  /([\w-][\w.-]{0,99}?)(?:\/?\.git)?\/*$/.exec(url.slice(-200))?.[1] ?? "repository"
+
+/**
+ * Writes what `path` needs of a commit into the new folder `draft`. Git checks nothing out, so nothing that the
+ * repository or the user has configured can run or change a byte.
+ */
+export const unpack = Effect.fnUntraced(function* (
+  objects: Objects,
+  commit: string,
+  draft: string,
+  { address, path, limits }: Settings
+): Effect.fn.Return<void, GitFailure> {
+  const subject = `commit ${commit.slice(0, 12)} of ${address.url}`
+  const checkSize = (entries: ReadonlyArray<TreeEntry>): Effect.Effect<void, GitFailure> => {
+    if (entries.length > limits.checkoutFiles)
+      return tooLarge(`The number of files in ${subject}`, "checkoutFiles", limits)
+    const bytes = entries.reduce((sum, { size }) => sum + size, 0)
+    return bytes > limits.checkoutBytes ? tooLarge(`The size of ${subject}`, "checkoutBytes", limits) : Effect.void
+  }
+
+  const all = yield* listTree(objects, commit, limits)
+  const allLinks = all.filter(({ kind, size }) => kind === "link" && size <= MAX_PATH_LENGTH)
+  yield* checkSize(allLinks)
+  const links = new Map<string, string>()
+  yield* readBlobs(objects, allLinks, (blobs) =>
+    Effect.sync(() => {
+      for (const [link, bytes] of blobs) links.set(link.path, bytes.toString())
+    })
+  )
+  const root = followLinks(links, path)
+  if (root === undefined || (root !== "" && !(isSafe(root) && all.some((each) => each.path.startsWith(`${root}/`)))))
+    return yield* new GitFailure({ kind: "unusable", reason: `${subject} has no folder "${path}"` })
+  const targets = new Map(Array.from(links.keys(), (link) => [link, followLinks(links, link)]))
+  const needed = neededFor(root, all, targets)
+  yield* checkSize(needed)
+
+  const files = `files/${folderNameOf(address.url)}`
+  const placeOf = (inside: string): string => join(draft, files, inside)
+  const gaps: Array<Gap> = []
+  const create = (entry: TreeEntry, step: (place: string) => Promise<unknown>): Promise<unknown> =>
+    step(placeOf(entry.path)).catch((cause: NodeJS.ErrnoException) => {
+      if (!NAME_REFUSALS.has(cause.code ?? "")) throw cause
+      gaps.push({ path: entry.path, kind: "name" })
+    })
+
+  const kept = needed.filter(({ path, kind }) => {
+    const target = kind === "link" ? targets.get(path) : ""
+    const isLost = target === undefined || (target !== "" && !isSafe(target))
+    const gap = !isSafe(path) ? "name" : kind === "submodule" ? kind : isLost ? "link" : undefined
+    if (gap !== undefined) gaps.push({ path, kind: gap })
+    return gap === undefined
+  })
+  // Folders first and links last, so that nothing is ever written through a link.
+  yield* inCache(() => fs.mkdir(placeOf(root), { recursive: true }))
+  for (const folder of new Set(kept.map((entry) => dirname(placeOf(entry.path)))))
+    yield* Effect.ignore(inCache(() => fs.mkdir(folder, { recursive: true }))) // Its files will tell what is wrong.
+  const write = ([entry, bytes]: readonly [TreeEntry, Buffer]): Effect.Effect<unknown, GitFailure> => {
+    if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
+    const mode = entry.kind === "executable" ? 0o555 : 0o444
+    return inCache(() => create(entry, (place) => fs.writeFile(place, bytes, { flag: "wx", mode })))
+  }
+  yield* readBlobs(
+    objects,
+    kept.filter(({ kind }) => kind !== "link"),
+    (blobs) => Effect.forEach(blobs, write, { concurrency: 8, discard: true })
+  )
+  for (const link of kept.filter(({ kind }) => kind === "link")) {
+    const target = placeOf(targets.get(link.path) ?? "")
+    yield* inCache(() =>
+      create(link, async (place) => fs.symlink(relative(await fs.realpath(dirname(place)), target) || ".", place))
+    )
+  }
+  const manifest: Manifest = { files, root, gaps: gaps.sort((left, right) => (left.path < right.path ? -1 : 1)) }
+  yield* inCache(() => fs.writeFile(join(draft, MANIFEST_FILE), JSON.stringify(manifest)))
+})
