@@ -50,13 +50,14 @@ export const parseAddress = (given: string): Either.Either<Address, string> => {
   return holdsSecret ? Either.left("Only an https URL can hold a password or a token") : Either.right({ url: text })
 }
 
-/** Text from git or its server, without the address's credentials in any spelling. */
+/** Text from git or its server, without credentials: the address's, or those that the user's `insteadOf` added. */
 export const conceal = ({ login }: Address, text: string): string => {
-  if (login === undefined) return text
+  const plain = text.replace(/\/\/[^/\s]*@/g, "//")
+  if (login === undefined) return plain
   const [username, password] = [Redacted.value(login.username), login.password ? Redacted.value(login.password) : ""]
-  const basic = Buffer.from(`${username}:${password}`).toString("base64")
-  return [basic, password, encodeURIComponent(password), username, encodeURIComponent(username)]
-    .filter((secret) => secret !== "")
+  // Beside a password, a short name is an account and no token.
+  const secrets = [password, password === "" || username.length >= 16 ? username : ""].filter((secret) => secret !== "")
+  return [Buffer.from(`${username}:${password}`).toString("base64"), ...secrets, ...secrets.map(encodeURIComponent)]
     .sort((left, right) => right.length - left.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, "***"), text.replace(/\/\/[^/\s]*@/g, "//"))
+    .reduce((rest, secret) => rest.replaceAll(secret, "***"), plain)
 }
