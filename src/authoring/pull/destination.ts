@@ -1,0 +1,81 @@
+import * as fs from "node:fs/promises"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { Resource } from "../../skill/Skill.js"
+import { isAbandoned, ownerMark } from "../../system/owner.js"
+import { onDisk, type SkillWriteFailed } from "../../system/writeSkillFolder.js"
+
+const STAGING_PREFIX = ".pulling-"
+
+const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true })
+
+/**
+ * A folder for drafts, inside `out` so that one rename moves each into place. It goes when the Scope closes, or with
+ * the next pull if this process is killed.
+ */
+export const stagingIn = (out: string, skill: string): Effect.Effect<string, SkillWriteFailed, Scope.Scope> =>
+  Effect.acquireRelease(
+    onDisk(skill, out, async () => {
+      const made = await fs.mkdir(out, { recursive: true })
+      for (const name of await fs.readdir(out))
+        if (name.startsWith(STAGING_PREFIX) && (await isAbandoned(join(out, name)))) await remove(join(out, name))
+      return { staging: join(out, STAGING_PREFIX + ownerMark()), isNew: made !== undefined }
+    }),
+    ({ staging, isNew }) =>
+      Effect.ignoreLogged(
+        onDisk(skill, out, async () => {
+          await remove(staging)
+          if (isNew) await fs.rmdir(out).catch(() => {})
+        })
+      )
+    // Some agents search hidden folders too, but none searches one of this name.
+  ).pipe(Effect.map(({ staging }) => join(staging, "node_modules")))
+
+/** How what stands at a skill's place compares with its draft. */
+export type Occupant = "none" | "same" | "differs" | "repository"
+
+/** Follows no link, and stops at the first difference. */
+const holdsOnly = async (folder: string, draft: string, files: ReadonlyArray<Resource>): Promise<boolean> => {
+  const missing = new Map(files.map((file) => [file.path, file]))
+  const pending = [""]
+  for (let prefix = pending.pop(); prefix !== undefined; prefix = pending.pop()) {
+    for (const name of await fs.readdir(join(folder, prefix))) {
+      const path = prefix + name
+      const [found, wanted] = [await fs.lstat(join(folder, path)), missing.get(path)]
+      if (found.isDirectory()) {
+        pending.push(`${path}/`)
+        continue
+      }
+      if (!found.isFile() || found.size !== wanted?.size) return false
+      if (process.platform !== "win32" && (found.mode & 0o100) > 0 !== wanted.executable) return false
+      if (!(await fs.readFile(join(folder, path))).equals(await fs.readFile(join(draft, path)))) return false
+      missing.delete(path)
+    }
+  }
+  return missing.size === 0
+}
+
+export const occupantOf = async (folder: string, draft: string, files: ReadonlyArray<Resource>): Promise<Occupant> => {
+  const found = await fs.lstat(folder).catch((cause: NodeJS.ErrnoException) => {
+    if (cause.code !== "ENOENT") throw cause
+  })
+  if (found === undefined) return "none"
+  if (!found.isDirectory()) return "differs"
+  const names = await fs.readdir(folder)
+  if (names.length === 0) return "none"
+  if (names.includes(".git")) return "repository"
+  return (await holdsOnly(folder, draft, files)) ? "same" : "differs"
+}
+
+/** Moves a draft into place. What it replaces is moved aside first, so a link is replaced and never followed. */
+export const putInPlace = async (draft: string, folder: string, occupant: Occupant): Promise<void> => {
+  if (occupant === "same") return
+  if (occupant === "none") return fs.rename(draft, folder)
+  const aside = `${draft}.old`
+  await fs.rename(folder, aside)
+  await fs.rename(draft, folder).catch(async (cause) => {
+    await fs.rename(aside, folder)
+    throw cause
+  })
+}

@@ -1,0 +1,161 @@
+import { join, resolve, sep } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import type { Skills } from "../../service/Skills.js"
+import type { Snapshot } from "../../service/Snapshot.js"
+import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { type Limits, resolveLimits } from "../../skill/Limits.js"
+import type { SkillDescriptor } from "../../skill/Skill.js"
+import { onDisk } from "../../system/writeSkillFolder.js"
+import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
+import { type Draft, type PullError, writeDraft } from "./draft.js"
+import { PullRefused } from "./errors.js"
+import { checkDescriptor } from "./fitness.js"
+
+/** Which skills to pull, and where to. */
+export interface PullOptions {
+  /** The skills, or `"all"` for every one that a folder can hold. */
+  readonly names: ReadonlyArray<string> | "all"
+  /** Each skill becomes the folder `out/<name>`. */
+  readonly out: string
+  /** Replaces a folder that differs. */
+  readonly force?: boolean | undefined
+  /** Decides the project roots, as in any lookup. */
+  readonly cwd?: string | undefined
+  /** `archiveBytes` bounds the size of one skill. */
+  readonly limits?: Partial<Limits> | undefined
+  readonly onProgress?: ((done: number, total: number) => Effect.Effect<void>) | undefined
+}
+
+/** What `pull` did. */
+export interface Pulled {
+  readonly skills: ReadonlyArray<{
+    readonly name: string
+    readonly folder: string
+    readonly source: string
+    readonly outcome: "written" | "replaced" | "unchanged"
+  }>
+  /** What was left out, or may be out of date. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+const CONCURRENCY = 4
+
+const few = (items: ReadonlyArray<string>): string =>
+  items.slice(0, 5).join(", ") + (items.length > 5 ? ` and ${items.length - 5} more` : "")
+
+const isOutage = ({ code }: Diagnostic): boolean => ["provider-failed", "root-missing", "git-stale"].includes(code)
+
+const everyName = (snapshot: Snapshot): Effect.Effect<Map<string, string>, PullRefused> => {
+  const outages = snapshot.diagnostics.filter((each) => isOutage(each) || each.code === "nothing-pinned")
+  if (snapshot.complete && outages.length === 0)
+    return Effect.succeed(new Map(snapshot.skills.map(({ name }) => [name, name])))
+  const why = outages.map(({ path, message }) => (path === undefined ? message : `${path}: ${message}`))
+  const reason = ["The catalog is incomplete, so not all skills are known.", ...why].join(" ")
+  return new PullRefused({ problem: "incomplete", skills: [], reason })
+}
+
+/** Each skill's own name, with the one that it was asked for by, such as `plugin:name`. */
+const checkNames = Effect.fnUntraced(function* (skills: Skills, names: ReadonlyArray<string>, cwd: string | undefined) {
+  const chosen = new Map<string, { readonly asked: string; readonly plugin: string | undefined }>()
+  for (const asked of names) {
+    const skill = yield* skills.get(asked, { cwd })
+    yield* checkDescriptor(skill)
+    const other = chosen.get(skill.name)
+    if (other !== undefined && other.plugin !== skill.plugin) {
+      const reason = `"${other.asked}" and "${asked}" would both be the folder ${skill.name}. Pull only one of them.`
+      return yield* new PullRefused({ problem: "clash", skills: [other.asked, asked], reason })
+    }
+    chosen.set(skill.name, { asked, plugin: skill.plugin })
+  }
+  return new Map(Array.from(chosen, ([name, { asked }]) => [name, asked]))
+})
+
+/** What the catalog says about these skills' own files, or about their sources. */
+const notesOn = ({ diagnostics }: Snapshot, pulled: ReadonlyArray<SkillDescriptor>): Array<Diagnostic> => {
+  const folders = new Set(pulled.map(({ resourceBase }) => resourceBase?.kind === "directory" && resourceBase.path))
+  const isTheirs = (path: string): boolean =>
+    path.split(sep).some((_, index, names) => folders.has(names.slice(0, index).join(sep)))
+  return diagnostics.filter((each) => isOutage(each) || (each.path !== undefined && isTheirs(each.path)))
+}
+
+interface Move extends Draft {
+  readonly name: string
+  readonly draft: string
+  readonly folder: string
+  readonly occupant: Occupant
+}
+
+const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effect<void, PullRefused> => {
+  const refuse = (problem: "repository" | "differs", what: string): Effect.Effect<void, PullRefused> => {
+    const blocked = moves.filter(({ occupant }) => occupant === problem)
+    const reason = `${what}: ${few(blocked.map(({ folder }) => folder))}.`
+    return blocked.length === 0
+      ? Effect.void
+      : new PullRefused({ problem, skills: blocked.map(({ name }) => name), reason })
+  }
+  return Effect.zipRight(
+    refuse("repository", "A git repository is never replaced. Move it away, or pull to another folder"),
+    force ? Effect.void : refuse("differs", "What is there differs from the source, and only --force replaces it")
+  )
+}
+
+/**
+ * Writes skills from any source as folders, for agents that only read a disk. Every skill is copied and checked out
+ * of sight before the first one is moved into place, and each appears whole or not at all.
+ */
+export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulled, PullError> = Effect.fn(
+  "Authoring.pull"
+)(function* (skills: Skills, { names, force = false, cwd, onProgress, ...options }: PullOptions) {
+  const [out, limits] = [resolve(options.out), resolveLimits(options.limits)]
+  const snapshot = yield* skills.snapshot({ cwd })
+  const wanted = [...(yield* names === "all" ? everyName(snapshot) : checkNames(skills, names, cwd))]
+  const staging = wanted[0] === undefined ? out : yield* stagingIn(out, wanted[0][0])
+
+  let done = 0
+  const prepare = Effect.fnUntraced(function* ([name, asked]: readonly [string, string]) {
+    const [draft, folder] = [join(staging, name), join(out, name)]
+    const written = yield* writeDraft(skills, asked, draft, { cwd, limits })
+    const occupant = yield* onDisk(name, folder, () => occupantOf(folder, draft, written.files))
+    return { ...written, name, draft, folder, occupant } satisfies Move
+  })
+  const mayBeSkipped = (failure: PullError): failure is PullRefused =>
+    names === "all" && failure._tag === "PullRefused" && ["tools", "restricted"].includes(failure.problem)
+  const prepared = yield* Effect.forEach(
+    wanted,
+    (each) =>
+      prepare(each).pipe(
+        Effect.map(Either.right),
+        Effect.catchIf(mayBeSkipped, ({ reason }) => Effect.succeed(Either.left(error("pull-skipped", reason)))),
+        Effect.tap(() => onProgress?.(++done, wanted.length) ?? Effect.void)
+      ),
+    { concurrency: CONCURRENCY }
+  )
+  const moves = prepared.flatMap((each) => (Either.isRight(each) ? [each.right] : []))
+  yield* checkOccupants(moves, force)
+  for (const { name, draft, folder, occupant } of moves)
+    yield* onDisk(name, folder, () => putInPlace(draft, folder, occupant))
+
+  const raw = "It is raw. An agent that reads it from disk may load it with no policy."
+  return {
+    skills: moves.map(({ name, folder, skill, occupant }) => ({
+      name,
+      folder,
+      source: skill.source,
+      outcome: occupant === "same" ? "unchanged" : occupant === "none" ? "written" : "replaced"
+    })),
+    diagnostics: [
+      ...(names === "all"
+        ? snapshot.diagnostics
+        : notesOn(
+            snapshot,
+            moves.map(({ skill }) => skill)
+          )
+      ).filter(({ code }) => code !== "withheld"),
+      ...prepared.flatMap((each) => (Either.isLeft(each) ? [each.left] : [])),
+      ...moves.flatMap(({ skill, folder }) =>
+        skill.category === "raw" ? [warning("pull-raw", raw, { path: folder })] : []
+      )
+    ]
+  } satisfies Pulled
+}, Effect.scoped)
