@@ -2,7 +2,7 @@ import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/resourcePath.js"
-import { SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
+import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
 import { yieldToEventLoop } from "../skill/slices.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 
@@ -54,7 +54,8 @@ export const survey = Effect.fnUntraced(function* (
 
     const files: Array<string> = []
     const below: Array<{ readonly name: string; readonly isLink: boolean }> = []
-    for (const entry of entriesOf(place.path).sort((left, right) => compareText(left.name, right.name))) {
+    const entries = entriesOf(place.path).sort((left, right) => compareText(left.name, right.name))
+    for (const entry of entries) {
       const isLink = entry.isSymbolicLink()
       if ((isLink ? statOf(join(place.path, entry.name)) : entry)?.isDirectory())
         below.push({ name: entry.name, isLink })
@@ -64,7 +65,7 @@ export const survey = Effect.fnUntraced(function* (
     const skillFile = own === undefined ? undefined : join(place.path, own)
     const isIgnored =
       (place.depth > 0 && SKIPPED_FOLDERS.has(basename(place.path))) ||
-      (own === undefined && files.includes("pyvenv.cfg"))
+      (own === undefined && entries.some(marksEnvironment))
     const insideIgnored = place.insideIgnored ?? (isIgnored ? place.path : undefined)
     if (!visit({ ...place, files, skillFile, insideIgnored }) || seen.has(place.real)) continue
     seen.add(place.real)

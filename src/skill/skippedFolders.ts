@@ -6,3 +6,7 @@ export const SKIPPED_FOLDERS: ReadonlySet<string> = new Set([
   "__pycache__",
   "site-packages"
 ])
+
+/** Whether an entry of this name makes its folder a Python environment, whatever that folder is called. */
+export const marksEnvironment = ({ name }: { readonly name: string }): boolean =>
+  name === "pyvenv.cfg" || name === "conda-meta"
