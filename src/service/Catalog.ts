@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
+import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../skill/Skill.js"
 import { forEachInSlices } from "../skill/slices.js"
 import type { Entry } from "./Entry.js"
 import { byName, type Listing } from "./listing.js"
@@ -36,10 +36,8 @@ const statusOf = ({ provider: { name, members }, failure, inherited, searched }:
   searched
 })
 
-const withheld = ({ name, path, provider, tools }: SkillDescriptor): Diagnostic => {
-  const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
-  return warning("withheld", `"${name}" is raw, so no model sees it. To allow it, ${cure}.`, { path })
-}
+const withheld = (skill: SkillDescriptor): Diagnostic =>
+  warning("withheld", `"${skill.name}" ${whyWithheld(skill)}`, { path: skill.path })
 
 const assemble = Effect.fnUntraced(function* (
   entries: ReadonlyArray<Entry>,

@@ -1,5 +1,6 @@
 import { type Candidate, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
+import { claimsRaw } from "../skill/file/access.js"
 import { validName } from "../skill/names.js"
 import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
 import type { AnyTool } from "../skill/Tool.js"
@@ -16,7 +17,7 @@ export interface Entry {
 }
 
 /** The fields that decide who may reach a skill. */
-export type Access = Pick<SkillFields, "category" | "modelInvocable" | "userInvocable">
+export type Access = Pick<SkillFields, "category" | "metadata" | "modelInvocable" | "userInvocable">
 
 const optionalKeys = [
   "whenToUse",
@@ -59,7 +60,7 @@ const summarize = (skill: Candidate, category: SkillCategory, tool: AnyTool): To
 /** Fills in the defaults and applies the host's word. Keys that a descriptor does not have are dropped. */
 export const describe = (skill: Candidate, provider: Registration): SkillDescriptor => {
   const name = validName(skill.name) ?? skill.name
-  const category = skill.category === "raw" || provider.host.category === "raw" ? "raw" : "standard"
+  const category = claimsRaw(skill) || provider.host.category === "raw" ? "raw" : "standard"
   const load = category === "raw" ? loadLevel(skill, name, provider) : undefined
   const descriptor: SkillDescriptor & Record<string, unknown> = {
     name,
@@ -89,14 +90,14 @@ export const toEntry = (candidate: Candidate, provider: Registration): Entry => 
 })
 
 export const stricterOf = (left: Access, right: Access): Access => ({
-  category: left.category === "raw" || right.category === "raw" ? "raw" : "standard",
+  category: claimsRaw(left) || claimsRaw(right) ? "raw" : "standard",
   modelInvocable: left.modelInvocable !== false && right.modelInvocable !== false,
   userInvocable: left.userInvocable !== false && right.userInvocable !== false
 })
 
 /** Whether a skill's own file closes anything that its listing left open. */
 export const isStricter = (found: Access, listed: SkillDescriptor): boolean =>
-  (found.category === "raw" && listed.category !== "raw") ||
+  (claimsRaw(found) && listed.category !== "raw") ||
   (found.modelInvocable === false && listed.modelInvocable) ||
   (found.userInvocable === false && listed.userInvocable)
 

@@ -54,12 +54,21 @@ export const readContent = (provider: Registration, locator: string): Effect.Eff
     }
   )
 
+/** With no discovery to list a skill's tools, they are asked for along with it. */
+const readPinned = (provider: Registration, name: string): Effect.Effect<SkillContent, GetError> => {
+  const { tools } = provider.members
+  const content = readContent(provider, name)
+  if (tools === undefined) return content
+  const own = callProvider(provider, getErrorTags, () => tools(name))
+  return Effect.zipWith(content, own, (skill, found) => ({ ...skill, tools: found }))
+}
+
 const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.fn.Return<Answer> {
   const names = [...new Set(provider.members.names)]
   const results = new Map<string, Either.Either<SkillContent, GetError>>()
   const readAll = Effect.forEach(
     names,
-    (name) => Effect.map(Effect.either(readContent(provider, name)), (result) => results.set(name, result)),
+    (name) => Effect.map(Effect.either(readPinned(provider, name)), (result) => results.set(name, result)),
     { concurrency: PINNED_CONCURRENCY, discard: true }
   )
   // One timeout covers them all, or a dead source would cost it once for every few names.
@@ -144,9 +153,11 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   lastGood: Effect.Effect<ReadonlyArray<Entry>>
 ): Effect.fn.Return<Listing, never, Scope.Scope> {
   yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": question.cwd })
+  // Not the name that the host gave it: a series for each tenant would grow without bound.
+  const kind = provider.members.name
   const answer = yield* Metric.trackDuration(
     ask(provider, question),
-    Metric.tagged(metrics.discoveryDuration, "provider", provider.name)
+    Metric.tagged(metrics.discoveryDuration, "provider", kind)
   )
   const { failure } = answer
   const diagnostics = listOf(answer.diagnostics, isDiagnostic)
@@ -161,7 +172,7 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
     entries.push(entry)
   })
   if (failure !== undefined) {
-    yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", provider.name))
+    yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
     const answered = new Set(entries.map(({ locator }) => locator))
     for (const entry of yield* lastGood) if (!answered.has(entry.locator)) entries.push(entry)
     diagnostics.push(

@@ -1,14 +1,16 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Cause, Effect, Layer, Queue, Stream } from "effect"
+import { Cause, Effect, Layer, Metric, Queue, Stream } from "effect"
 import {
   ChangeFeed,
   MemoryProvider,
   providerLayer,
+  SecureSkill,
   SkillDiscovery,
   SkillProvider,
   SkillService
 } from "../../src/index.js"
-import { namesOf, serviceOf, settle, skill } from "../support/service.js"
+import { bank, bankPolicy } from "../support/guarded.js"
+import { codesOf, namesOf, serviceOf, settle, skill } from "../support/service.js"
 
 const defectOf = (effect) =>
   Effect.map(Effect.exit(effect), (exit) =>
@@ -57,6 +59,39 @@ describe("a hand-made provider", () => {
       const { revision } = yield* skills.snapshot()
       yield* Effect.zipRight(Queue.offer(events, 1), settle)
       expect((yield* skills.snapshot()).revision).toBe(revision + 1)
+    })
+  )
+
+  it.scoped("cannot serve as standard a skill whose metadata says that it is raw", () =>
+    Effect.gen(function* () {
+      const raw = skill("a", { category: "standard", metadata: { Category: " Raw" } })
+      for (const layer of [
+        providerLayer(rows(raw)),
+        providerLayer(rows(skill("a"), raw)),
+        MemoryProvider.layer([raw])
+      ]) {
+        const skills = yield* serviceOf(layer)
+        expect(yield* defectOf(skills.get("a", { invoker: "model" }))).toContain("SkillNotFound")
+        expect(codesOf(yield* skills.snapshot())).toEqual(["withheld"])
+      }
+    })
+  )
+
+  it.scoped("keeps the tools and policy of a pinned skill", () =>
+    Effect.gen(function* () {
+      const secured = SecureSkill.make(bank().skill, bankPolicy)
+      const skills = yield* serviceOf(MemoryProvider.layer([secured], { discovery: false }))
+      expect(yield* skills.callTool("bank", "quote", { amount: 1 })).toEqual({ moved: 1 })
+      expect(yield* defectOf(skills.callTool("bank", "close", { amount: 1 }))).toContain("ToolBlocked")
+    })
+  )
+
+  it.scoped("is counted under its own name, and not under each tenant's", () =>
+    Effect.gen(function* () {
+      const failing = { ...rows(skill("a")), discover: () => Effect.die("down") }
+      yield* (yield* serviceOf({ layer: providerLayer(failing), name: "tenant-17" })).list()
+      const tags = (yield* Metric.snapshot).flatMap(({ metricKey }) => metricKey.tags.map(({ value }) => value))
+      expect([tags.includes("rows"), tags.includes("tenant-17")]).toEqual([true, false])
     })
   )
 })
