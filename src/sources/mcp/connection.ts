@@ -1,0 +1,124 @@
+import { type Client, ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client"
+import { SKILLS_EXTENSION_ID } from "@modelcontextprotocol/client/ext/skills"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { LimitExceeded, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import { Absent, failureOf, saysAbsent } from "./failures.js"
+import { openSession, type Session } from "./session.js"
+import type { Settings } from "./settings.js"
+import { messageBytes } from "./transport.js"
+
+/** The server, connected to on first use and again after a drop. */
+export interface Connection {
+  readonly hasExtension: Effect.Effect<boolean, SourceError>
+  readonly request: <A, I>(
+    method: string,
+    params: Record<string, string>,
+    result: Schema.Schema<A, I>
+  ) => Effect.Effect<A, SourceError | Absent>
+}
+
+const anyResult = Schema.standardSchemaV1(Schema.Unknown)
+const FIRST_PAUSE_MILLIS = 250
+const LONGEST_PAUSE_MILLIS = 60_000
+
+const isTimeout = (cause: unknown): boolean => cause instanceof SdkError && cause.code === SdkErrorCode.RequestTimeout
+
+/** `onNews` is called when the listing may have changed. */
+export const makeConnection = Effect.fnUntraced(function* (
+  settings: Settings,
+  onNews: () => void
+): Effect.fn.Return<Connection, never, Scope.Scope> {
+  const closing = new Set<Promise<void>>()
+  let current: Session | undefined
+  let isReleased = false
+  let openedAt = 0
+  let quickLosses = 0
+  let reminder: NodeJS.Timeout | undefined
+
+  const drop = (session: Session | undefined): void => {
+    if (session === undefined || session !== current) return
+    current = undefined
+    const closed: Promise<void> = session.close().then(() => void closing.delete(closed))
+    closing.add(closed)
+    // Announcements are missed until the next connection. A server that keeps dropping it is tried ever more rarely.
+    quickLosses = performance.now() - openedAt > LONGEST_PAUSE_MILLIS ? 0 : quickLosses + 1
+    clearTimeout(reminder)
+    reminder = setTimeout(onNews, Math.min(FIRST_PAUSE_MILLIS * 2 ** quickLosses, LONGEST_PAUSE_MILLIS)).unref()
+  }
+
+  const open = (): Session => {
+    const session: Session = openSession(settings, { onListChanged: onNews, onLost: () => drop(session) })
+    session.ready.catch(() => drop(session))
+    openedAt = performance.now()
+    return session
+  }
+
+  yield* Effect.addFinalizer(() =>
+    Effect.promise(() => {
+      isReleased = true
+      drop(current)
+      clearTimeout(reminder)
+      return Promise.all(closing)
+    })
+  )
+
+  const explain = ({ state }: Session, cause: unknown): SourceError =>
+    state.hasOverflowed
+      ? new LimitExceeded({ subject: "The server's answer", limit: "indexBytes", maximum: messageBytes(settings) })
+      : failureOf(settings, cause, state.stderr)
+
+  const connected: Effect.Effect<Session, SourceError> = Effect.suspend(() => {
+    if (isReleased) return new SkillUnavailable({ reason: "it has been released" })
+    current ??= open()
+    const session = current
+    return Effect.tryPromise({
+      try: () => session.ready.then(() => session),
+      catch: (cause) => explain(session, cause)
+    })
+  })
+
+  /** Every request only reads, so one that met a dead connection is safe to send once more. */
+  const send = Effect.fnUntraced(function* (
+    ask: (client: Client, signal: AbortSignal) => Promise<unknown>
+  ): Effect.fn.Return<unknown, SourceError | Absent> {
+    for (let isLast = false; ; isLast = true) {
+      const session = yield* connected
+      const answer = yield* Effect.either(
+        Effect.tryPromise({ try: (signal) => ask(session.client, signal), catch: (cause) => ({ cause }) })
+      )
+      if (Either.isRight(answer)) return answer.right
+      const { cause } = answer.left
+      if (saysAbsent(cause)) return yield* new Absent()
+      const failure = explain(session, cause)
+      if (cause instanceof ProtocolError) return yield* Effect.fail(failure)
+      drop(session)
+      if (isLast || isTimeout(cause) || failure._tag !== "SkillUnavailable") return yield* Effect.fail(failure)
+    }
+  })
+
+  return {
+    hasExtension: Effect.flatMap(connected, (session) => {
+      const capabilities = session.client.getServerCapabilities()
+      if (capabilities === undefined) return Effect.fail(explain(session, "the connection closed"))
+      const isDeclared = Predicate.isRecord(capabilities.extensions?.[SKILLS_EXTENSION_ID])
+      // An HTTP server can be upgraded without a drop, and tells its capabilities only to a new connection.
+      if (!isDeclared && settings.url !== undefined) drop(session)
+      return Effect.succeed(isDeclared)
+    }),
+    request: (method, params, result) =>
+      Effect.flatMap(
+        send((client, signal) =>
+          client.request({ method, params }, anyResult, { signal, timeout: settings.timeoutMillis })
+        ),
+        (answer) =>
+          Effect.mapError(
+            Schema.decodeUnknown(result)(answer),
+            () => new SkillUnavailable({ reason: `its answer to ${method} is malformed` })
+          )
+      )
+  }
+})

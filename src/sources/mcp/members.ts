@@ -1,0 +1,86 @@
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { makeInFlight } from "../../provider/inFlight.js"
+import { Rank } from "../../provider/Provider.js"
+import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { type DiscoveryNotSupported, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import { makeConnection } from "./connection.js"
+import type { Entry } from "./entries.js"
+import { fetchListing, isSameListing, type Listing, sourceOf } from "./listing.js"
+import { makeReader } from "./reader.js"
+import type { Settings } from "./settings.js"
+
+/** The least time between two looks, however often the server announces. */
+const REST_MILLIS = 100
+
+export const makeMembers = Effect.fnUntraced(function* (
+  settings: Settings
+): Effect.fn.Return<ProviderMembers, never, Scope.Scope> {
+  const { name, pollMillis, timeoutMillis } = settings
+  const changes = yield* Queue.sliding<void>(1)
+  const news = yield* Queue.sliding<void>(1)
+  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  let looks = 0
+  let listing: Listing | undefined
+  let held = new Map<string, Entry>()
+  let isAnswering = false
+  let isWanted = false
+
+  const connection = yield* makeConnection(settings, () => Queue.unsafeOffer(news, undefined))
+  const share = makeInFlight<Listing, SourceError | DiscoveryNotSupported>(
+    yield* Effect.scope,
+    Effect.fail(new SkillUnavailable({ reason: "it has been released" }))
+  )
+
+  // A change is announced whoever finds it, since the listings of other cwds are stale too.
+  const relist = Effect.gen(function* () {
+    isWanted = true
+    const next = yield* fetchListing(settings, connection, listing)
+    if (listing !== undefined && !isSameListing(listing, next)) yield* changes.offer()
+    listing = next
+    held = new Map(next.entries)
+    isAnswering = true
+    return next
+  })
+  // Each look has a key of its own, so it never joins a listing that began before the news came.
+  const list = Effect.suspend(() => share(String(looks), oneAtATime(relist)))
+
+  // An outage is announced once. The service then asks by itself until it is over.
+  const look = Effect.suspend(() => {
+    if (!isWanted) return Effect.void
+    looks++
+    return Effect.catchAll(list, () => {
+      const isNews = isAnswering
+      isAnswering = false
+      isWanted = false
+      return isNews ? changes.offer() : Effect.void
+    })
+  })
+  const watch = (millis: number): Effect.Effect<never> =>
+    Effect.forever(Effect.all([Effect.timeoutOption(news.take, millis), look, Effect.sleep(REST_MILLIS)]))
+
+  return {
+    name,
+    rank: Rank.remote,
+    // A call may have to connect before it asks.
+    timeout: 2 * timeoutMillis,
+    ...makeReader(settings, connection, {
+      get: (uri) => held.get(uri),
+      replace: (uri, entry) => {
+        if (held.has(uri) && held.get(uri)?.version !== entry?.version) Queue.unsafeOffer(news, undefined)
+        if (entry === undefined) held.delete(uri)
+        else held.set(uri, entry)
+      }
+    }),
+    discover: () =>
+      Effect.map(list, ({ candidates, diagnostics }) => ({
+        candidates: [...candidates.values()],
+        diagnostics,
+        searched: [sourceOf(settings)]
+      })),
+    changes:
+      pollMillis === undefined ? undefined : Stream.merge(Stream.fromQueue(changes), Stream.execute(watch(pollMillis)))
+  }
+})

@@ -1,0 +1,131 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import type { SkillContent } from "../../provider/Provider.js"
+import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { readSkillFile } from "../../skill/file/parse.js"
+import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { matchPath, SKILL_FILE } from "../../skill/resourcePath.js"
+import {
+  type GetError,
+  InvalidSkill,
+  LimitExceeded,
+  ResourceNotFound,
+  SkillNotFound,
+  SkillVerificationFailed,
+  type SourceError
+} from "../../skill/SkillError.js"
+import type { Connection } from "./connection.js"
+import { digestOf, type Entry, isSameUri, readEntry } from "./entries.js"
+import { differingKey } from "./frontmatter.js"
+import { getEntry } from "./pages.js"
+import type { Settings } from "./settings.js"
+
+const Contents = Schema.Struct({
+  contents: Schema.Array(
+    Schema.Union(
+      Schema.Struct({ uri: Schema.String, text: Schema.String }),
+      Schema.Struct({ uri: Schema.String, blob: Schema.String })
+    )
+  )
+})
+
+const mismatch = (reason: string): SkillVerificationFailed => new SkillVerificationFailed({ reason })
+
+/** The entries that reads are checked against. */
+interface Held {
+  readonly get: (uri: string) => Entry | undefined
+  readonly replace: (uri: string, entry: Entry | undefined) => void
+}
+
+export const makeReader = (
+  { limits }: Settings,
+  connection: Connection,
+  held: Held
+): Pick<ProviderMembers, "get" | "readResource" | "listResources"> => {
+  const download = Effect.fnUntraced(function* (entry: Entry, path: string): Effect.fn.Return<Uint8Array, SourceError> {
+    const file = entry.files.get(path)
+    if (file === undefined) return yield* mismatch(`its entry does not list ${path}`)
+    const limit = path === SKILL_FILE ? "skillFileBytes" : "resourceBytes"
+    if (file.size > limits[limit]) return yield* new LimitExceeded({ subject: path, limit, maximum: limits[limit] })
+    const { contents } = yield* Effect.catchTag(
+      connection.request("resources/read", { uri: file.uri }, Contents),
+      "Absent",
+      () => Effect.succeed({ contents: [] })
+    )
+    const content = contents.find(({ uri }) => isSameUri(uri, file.uri))
+    if (content === undefined) return yield* mismatch(`its entry lists ${path}, which the server does not give`)
+    const bytes =
+      "text" in content ? new TextEncoder().encode(content.text) : new Uint8Array(Buffer.from(content.blob, "base64"))
+    if (bytes.length !== file.size)
+      return yield* mismatch(`the size of ${path} is ${bytes.length} bytes, and its entry says ${file.size}`)
+    return digestOf(bytes) === file.digest ? bytes : yield* mismatch(`the digest of ${path} is not its entry's`)
+  })
+
+  const skillFile = Effect.fnUntraced(function* (
+    entry: Entry
+  ): Effect.fn.Return<{ readonly bytes: Uint8Array; readonly skill: SkillContent }, SourceError> {
+    const bytes = yield* download(entry, SKILL_FILE)
+    const skill = yield* Effect.catchTag(
+      readSkillFile(bytes, { path: entry.uri, folder: entry.folders.at(-1) ?? "", limits }),
+      "InvalidSkill",
+      ({ reason }) => mismatch(`its frontmatter is not its entry's. ${reason}`)
+    )
+    const key = differingKey(entry.frontmatter, skill.frontmatter ?? {})
+    if (key === undefined) return { bytes, skill }
+    return yield* mismatch(`its frontmatter differs from its entry's in ${JSON.stringify(key.slice(0, 80))}`)
+  })
+
+  const refresh = Effect.fnUntraced(function* (uri: string): Effect.fn.Return<Entry, GetError> {
+    const value = yield* Effect.catchTag(getEntry(connection, uri), "Absent", () => {
+      held.replace(uri, undefined)
+      return new SkillNotFound({ skill: uri })
+    })
+    const entry = yield* Either.mapLeft(readEntry(value, limits), (reason) => new InvalidSkill({ reason, path: uri }))
+    if (!isSameUri(entry.uri, uri)) return yield* mismatch("the server answered with another skill's entry")
+    held.replace(uri, entry)
+    return entry
+  })
+
+  const entryAt = (uri: string): Effect.Effect<Entry, GetError> =>
+    Effect.orElse(Effect.fromNullable(held.get(uri)), () => refresh(uri))
+
+  /** A mismatch may only mean that the skill has changed, so it is read once more if its entry has. */
+  const verified = Effect.fnUntraced(function* <A, E extends { readonly _tag: string }>(
+    uri: string,
+    read: (entry: Entry) => Effect.Effect<A, E>
+  ): Effect.fn.Return<A, E | GetError> {
+    const entry = yield* entryAt(uri)
+    const first = yield* Effect.either(read(entry))
+    if (Either.isRight(first) || first.left._tag !== "SkillVerificationFailed") return yield* first
+    const fresh = yield* Effect.catchIf(
+      refresh(uri),
+      ({ _tag }) => _tag !== "SkillNotFound",
+      () => Effect.succeed(entry)
+    )
+    return yield* fresh.version === entry.version ? Effect.fail(first.left) : read(fresh)
+  })
+
+  const definition = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<SkillContent, SourceError> {
+    const { skill } = yield* skillFile(entry)
+    if (!entry.files.has(SIDECAR_PATH)) return skill
+    const { modelInvocable } = parseSidecar(yield* download(entry, SIDECAR_PATH), SIDECAR_PATH)
+    return modelInvocable ? skill : { ...skill, modelInvocable }
+  })
+
+  const resource = (entry: Entry, wanted: string): Effect.Effect<Uint8Array, SourceError | ResourceNotFound> => {
+    const path = matchPath(wanted, [...entry.files.keys()])
+    if (path === undefined) return new ResourceNotFound({ path: wanted })
+    return path === SKILL_FILE ? Effect.map(skillFile(entry), ({ bytes }) => bytes) : download(entry, path)
+  }
+
+  return {
+    get: (uri) => verified(uri, definition),
+    readResource: (uri, path) => verified(uri, (entry) => resource(entry, path)),
+    listResources: (uri) =>
+      Effect.map(
+        Effect.suspend(() => entryAt(uri)),
+        ({ files }) => [...files].flatMap(([path, { size }]) => (path === SKILL_FILE ? [] : [{ path, size }]))
+      )
+  }
+}
