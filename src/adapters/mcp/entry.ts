@@ -1,0 +1,80 @@
+import { createHash } from "node:crypto"
+import { SKILL_LIMITS, SkillCatalogError, skillEntry } from "@modelcontextprotocol/server/ext/skills"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import type { Access } from "../../agent/Access.js"
+import { Approver } from "../../security/Approver.js"
+import type { Lookup } from "../../service/Skills.js"
+import { isAsciiName } from "../../skill/names.js"
+import { SKILL_FILE } from "../../skill/resourcePath.js"
+import type { SkillDescriptor } from "../../skill/Skill.js"
+import type { ReadResourceError } from "../../skill/SkillError.js"
+import type { ApprovalError } from "../../skill/ToolError.js"
+import { uriOf } from "./uri.js"
+
+/** A skill as the extension lists it. */
+export type SkillEntry = Awaited<ReturnType<typeof skillEntry>>
+
+/** The extension's rules leave no room for this skill. */
+export class NotCarried extends Data.TaggedError("NotCarried")<{ readonly reason: string }> {}
+
+/** The extension does not say who reads. A client learns from the frontmatter whether a skill is for its model. */
+export const readerOf = (access: Access, skill: SkillDescriptor): Lookup =>
+  access.lookup(skill.modelInvocable ? "model" : "user")
+
+/** What keeps a skill out of the extension, as far as its descriptor tells. */
+export const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined => {
+  if (!isAsciiName(name)) return "its name is not ASCII"
+  return load === "REQUIRES_HITL" ? "reading it needs a person's approval, which a listing cannot ask for" : undefined
+}
+
+const tooMany = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.files} files` })
+const tooLarge = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
+
+/** By the SDK's own reader, which is the one that a client compares the entry with. */
+const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, NotCarried> =>
+  Effect.tryPromise({
+    try: () => skillEntry(name, { [SKILL_FILE]: file }),
+    catch: (thrown) =>
+      new NotCarried({
+        reason:
+          thrown instanceof SkillCatalogError
+            ? thrown.problems.map(({ message }) => message).join("; ")
+            : `its ${SKILL_FILE} cannot be parsed`
+      })
+  })
+
+/** Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. */
+export const entryOf = Effect.fnUntraced(
+  function* (
+    access: Access,
+    skill: SkillDescriptor
+  ): Effect.fn.Return<SkillEntry, NotCarried | ReadResourceError | ApprovalError> {
+    const reason = obstacleOf(skill)
+    if (reason !== undefined) return yield* new NotCarried({ reason })
+    const { name } = skill
+    const reader = readerOf(access, skill)
+    const files = yield* Effect.catchTag(
+      access.skills.listResources(name, reader),
+      "ResourceListingNotSupported",
+      () => new NotCarried({ reason: "its source cannot list its files" })
+    )
+    if (files.length >= SKILL_LIMITS.files) return yield* tooMany
+    if (files.reduce((sum, { size = 0 }) => sum + size, 0) > SKILL_LIMITS.bytes) return yield* tooLarge
+
+    const own = yield* access.skills.readResource(name, SKILL_FILE, reader)
+    const entry = yield* parseEntry(name, own)
+    const resources = typeof entry.resources === "string" ? [] : [...entry.resources]
+    let total = own.length
+    for (const { path } of files) {
+      const bytes = yield* access.skills.readResource(name, path, reader)
+      total += bytes.length
+      if (total > SKILL_LIMITS.bytes) return yield* tooLarge
+      const digest = `sha256:${createHash("sha256").update(bytes).digest("hex")}`
+      resources.push({ uri: uriOf(name, path), digest, size: bytes.length })
+    }
+    return { ...entry, resources }
+  },
+  // A file may have turned raw since it was listed. Nobody is asked for the sake of a digest.
+  Effect.provideService(Approver, { ask: () => Effect.succeed(false) })
+)

@@ -1,0 +1,128 @@
+import { readRequestBody } from "@modelcontextprotocol/server"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
+import { SkillService } from "../../service/SkillService.js"
+import type { Snapshot } from "../../service/Snapshot.js"
+import { contextOf, type SkillsClient } from "../promise/client.js"
+import { type Handle, handleOf, open, runIn } from "../promise/Handle.js"
+import { makeDispatch } from "./endpoints.js"
+import { NOT_JSON, rejection, tooLarge } from "./errors.js"
+import { hostGuard, hostnameOf, isLoopback } from "./hosts.js"
+import { instructionsFor } from "./instructions.js"
+import { requestLimitOf, type ServerOptions } from "./Options.js"
+import { type Authenticate, type Principal, principalOf } from "./Principal.js"
+import { makeRunner } from "./Runner.js"
+import { ServerNotStarted } from "./RunningServer.js"
+import { checkOptions } from "./server.js"
+
+/** Who may call over HTTP. */
+export interface HandlerOptions extends ServerOptions {
+  /** Names that `Host` and `Origin` may have besides loopback's. They need `authenticate`. */
+  readonly allowedHosts?: ReadonlyArray<string> | undefined
+  /** Asked about every request. */
+  readonly authenticate?: Authenticate | undefined
+}
+
+/** Answers at any path that ends in `/mcp` or `/health`. */
+export interface FetchHandler {
+  readonly fetch: (request: Request) => Promise<Response>
+}
+
+/** JSON-RPC leaves this code to the server, and the SDK uses it for what HTTP refuses. */
+const REFUSED = -32000
+
+const refuse = (status: number, message: string, headers: Record<string, string> = {}): Response =>
+  Response.json(rejection(REFUSED, message), { status, headers })
+
+const healthOf = ({ complete, revision, providers }: Snapshot): object => ({
+  status: complete ? "ok" : "degraded",
+  revision,
+  providers: providers.map(({ name, complete }) => ({ name, complete }))
+})
+
+/** Only a handshake needs the instructions, which are costly to write while a large catalog changes. */
+const isHandshake = (message: unknown): boolean =>
+  Array.isArray(message) ||
+  (Predicate.isRecord(message) && (message.method === "initialize" || message.method === "server/discover"))
+
+/** Serves the skills in context to any runtime's `Request`s. Closing the Scope lets the calls that have begun end. */
+export const makeFetchHandler = Effect.fnUntraced(function* (
+  options: HandlerOptions = {}
+): Effect.fn.Return<FetchHandler, ServerNotStarted, SkillService | Scope.Scope> {
+  const { authenticate, allowedHosts = [] } = options
+  const hostnames = yield* Either.all(allowedHosts.map(hostnameOf))
+  const exposed = hostnames.find((hostname) => !isLoopback(hostname))
+  if (exposed !== undefined && authenticate === undefined)
+    return yield* new ServerNotStarted({ reason: `${exposed} is not loopback, so it needs "authenticate"` })
+  const own = yield* SkillService
+  checkOptions(own, options)
+  const maxBytes = requestLimitOf(options)
+  const guard = hostGuard(hostnames)
+  const runner = yield* makeRunner
+  const dispatch = yield* makeDispatch(runner)
+  let isStopping = false
+  yield* Effect.addFinalizer(() => {
+    isStopping = true
+    return runner.drain
+  })
+
+  const contextFor = (skills: Principal["skills"] = own): Context.Context<SkillService> =>
+    "changes" in skills ? Context.make(SkillService, skills) : contextOf(skills)
+
+  const route = async (request: Request): Promise<Response> => {
+    const { method, signal } = request
+    const forbidden = guard(request)
+    if (forbidden !== undefined) return refuse(403, forbidden)
+    const [, path] = /\/(mcp|health)\/?$/.exec(new URL(request.url).pathname) ?? []
+    if (path === undefined) return refuse(404, "There is nothing at this path. The server is at /mcp.")
+    if (isStopping) return refuse(503, "The server is stopping.")
+
+    const principal = authenticate && (await runner.run(principalOf(authenticate, request), signal))
+    const isStranger = authenticate !== undefined && principal === undefined
+    const context = contextFor(principal?.skills)
+    const skills = Context.get(context, SkillService)
+    if (path === "health") {
+      if (method !== "GET" && method !== "HEAD") return refuse(405, "Method not allowed.", { allow: "GET, HEAD" })
+      const health = isStranger ? { status: "up" } : healthOf(await runner.run(skills.snapshot(options), signal))
+      return Response.json(health, { headers: { "cache-control": "no-store" } })
+    }
+    if (isStranger) return refuse(401, "The credentials are missing or wrong.", { "www-authenticate": "Bearer" })
+    if (method !== "POST") return refuse(405, "Method not allowed.", { allow: "POST" })
+
+    const body = await readRequestBody(request, maxBytes)
+    if (body.tooLarge) return Response.json(tooLarge(maxBytes), { status: 413 })
+    const message = Either.try((): unknown => JSON.parse(body.text))
+    if (Either.isLeft(message)) return Response.json(NOT_JSON, { status: 400 })
+    return dispatch(request, message.right, {
+      runner,
+      context,
+      options: principal ? { ...options, caller: principal.caller } : options,
+      instructions: isHandshake(message.right) ? await runner.run(instructionsFor(skills, options), signal) : undefined,
+      transport: "http"
+    })
+  }
+
+  return {
+    fetch: (request) =>
+      route(request).catch(async (thrown: unknown) => {
+        await runner.run(Effect.logError("An HTTP request failed", thrown), request.signal).catch(() => {})
+        return refuse(500, "Internal server error")
+      })
+  }
+})
+
+/** `makeFetchHandler` for a program without Effect. Close it before its client. */
+export const createFetchHandler = async (
+  client: SkillsClient,
+  options: HandlerOptions = {}
+): Promise<FetchHandler & Handle> => {
+  const [handler, scope] = await runIn(contextOf(client))(
+    Effect.flatMap(SkillService, (skills) =>
+      open(undefined, Effect.provideService(makeFetchHandler(options), SkillService, skills))
+    )
+  )
+  return { ...handler, ...handleOf(scope) }
+}

@@ -1,0 +1,6 @@
+export { createFetchHandler, type FetchHandler, type HandlerOptions, makeFetchHandler } from "./fetchHandler.js"
+export { type HttpOptions, layerHttp } from "./http.js"
+export type { ServerOptions } from "./Options.js"
+export { type Authenticate, bearerToken, type Principal } from "./Principal.js"
+export { RunningServer, ServerNotStarted } from "./RunningServer.js"
+export { layerStdio } from "./stdio.js"

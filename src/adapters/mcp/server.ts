@@ -1,0 +1,121 @@
+import { CLIENT_CAPABILITIES_META_KEY, type Result, Server, type ServerContext } from "@modelcontextprotocol/server"
+import {
+  RESOURCES_DIRECTORY_READ_METHOD,
+  SKILLS_EXTENSION_ID,
+  SKILLS_GET_METHOD,
+  SKILLS_LIST_METHOD
+} from "@modelcontextprotocol/server/ext/skills"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { makeAccess } from "../../agent/Access.js"
+import { renderCatalog } from "../../agent/catalog.js"
+import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import { SkillService } from "../../service/SkillService.js"
+import type { Skills } from "../../service/Skills.js"
+import { type Person, withApproval } from "./approval.js"
+import { toProtocolError } from "./errors.js"
+import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
+import type { ServerOptions } from "./Options.js"
+import { getPrompt, listPrompts } from "./prompts.js"
+import type { Runner } from "./Runner.js"
+import { callTool, listTools } from "./tools.js"
+
+/** One client over stdio, or one request over HTTP. */
+export interface Serving {
+  readonly runner: Runner
+  /** The skills, with whatever approver, store and audit log are their own. */
+  readonly context: Context.Context<SkillService>
+  readonly options: ServerOptions
+  readonly instructions: string | undefined
+  readonly transport: "stdio" | "http"
+}
+
+const cursor = Schema.optional(Schema.String)
+const ListParams = { params: Schema.standardSchemaV1(Schema.Struct({ cursor })) }
+const GetParams = { params: Schema.standardSchemaV1(Schema.Struct({ uri: Schema.String })) }
+const DirectoryParams = { params: Schema.standardSchemaV1(Schema.Struct({ uri: Schema.String, cursor })) }
+
+/** Any file may change at any time, and another caller may be served other skills. The SDK says so of its own methods. */
+const UNCACHED = { ttlMs: 0, cacheScope: "private" }
+
+const ONE_WAY =
+  "This client cannot be asked: over HTTP that takes protocol 2026-07-28 or later. Connect over stdio, or update it."
+const NO_FORMS = "This client cannot be asked, since it does not support elicitation. Use one that does."
+
+/** A client that names no mode of elicitation has forms. */
+const showsForms = (capabilities: unknown): boolean =>
+  Predicate.hasProperty(capabilities, "elicitation") &&
+  Predicate.isRecord(capabilities.elicitation) &&
+  (capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined)
+
+/** Throws for a wrong option at start-up, and not at the first request. */
+export const checkOptions = (skills: Skills, options: ServerOptions): void => {
+  makeAccess(skills, options)
+  renderCatalog([], options)
+}
+
+/**
+ * The SDK's server, with every method. The extension's are set by hand, since its `SkillsExtension` can neither page
+ * `resources/list` nor ask for approval in `resources/read`.
+ */
+export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server => {
+  const { runner, context, options, instructions } = serving
+  const access = makeAccess(Context.get(context, SkillService), options)
+  const isOneWay = era === "legacy" && serving.transport === "http"
+  const changing = { listChanged: !isOneWay }
+  const server = new Server(options.info ?? { name: "effect-skills", version: "0" }, {
+    ...(instructions !== undefined && { instructions }),
+    capabilities: {
+      tools: changing,
+      prompts: changing,
+      resources: changing,
+      extensions: { [SKILLS_EXTENSION_ID]: { directoryRead: true } }
+    }
+  })
+
+  const personOf = ({ mcpReq }: ServerContext): Person => {
+    const envelope: Readonly<Record<string, unknown>> = mcpReq.envelope ?? {}
+    const capabilities = era === "modern" ? envelope[CLIENT_CAPABILITIES_META_KEY] : server.getClientCapabilities()
+    return {
+      unreachable: isOneWay ? ONE_WAY : showsForms(capabilities) ? undefined : NO_FORMS,
+      answering: mcpReq.requestState(),
+      responses: mcpReq.inputResponses
+    }
+  }
+  const answer = <A>({ mcpReq }: ServerContext, effect: Effect.Effect<A, Error, ApprovalStore>): Promise<A> =>
+    runner.run(Effect.provide(Effect.mapError(effect, toProtocolError), context), mcpReq.signal)
+  const answerUncached = async (request: ServerContext, effect: Effect.Effect<Result, Error>): Promise<Result> => ({
+    ...(await answer(request, effect)),
+    ...(era === "modern" && UNCACHED)
+  })
+
+  server.setRequestHandler("tools/list", ({ params }, request) => answer(request, listTools(access, params?.cursor)))
+  server.setRequestHandler("tools/call", ({ params }, request) =>
+    answer(request, callTool(access, personOf(request), params.name, params.arguments))
+  )
+  server.setRequestHandler("prompts/list", ({ params }, request) =>
+    answer(request, listPrompts(access, params?.cursor))
+  )
+  server.setRequestHandler("prompts/get", ({ params }, request) =>
+    answer(request, withApproval(personOf(request), "load", getPrompt(access, params.name, params.arguments)))
+  )
+  server.setRequestHandler("resources/list", ({ params }, request) =>
+    answer(request, listResources(access, params?.cursor))
+  )
+  server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }))
+  server.setRequestHandler("resources/read", ({ params }, request) =>
+    answer(request, withApproval(personOf(request), "load", readResource(access, params.uri)))
+  )
+  server.setRequestHandler(SKILLS_LIST_METHOD, ListParams, ({ cursor }, request) =>
+    answerUncached(request, listSkills(access, cursor))
+  )
+  server.setRequestHandler(SKILLS_GET_METHOD, GetParams, ({ uri }, request) =>
+    answerUncached(request, getSkill(access, uri))
+  )
+  server.setRequestHandler(RESOURCES_DIRECTORY_READ_METHOD, DirectoryParams, ({ uri, cursor }, request) =>
+    answerUncached(request, readDirectory(access, uri, cursor))
+  )
+  return server
+}

@@ -1,0 +1,61 @@
+import type { CallToolResult, InputRequiredResult, ListToolsResult, Tool } from "@modelcontextprotocol/server"
+import * as Effect from "effect/Effect"
+import type { Access } from "../../agent/Access.js"
+import type { AgentTool } from "../../agent/AgentTool.js"
+import { coreTools } from "../../agent/coreTools.js"
+import { shorten } from "../../agent/markup.js"
+import { errorResult, type ToolResult, textOf, WrongCall } from "../../agent/result.js"
+import { statelessTools } from "../../agent/toolbox.js"
+import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import { compareText } from "../../skill/names.js"
+import { ApprovalPending } from "../../skill/ToolError.js"
+import { type Person, withApproval } from "./approval.js"
+import { pageAfter } from "./paging.js"
+
+/** A hint that the tool does not give is left out, and the protocol then assumes the worst. */
+const describeTool = ({ name, description, parameters, readOnly, destructive, openWorld }: AgentTool): Tool => ({
+  name,
+  description,
+  inputSchema: { ...parameters, type: "object" },
+  annotations: {
+    readOnlyHint: readOnly ?? false,
+    ...(destructive !== undefined && { destructiveHint: destructive }),
+    ...(openWorld !== undefined && { openWorldHint: openWorld })
+  }
+})
+
+/** `tools/list`. The three tools lead the first page, for clients that read no other. */
+export const listTools = Effect.fnUntraced(function* (
+  { skills, options }: Access,
+  cursor: string | undefined
+): Effect.fn.Return<ListToolsResult, Error> {
+  const all = yield* statelessTools(skills, options)
+  const own = all.filter(({ skill }) => skill !== undefined).sort((left, right) => compareText(left.name, right.name))
+  const { items, next } = yield* pageAfter(own, cursor)
+  const core = cursor === undefined ? all.filter(({ skill }) => skill === undefined) : []
+  return { tools: [...core, ...items].map(describeTool), ...next }
+})
+
+const toCallResult = ({ content, isError }: ToolResult): CallToolResult => ({ content: [...content], isError })
+
+const failIfError = (result: ToolResult): Effect.Effect<CallToolResult, Error> => {
+  if (result.pending !== undefined) return new ApprovalPending({ request: result.pending })
+  return result.isError ? new WrongCall({ message: textOf(result) }) : Effect.succeed(toCallResult(result))
+}
+
+/** `tools/call`. Only an unknown tool is the protocol's error: any other failure is a result for the model. */
+export const callTool = Effect.fnUntraced(function* (
+  access: Access,
+  person: Person,
+  name: string,
+  input: unknown
+): Effect.fn.Return<CallToolResult | InputRequiredResult, Error, ApprovalStore> {
+  const isNamed = (tool: AgentTool): boolean => tool.name === name
+  const tool = coreTools(access).find(isNamed) ?? (yield* statelessTools(access.skills, access.options)).find(isNamed)
+  if (tool === undefined)
+    return yield* new WrongCall({ message: `There is no tool "${shorten(name, 80)}". List the tools again.` })
+  const call = Effect.flatMap(tool.run(input), failIfError)
+  return yield* Effect.catchAll(withApproval(person, tool.skill === undefined ? "load" : "tool", call), (failure) =>
+    Effect.succeed(toCallResult(errorResult(failure)))
+  )
+})
