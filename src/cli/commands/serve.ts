@@ -1,0 +1,84 @@
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import { hostnameOf, isLoopback } from "../../adapters/mcp/hosts.js"
+import {
+  type Authenticate,
+  bearerToken,
+  layerHttp,
+  layerStdio,
+  RunningServer,
+  type ServerNotStarted
+} from "../../adapters/mcp/index.js"
+import { SkillService } from "../../service/SkillService.js"
+import { countOption } from "../countOption.js"
+import { UsageError } from "../exit.js"
+import { writeDiagnostics, writeErr } from "../output.js"
+import { sourceOptions, withSkills } from "../sourceOptions.js"
+
+/** Set by the bundler. */
+declare const PACKAGE_VERSION: string
+
+const TOKEN = "EFFECT_SKILLS_TOKEN"
+const MAX_PORT = 65_535
+
+const flags = Options.all({
+  port: countOption("port", 0, "Serve streamable HTTP at /mcp, and not stdio. 0 takes a free port."),
+  host: Options.text("host").pipe(
+    Options.withPseudoName("ADDRESS"),
+    Options.withDescription(`Where to listen. Any address but loopback's needs a bearer token in $${TOKEN}.`),
+    Options.optional,
+    Options.map(Option.getOrUndefined)
+  ),
+  allowedHosts: Options.text("allowed-host").pipe(
+    Options.withPseudoName("NAME"),
+    Options.withDescription("A name that clients reach the server by. It needs the token too."),
+    Options.repeated
+  ),
+  budget: countOption("budget", 0, "The most characters in the server's instructions. 16,000 by default.")
+})
+
+type Flags = typeof flags extends Options.Options<infer A> ? A : never
+type ServerLayer = Layer.Layer<RunningServer, ServerNotStarted, SkillService>
+
+const wrong = (message: string): UsageError => new UsageError({ message })
+
+const authentication = Effect.try({
+  try: (): Authenticate | undefined => {
+    const token = process.env[TOKEN]?.trim()
+    return token ? bearerToken(token) : undefined
+  },
+  catch: () => wrong(`${TOKEN} must be printable ASCII, with no spaces.`)
+})
+
+const serverFor = Effect.fnUntraced(function* ({ port, ...rest }: Flags): Effect.fn.Return<ServerLayer, UsageError> {
+  const options = { ...rest, info: { name: "effect-skills", version: PACKAGE_VERSION } }
+  const hosts = rest.host === undefined ? rest.allowedHosts : [rest.host, ...rest.allowedHosts]
+  if (port === undefined)
+    return hosts.length === 0 ? layerStdio(options) : yield* wrong("--host and --allowed-host need --port.")
+  if (port > MAX_PORT) return yield* wrong(`--port takes a whole number up to ${MAX_PORT}.`)
+  const hostnames = yield* Effect.mapError(Effect.forEach(hosts, hostnameOf), ({ message }) => wrong(message))
+  const exposed = hostnames.find((hostname) => !isLoopback(hostname))
+  const authenticate = yield* authentication
+  if (exposed !== undefined && authenticate === undefined)
+    return yield* wrong(
+      `${exposed} is not loopback, so clients must prove who they are. Put a bearer token in ${TOKEN}.`
+    )
+  return layerHttp({ ...options, port, authenticate })
+})
+
+const runServer = Effect.gen(function* () {
+  const { url, done } = yield* RunningServer
+  yield* writeErr(`Serving MCP ${url === undefined ? "over stdio" : `at ${url}`}\n`)
+  // Aside, so that a slow source does not keep the process once its input has ended.
+  yield* Effect.fork(
+    Effect.flatMap((yield* SkillService).snapshot(), ({ diagnostics }) => writeDiagnostics(diagnostics))
+  )
+  yield* done
+})
+
+export const serve = Command.make("serve", { flags, sources: sourceOptions }, ({ flags, sources }) =>
+  Effect.flatMap(serverFor(flags), (server) => withSkills(sources, Effect.provide(runServer, server), { live: true }))
+).pipe(Command.withDescription("Serve the skills to MCP clients, over stdio or HTTP."))
