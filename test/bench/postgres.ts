@@ -1,15 +1,18 @@
 // tsx test/bench/postgres.ts [listing] [fleet] [search], on a throwaway server.
+import { fork } from "node:child_process"
+import { once } from "node:events"
+import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
 import pg from "pg"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { MemoryProvider, SkillService } from "../../src/index.js"
-import { openDatabase, PostgresProvider, publish, SkillDatabase } from "../../src/sources/postgres/index.js"
+import { PostgresProvider, publish, SkillDatabase } from "../../src/sources/postgres/index.js"
 import { startPostgres } from "../support/postgres.js"
 import { generatedSkill } from "./support/skills.js"
 import { interleave, median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
 
-const [LISTED, FOLLOWED, READERS, ROUNDS] = [100_000, 10_000, 20, 15]
+const [LISTED, FOLLOWED, READERS, PROCESSES, ROUNDS] = [100_000, 10_000, 20, 4, 15]
 
 const server = await startPostgres()
 process.once("SIGINT", () => process.exit(130))
@@ -91,63 +94,40 @@ const listing = async () => {
 const percentile = (values: Array<number>, share: number) =>
   values.toSorted((left, right) => left - right)[Math.ceil(values.length * share) - 1]
 
-/** Each reader has its own service, pool and listener. All share this process's one thread. */
+/** Each reader has its own service, pool and listener. */
 const fleet = async () => {
   const { url } = await server.createDatabase()
-  const database = await openDatabase({ url, watch: false })
   const skills = skillsOf(FOLLOWED)
   await fill(url, skills)
-  let wanted = ""
-  let arrivals: Array<number> = []
-  let allArrived = () => {}
-  const arrive = () => arrivals.push(Date.now()) === READERS && allArrived()
+  const script = fileURLToPath(new URL("postgres/readers.ts", import.meta.url))
+  const hosts = Array.from({ length: PROCESSES }, () => fork(script, [url, String(READERS / PROCESSES)]))
+  const reports = () => Promise.all(hosts.map(async (host) => (await once(host, "message"))[0]))
+  await reports()
+  const client = await bareClient(url)
+  const timeOf = async (query: string) => (await client.query(query)).rows[0].time.getTime()
   /** From the server's clock just before the commit, to each arrival. */
-  const delays = async (send: () => Promise<Date>) => {
-    arrivals = []
-    const arrived = new Promise<void>((resolve) => {
-      allArrived = resolve
-    })
-    const [sent] = await Promise.all([send(), arrived])
-    return arrivals.map((time) => time - sent.getTime())
+  const delays = async (send: () => Promise<number>) => {
+    const [arrived, sent] = await Promise.all([reports(), send()])
+    return arrived.flat().map((time) => time - sent)
   }
-
-  const closers = []
-  for (let count = 0; count < READERS; count++) {
-    const reader = await createSkills({ providers: [PostgresProvider.layerUrl({ url })] })
-    await reader.list()
-    let seen = ""
-    await reader.onChange(async () => {
-      const listed = await reader.list()
-      if (seen === wanted || !listed.some(({ description }) => description === wanted)) return
-      seen = wanted
-      arrive()
-    })
-    const listener = await bareClient(url)
-    await listener.on("notification", arrive).query("LISTEN bare")
-    closers.push(reader.close, () => listener.end())
-  }
-  const notifier = await bareClient(url)
   let round = 0
   const samples = await interleave(ROUNDS, {
-    "Bare NOTIFY": () =>
-      delays(async () => (await notifier.query("SELECT pg_notify('bare', 'x'), clock_timestamp() AS at")).rows[0].at),
+    "Bare NOTIFY": () => delays(() => timeOf("SELECT pg_notify('bare', 'x'), clock_timestamp() AS time")),
     "One-skill publish, until list() has it": () =>
       delays(async () => {
-        wanted = `Edit ${++round}.`
-        skills[round] = skillOf(skills[round].name, wanted, "Edited.")
-        const { changed } = await fill(url, skills)
-        check(changed.length === 1, "more than one skill changed")
-        return (await database.history())[0].createdAt
+        skills[0] = skillOf("a-changing-skill", `Edit ${++round}.`, "Edited.")
+        check((await fill(url, skills)).unchanged === FOLLOWED - 1, "more than one skill changed")
+        return timeOf("SELECT max(created_at) AS time FROM effect_skills.releases")
       })
   })
-  for (const close of [...closers, () => notifier.end(), database.close]) await close()
+  for (const host of hosts) host.disconnect()
+  await client.end()
   const rows = Object.entries(samples).map(([name, rounds]) => [
     name,
     ...[0.5, 0.99].map((share) => figure(percentile(rounds.flat(), share)))
   ])
-  console.log(
-    `${table([`${READERS} readers of ${figure(FOLLOWED)} skills, ${ROUNDS} rounds`, "p50 ms", "p99 ms"], rows)}\n`
-  )
+  const title = `${READERS} readers in ${PROCESSES} processes, ${figure(FOLLOWED)} skills, ${ROUNDS} rounds`
+  console.log(`${table([title, "p50 ms", "p99 ms"], rows)}\n`)
 }
 
 const search = async () => {

@@ -27,8 +27,8 @@ interface Head {
   readonly continues: boolean
 }
 
-/** A skill that has come, or one that has gone. */
-type Change = readonly [digest: string, fields: SkillFields | null]
+/** A skill that has come, or the name of one that has gone. */
+type Change = readonly [digest: string, skill: SkillFields | string]
 
 /** One statement, so that all of it is of one moment, even through a pooler. */
 const changesSince = (
@@ -51,7 +51,7 @@ const changesSince = (
         SELECT digest, fields FROM effect_skills.skills
         WHERE namespace = ${namespace} AND since > ${number} AND until IS NULL
         UNION ALL
-        SELECT digest, NULL FROM effect_skills.skills
+        SELECT digest, to_json(name) FROM effect_skills.skills
         WHERE namespace = ${namespace} AND since <= ${number} AND until > ${number}`.values
   ).pipe(
     // The statement above fixes these shapes, and the service checks each candidate's fields.
@@ -61,6 +61,39 @@ const changesSince = (
     })),
     Effect.tap(({ head }) => checkFormat(pool, head.format))
   )
+
+/** How many of the candidates come before this name. */
+const placeOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
+  let low = 0
+  for (let high = sorted.length; low < high; ) {
+    const middle = (low + high) >>> 1
+    if ((sorted[middle]?.name ?? name) < name) low = middle + 1
+    else high = middle
+  }
+  return low
+}
+
+/** Edits a sorted list by position, since even a look at each unchanged candidate costs more than the query did. */
+const patched = (
+  sorted: ReadonlyArray<Candidate>,
+  gone: Iterable<string>,
+  come: Array<Candidate>
+): ReadonlyArray<Candidate> => {
+  const dropped = new Uint8Array(sorted.length)
+  for (const name of gone) dropped[placeOf(sorted, name)] = 1
+  const result: Array<Candidate> = []
+  let next = 0
+  const copyUpTo = (end: number): void => {
+    // In range, since no place is past the end.
+    for (; next < end; next++) if (dropped[next] === 0) result.push(sorted[next] as Candidate)
+  }
+  for (const candidate of come.sort((left, right) => compareText(left.name, right.name))) {
+    copyUpTo(placeOf(sorted, candidate.name))
+    result.push(candidate)
+  }
+  copyUpTo(sorted.length)
+  return result
+}
 
 /** Brings a mirror to the newest release, by fetching only what differs. Unchanged skills keep their objects. */
 export const catchUp = Effect.fnUntraced(function* (
@@ -73,19 +106,17 @@ export const catchUp = Effect.fnUntraced(function* (
   const startsOver = known.number > 0 && !delta.head.continues
   const { head, changes } = startsOver ? yield* changesSince(pool, namespace, emptyMirror) : delta
 
-  const gone = new Set<string>()
-  for (const [digest, fields] of changes) if (fields === null) gone.add(digest)
-  const candidates: Array<Candidate> = []
-  const reusable = new Map<string, Candidate>()
-  yield* forEachInSlices(known.candidates, (candidate) => {
-    if (startsOver || gone.has(candidate.locator)) reusable.set(candidate.locator, candidate)
-    else candidates.push(candidate)
-  })
+  const reusable = new Map(startsOver ? known.candidates.map((each) => [each.locator, each]) : [])
+  const gone = new Map<string, string>()
+  for (const [digest, skill] of changes) if (typeof skill === "string") gone.set(skill, digest)
+  const come: Array<Candidate> = []
   const source = pool.address
-  yield* forEachInSlices(changes, ([locator, fields]) => {
-    if (fields === null) return
-    candidates.push(reusable.get(locator) ?? Object.freeze(Object.assign(fields, { locator, source })))
+  yield* forEachInSlices(changes, ([locator, skill]) => {
+    if (typeof skill === "string") return
+    // A skill that was changed and changed back stays as it is.
+    if (gone.get(skill.name) === locator) gone.delete(skill.name)
+    else come.push(reusable.get(locator) ?? Object.freeze(Object.assign(skill, { locator, source })))
   })
-  candidates.sort((left, right) => compareText(left.name, right.name))
+  const candidates = patched(startsOver ? [] : known.candidates, gone.keys(), come)
   return { number: head.number ?? 0, id: head.id ?? UNPUBLISHED, candidates }
 })

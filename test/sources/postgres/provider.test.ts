@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { inspect } from "node:util"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import * as FastCheck from "effect/FastCheck"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
@@ -57,6 +58,25 @@ describe.runIf(hasPostgres())("the provider", () => {
     yield* db.publish([skill("b")])
     yield* skills.list({ cwd: "/two" })
     expect(namesOf(yield* until(skills.list({ cwd: "/one" }), ([{ name }]) => name !== "a"))).toEqual(["b"])
+  })
+
+  test("matches the source after any run of releases that it did not see", { watch: false }, function* (db) {
+    const { discover } = yield* members(db)
+    const versions = FastCheck.array(FastCheck.constantFrom("", "One.", "Two."), { minLength: 5, maxLength: 5 })
+    let before = []
+    for (const run of FastCheck.sample(FastCheck.array(versions, { minLength: 1, maxLength: 3 }), {
+      seed: 9,
+      numRuns: 15
+    })) {
+      const releases = run.map((texts) =>
+        texts.flatMap((description, index) => (description ? [skill(`s${index}`, { description })] : []))
+      )
+      for (const release of releases) yield* db.publish(release, { allowEmpty: true })
+      const { candidates } = yield* discover({ cwd: "/" })
+      expect(candidates).toMatchObject(releases.at(-1).map(({ name, description }) => ({ name, description })))
+      for (const each of candidates) expect(before.find(({ locator }) => locator === each.locator) ?? each).toBe(each)
+      before = candidates
+    }
   })
 
   test("starts over on a database that was made anew, with the same numbers", { watch: false }, function* (db) {

@@ -1,0 +1,25 @@
+// Holds some readers and as many bare listeners. Once all of either kind have seen a round, it reports when each did.
+import pg from "pg"
+import { createSkills } from "../../../src/adapters/promise/index.js"
+import { PostgresProvider } from "../../../src/sources/postgres/index.js"
+
+const [url, count] = [process.argv[2], Number(process.argv[3])]
+const arrivals: Array<number> = []
+const arrive = () => arrivals.push(Date.now()) === count && process.send(arrivals.splice(0))
+
+for (let made = 0; made < count; made++) {
+  const reader = await createSkills({ providers: [PostgresProvider.layerUrl({ url })] })
+  await reader.list()
+  let round = 1
+  await reader.onChange(async () => {
+    const [first] = await reader.list()
+    if (first.description !== `Edit ${round}.`) return
+    round++
+    arrive()
+  })
+  const listener = new pg.Client(url)
+  await listener.connect()
+  await listener.on("notification", arrive).query("LISTEN bare")
+}
+process.on("disconnect", () => process.exit())
+process.send("ready")
