@@ -108,7 +108,10 @@ const fleet = async () => {
   /** From the server's clock just before the commit, to each arrival. */
   const delays = async (send: () => Promise<number>) => {
     const [arrived, sent] = await Promise.all([reports(), send()])
-    return arrived.flat().map((time) => time - sent)
+    return {
+      delays: arrived.flatMap(({ times }) => times.map((time) => time - sent)),
+      cpu: arrived.reduce((sum, { cpu }) => sum + cpu, 0)
+    }
   }
   let round = 0
   const samples = await interleave(ROUNDS, {
@@ -124,10 +127,18 @@ const fleet = async () => {
   await client.end()
   const rows = Object.entries(samples).map(([name, rounds]) => [
     name,
-    ...[0.5, 0.99].map((share) => figure(percentile(rounds.flat(), share)))
+    ...[0.5, 0.99].map((share) =>
+      figure(
+        percentile(
+          rounds.flatMap((each) => each.delays),
+          share
+        )
+      )
+    ),
+    figure(median(rounds.map(({ cpu }) => cpu)))
   ])
   const title = `${READERS} readers in ${PROCESSES} processes, ${figure(FOLLOWED)} skills, ${ROUNDS} rounds`
-  console.log(`${table([title, "p50 ms", "p99 ms"], rows)}\n`)
+  console.log(`${table([title, "p50 ms", "p99 ms", "Readers' CPU ms a round"], rows)}\n`)
 }
 
 const search = async () => {

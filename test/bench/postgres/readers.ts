@@ -5,7 +5,13 @@ import { PostgresProvider } from "../../../src/sources/postgres/index.js"
 
 const [url, count] = [process.argv[2], Number(process.argv[3])]
 const arrivals: Array<number> = []
-const arrive = () => arrivals.push(Date.now()) === count && process.send(arrivals.splice(0))
+let reported = process.cpuUsage()
+const arrive = () => {
+  if (arrivals.push(Date.now()) < count) return
+  const { user, system } = process.cpuUsage(reported)
+  reported = process.cpuUsage()
+  process.send({ times: arrivals.splice(0), cpu: (user + system) / 1000 })
+}
 
 for (let made = 0; made < count; made++) {
   const reader = await createSkills({ providers: [PostgresProvider.layerUrl({ url })] })
