@@ -10,50 +10,49 @@ import { SkillService } from "../service/SkillService.js"
 import { describeCause } from "../skill/describeCause.js"
 import { UsageError } from "./exit.js"
 
+const repeated = (name: string, value: string, description: string): Options.Options<Array<string>> =>
+  Options.text(name).pipe(Options.withPseudoName(value), Options.withDescription(description), Options.repeated)
+
+const single = (name: string, value: string, description: string): Options.Options<string | undefined> =>
+  Options.text(name).pipe(
+    Options.withPseudoName(value),
+    Options.withDescription(description),
+    Options.optional,
+    Options.map(Option.getOrUndefined)
+  )
+
 /** The options that say where skills come from, shared by every command that reads them. */
 export const sourceOptions = Options.all({
-  roots: Options.text("root").pipe(
-    Options.withPseudoName("DIR"),
-    Options.withDescription("A folder of skills. It replaces the default roots."),
-    Options.repeated
-  ),
-  extraRoots: Options.text("extra-root").pipe(
-    Options.withPseudoName("DIR"),
-    Options.withDescription("A folder of skills to read as well as the default roots."),
-    Options.repeated
-  ),
-  plugins: Options.text("plugin").pipe(
-    Options.withPseudoName("DIR"),
-    Options.withDescription("A Claude Code plugin or marketplace to read as well."),
-    Options.repeated
-  ),
-  config: Options.text("config").pipe(
-    Options.withPseudoName("FILE"),
-    Options.withDescription("A JSON file of sources and built-in skills."),
-    Options.optional
-  ),
-  cwd: Options.text("cwd").pipe(
-    Options.withPseudoName("DIR"),
-    Options.withDescription("The folder whose project roots are searched."),
-    Options.optional
-  )
+  roots: repeated("root", "DIR", "A folder of skills. Naming any source turns the default roots off."),
+  urls: repeated("url", "URL", "A static site of skills."),
+  repositories: repeated("git", "URL", "A git repository of skills."),
+  databases: repeated("database", "URL", "A PostgreSQL database that skills were published to."),
+  namespace: single("namespace", "NAME", 'The namespace in PostgreSQL; "default" by default.'),
+  extraRoots: repeated("extra-root", "DIR", "A folder of skills to read as well as the default roots."),
+  plugins: repeated("plugin", "DIR", "A Claude Code plugin or marketplace to read as well."),
+  config: single("config", "FILE", "A JSON file of sources and built-in skills."),
+  cwd: single("cwd", "DIR", "The folder whose project roots are searched.")
 })
 
 export type SourceOptions = typeof sourceOptions extends Options.Options<infer A> ? A : never
 
 /** Runs a command against the skills that its options name. Only a `live` one watches, polls and listens. */
 export const withSkills = <A, E, R>(
-  { config, cwd, roots, ...flags }: SourceOptions,
+  { config, cwd, roots, databases, namespace, ...flags }: SourceOptions,
   command: Effect.Effect<A, E, R>,
   { live = false } = {}
 ): Effect.Effect<A, unknown, Exclude<Exclude<R, SkillService>, Scope.Scope> | FileSystem> =>
   Effect.gen(function* () {
     const providers = yield* configuredProviders(
-      { ...flags, roots: roots.length > 0 ? roots : undefined },
-      Option.getOrUndefined(config),
+      {
+        ...flags,
+        roots: roots.length > 0 ? roots : undefined,
+        databases: databases.map((url) => ({ url, namespace }))
+      },
+      config,
       live
     )
-    return yield* Layer.build(SkillService.layer({ cwd: Option.getOrUndefined(cwd), providers }))
+    return yield* Layer.build(SkillService.layer({ cwd, providers }))
   }).pipe(
     // No provider connects while it is built, so a failure here is one of configuration.
     Effect.mapError((failure) => new UsageError({ message: describeCause(Cause.fail(failure)) })),

@@ -8,6 +8,8 @@ const Flag = Schema.optional(Schema.Boolean)
 /** An object whose keys its own module checks, once that is loaded. */
 export const Unchecked = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 
+const Remotes = Schema.optional(Schema.Array(Schema.Unknown))
+
 /** The host's word on a source. */
 export const HostWord = Schema.Struct({
   rank: Schema.optional(Schema.Finite),
@@ -38,6 +40,10 @@ export const Configuration = Schema.Struct({
       )
     })
   ),
+  urls: Remotes,
+  repositories: Remotes,
+  databases: Remotes,
+  mcpServers: Schema.optional(Unchecked),
   builtins: Schema.optional(Unchecked)
 })
 export type Configuration = typeof Configuration.Type

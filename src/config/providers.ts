@@ -8,15 +8,16 @@ import { Configuration, type Setting } from "./Configuration.js"
 import { ConfigurationError, decodeAt } from "./ConfigurationError.js"
 import { folderProvider } from "./folders.js"
 import { readConfigurationFile } from "./readConfigurationFile.js"
+import { remoteProviders } from "./remotes.js"
 
 type Entries = Array<ProviderEntry<unknown>>
 
 /** The sources that command-line options name. */
-export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins">
+export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases">
 
 interface Part {
   readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">
-
+  readonly remotes: Entries
   readonly builtins: Entries
 }
 
@@ -29,7 +30,7 @@ const partOf = Effect.fnUntraced(function* (
   )
   return {
     folders: { roots, extraRoots, plugins, folders: configuration.folders },
-
+    remotes: yield* remoteProviders(configuration, setting),
     builtins: yield* Effect.forEach(Object.entries(configuration.builtins ?? {}), ([name, json]) =>
       builtinProvider(name, json, setting)
     )
@@ -60,7 +61,7 @@ export const configuredProviders = Effect.fnUntraced(function* (
   const parts = file === undefined ? [given] : [given, yield* filePart(file, live)]
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>
     parts.some(({ folders }) => folders[key]) ? parts.flatMap(({ folders }) => folders[key] ?? []) : undefined
-
+  const remotes = parts.flatMap((part) => part.remotes)
   const { rank, category, load, watch, ...options } = parts.at(-1)?.folders.folders ?? {}
   const layer = folderProvider(
     {
@@ -70,7 +71,7 @@ export const configuredProviders = Effect.fnUntraced(function* (
       plugins: joined("plugins"),
       watch: live && watch
     },
-    false
+    remotes.length > 0
   )
-  return [...(layer ? [{ layer, rank, category, load }] : []), ...parts.flatMap((part) => part.builtins)]
+  return [...(layer ? [{ layer, rank, category, load }] : []), ...remotes, ...parts.flatMap((part) => part.builtins)]
 })

@@ -19,6 +19,7 @@ import type { SearchHit, SearchOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 import type * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
+import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
 import { type SecurityOptions, securityContext } from "./security.js"
@@ -27,7 +28,10 @@ import { type SecurityOptions, securityContext } from "./security.js"
 export interface SkillsOptions
   extends Omit<FileSystemProvider.Options, "name">,
     SecurityOptions,
-    ServiceOptions<ProviderEntry<unknown>> {}
+    ServiceOptions<ProviderEntry<unknown>> {
+  /** Static sites of skills. `watch: false` also stops their polling. */
+  readonly urls?: ReadonlyArray<string | HttpOptions> | undefined
+}
 
 /** The skill service, with Promises. Rejections are the same tagged errors. */
 export interface SkillsClient extends Handle {
@@ -62,10 +66,20 @@ export interface SkillsClient extends Handle {
   readonly child: (options?: SkillsOptions) => Promise<SkillsClient>
 }
 
-const serviceOptions = (options: SkillsOptions, isRoot: boolean): ServiceOptions<ProviderEntry<unknown>> => {
-  const { providers = [] } = options
-  const folders = folderProvider(options, !isRoot || providers.length > 0)
-  return { ...options, providers: folders ? [folders, ...providers] : providers }
+const sitesOf = async ({ urls = [], watch }: SkillsOptions): Promise<Array<ProviderEntry<unknown>>> => {
+  if (urls.length === 0) return []
+  const { layerFetch } = await import("../../sources/http/HttpProvider.js")
+  const defaults = watch === false ? { poll: false as const } : {}
+  return urls.map((site) => layerFetch({ ...defaults, ...(typeof site === "string" ? { url: site } : site) }))
+}
+
+const serviceOptions = async (
+  options: SkillsOptions,
+  isRoot: boolean
+): Promise<ServiceOptions<ProviderEntry<unknown>>> => {
+  const others = [...(await sitesOf(options)), ...(options.providers ?? [])]
+  const folders = folderProvider(options, !isRoot || others.length > 0)
+  return { ...options, providers: folders ? [folders, ...others] : others }
 }
 
 const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>
@@ -97,10 +111,10 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
   const security = securityContext(options, parent?.context)
   const layer = parent
     ? Layer.provide(
-        SkillService.layerChild(serviceOptions(options, false)),
+        SkillService.layerChild(await serviceOptions(options, false)),
         Layer.succeed(SkillService, Context.get(parent.context, SkillService))
       )
-    : SkillService.layer(serviceOptions(options, true))
+    : SkillService.layer(await serviceOptions(options, true))
   const [built, scope] = await runIn(security)(open(parent?.scope, Layer.build(layer)))
   const context = Context.merge(security, built)
   const run = runIn(context)

@@ -1,0 +1,85 @@
+import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import type { SkillProvider } from "../provider/Provider.js"
+import type { ProviderOptions } from "../service/ProviderEntry.js"
+import { type Configuration, HostWord, type Setting, Unchecked } from "./Configuration.js"
+import { type At, type ConfigurationError, decodeAt } from "./ConfigurationError.js"
+
+type Remote = (
+  json: object,
+  at: At,
+  setting: Setting
+) => Effect.Effect<Layer.Layer<SkillProvider, unknown>, ConfigurationError>
+
+// Each is imported when it is named, so that no command pays for the others.
+
+const http: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
+  const { Options, layerFetch } = yield* Effect.promise(() => import("../sources/http/HttpProvider.js"))
+  const { cache, poll, ...options } = yield* decodeAt(at, Options, json)
+  return layerFetch({
+    ...options,
+    poll: live && poll,
+    cache: typeof cache === "object" ? { ...cache, folder: cache.folder && resolve(cache.folder) } : cache
+  })
+})
+
+const git: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
+  const { Options, layerNode } = yield* Effect.promise(() => import("../sources/git/GitProvider.js"))
+  const { git: address, cache, poll, ...options } = yield* decodeAt(at, Options, json)
+  // Every address but a path has a colon before its first slash.
+  const isPath = !/^[^/]*:/.test(Redacted.value(address))
+  const folder = cache?.folder && resolve(cache.folder)
+  return layerNode({
+    ...options,
+    git: isPath ? resolve(Redacted.value(address)) : address,
+    poll: live && poll,
+    cache: { folder }
+  })
+})
+
+const postgres: Remote = Effect.fnUntraced(function* (json, at, { live }) {
+  const { Options, layerUrl } = yield* Effect.promise(() => import("../sources/postgres/PostgresProvider.js"))
+  const options = yield* decodeAt(at, Options, json)
+  return layerUrl({ ...options, watch: live && options.watch })
+})
+
+const mcp = (label: string): Remote =>
+  Effect.fnUntraced(function* (json, at, { live, resolve }) {
+    const { Options, layer } = yield* Effect.promise(() => import("../sources/mcp/McpProvider.js"))
+    const { cwd = ".", poll, ...options } = yield* decodeAt(at, Options, { name: label, ...json })
+    return layer({ ...options, poll: live && poll, cwd: options.command && resolve(cwd) })
+  })
+
+/** The providers for every remote source, in the order of the kinds and then of the file. */
+export const remoteProviders = (
+  configuration: Configuration,
+  setting: Setting
+): Effect.Effect<Array<ProviderOptions<unknown>>, ConfigurationError> => {
+  const entry = Effect.fnUntraced(function* (
+    remote: Remote,
+    at: At,
+    json: unknown
+  ): Effect.fn.Return<ProviderOptions<unknown>, ConfigurationError> {
+    const { rank, category, load, ...options } = yield* decodeAt(at, Unchecked, json)
+    return { ...(yield* decodeAt(at, HostWord, { rank, category, load })), layer: yield* remote(options, at, setting) }
+  })
+  /** An item of these lists is an object, or just the text of its main key. */
+  const listed = (
+    kind: "urls" | "repositories" | "databases",
+    mainKey: string,
+    remote: Remote
+  ): Array<ReturnType<typeof entry>> =>
+    (configuration[kind] ?? []).map((item, index) =>
+      entry(remote, [kind, index], typeof item === "string" ? { [mainKey]: item } : item)
+    )
+
+  return Effect.all([
+    ...listed("urls", "url", http),
+    ...listed("repositories", "git", git),
+    ...listed("databases", "url", postgres),
+    ...Object.entries(configuration.mcpServers ?? {}).map(([label, json]) =>
+      entry(mcp(label), ["mcpServers", label], json)
+    )
+  ])
+}
