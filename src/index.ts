@@ -48,7 +48,25 @@ export {
   type SkillDefinition,
   type SkillDescriptor
 } from "./skill/Skill.js"
-export * from "./skill/SkillError.js"
+export {
+  DiscoveryNotSupported,
+  type GetError,
+  InvalidResourcePath,
+  InvalidSkill,
+  LimitExceeded,
+  type ListResourcesError,
+  ProviderNameTaken,
+  ProviderNotFound,
+  QueryTooLong,
+  type ReadResourceError,
+  ResourceListingNotSupported,
+  ResourceNotFound,
+  SkillAccessDenied,
+  SkillNotFound,
+  SkillUnavailable,
+  SkillVerificationFailed,
+  type SourceError
+} from "./skill/SkillError.js"
 export * as SkillTool from "./skill/SkillTool.js"
 export type { Tool } from "./skill/Tool.js"
 export {

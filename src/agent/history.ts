@@ -28,7 +28,14 @@ export const loadsIn = (message: PastMessage): ReadonlyArray<LoadedSkill> => {
     const [name, provider] = [attribute("name"), attribute("provider")]
     const invoker = message.role === "user" && attribute("invoked_by") === "user" ? "user" : "model"
     if (name && provider)
-      loads.push({ name, provider, invoker, digest: attribute("digest"), arguments: attribute("arguments") })
+      loads.push({
+        name,
+        provider,
+        instance: attribute("instance"),
+        invoker,
+        digest: attribute("digest"),
+        arguments: attribute("arguments")
+      })
     opening.lastIndex = end + CLOSE.length
   }
   return loads

@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { lookupKey } from "../skill/names.js"
-import type { Invoker, SkillDescriptor } from "../skill/Skill.js"
+import { type Invoker, isSameSkill, type SkillDescriptor } from "../skill/Skill.js"
 import type { Access } from "./Access.js"
 import type { Memory } from "./coreTools.js"
-import type { LoadedSkill } from "./load.js"
-import { note, oneLine } from "./markup.js"
+import { identityOf, type LoadedSkill } from "./load.js"
+import { note } from "./markup.js"
 
 /** Which skills one conversation has loaded. */
 export interface Ledger extends Memory {
@@ -22,7 +22,7 @@ export const makeLedger = (access: Access): Ledger => {
 
   const add: Ledger["add"] = (skill) => {
     const before = loaded.get(skill.name)
-    const kept = before?.provider === skill.provider ? before : undefined
+    const kept = before && isSameSkill(before, skill) ? before : undefined
     const { invoker, arguments: given } = kept?.invoker === "user" && skill.invoker === "model" ? kept : skill
     loaded.set(skill.name, { ...skill, invoker, arguments: given, digest: skill.digest ?? kept?.digest })
   }
@@ -32,7 +32,7 @@ export const makeLedger = (access: Access): Ledger => {
     if (entry === undefined) return undefined
     for (const invoker of new Set<Invoker>([entry.invoker, "model"])) {
       const skill = yield* access.find(entry.name, invoker)
-      if (skill !== undefined && oneLine(skill.provider) === entry.provider) return { skill, invoker }
+      if (skill !== undefined && isSameSkill(identityOf(skill), entry)) return { skill, invoker }
     }
     return undefined
   })
@@ -49,8 +49,7 @@ export const makeLedger = (access: Access): Ledger => {
       })),
     record: ({ skill, text }) => {
       const before = loaded.get(skill.name)
-      const isRepeat =
-        skill.digest !== undefined && before?.digest === skill.digest && before.provider === skill.provider
+      const isRepeat = skill.digest !== undefined && before?.digest === skill.digest && isSameSkill(before, skill)
       add(skill)
       return isRepeat
         ? note(`The skill "${skill.name}" is already loaded and has not changed. Follow its text above.`)

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { lookupKey } from "../skill/names.js"
+import type { Identity } from "../skill/Skill.js"
 import { type Invoker, permittedTools, type SkillDefinition } from "../skill/Skill.js"
 import { SkillNotFound } from "../skill/SkillError.js"
 import { qualifiedToolName } from "../skill/Tool.js"
@@ -16,12 +17,19 @@ import { folderOf, substitute } from "./substitute.js"
 export interface LoadedSkill {
   readonly name: string
   readonly provider: string
+  readonly instance?: string | undefined
   readonly invoker: Invoker
   /** Of the text that the model was given. Absent if it got only a section or a later page. */
   readonly digest?: string | undefined
   /** What followed `/name`, where variables are filled in. */
   readonly arguments?: string | undefined
 }
+
+/** A skill's identity as a message's header has it. */
+export const identityOf = ({ provider, instance }: Identity): Identity => ({
+  provider: oneLine(provider),
+  instance: instance && oneLine(instance)
+})
 
 export interface LoadRequest {
   readonly name: string
@@ -105,6 +113,7 @@ export const loadSkill = Effect.fnUntraced(function* (
   const header = {
     name,
     provider: skill.provider,
+    instance: skill.instance,
     source: skill.source === skill.provider ? undefined : skill.source,
     category: skill.category,
     folder: folderOf(skill),
@@ -129,7 +138,7 @@ export const loadSkill = Effect.fnUntraced(function* (
     ...((request.page ?? 1) === 1 ? [yield* filesOf(access, { ...request, name }), ...tools] : [])
   ]
   return {
-    skill: { name, provider: oneLine(skill.provider), invoker, digest, arguments: given },
+    skill: { name, ...identityOf(skill), invoker, digest, arguments: given },
     text: wrap("skill_content", header, parts.join("\n"))
   }
 })

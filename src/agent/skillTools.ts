@@ -33,7 +33,7 @@ const filesFor = ({ skills, lookup, admit }: Access, { standing }: Memory, callI
   }
 }
 
-/** A skill's permitted tools. Each call goes through the gate, bound to the provider that the model was shown. */
+/** A skill's permitted tools. Each call goes through the gate, bound to the skill that the model was shown. */
 export const toolsOfSkill = (
   access: Access,
   skill: SkillDescriptor,
@@ -44,7 +44,7 @@ export const toolsOfSkill = (
     const { skills, lookup } = access
     const options = (callId: string = crypto.randomUUID()): CallOptions => ({
       ...lookup(invoker, callId),
-      provider: skill.provider,
+      shown: skill,
       files: filesFor(access, memory, callId)
     })
     return {

@@ -7,6 +7,7 @@ export const ConversationState = Schema.Struct({
     Schema.Struct({
       name: Schema.String,
       provider: Schema.String,
+      instance: Schema.optional(Schema.String),
       invoker: Schema.Literal("model", "user"),
       digest: Schema.optional(Schema.String),
       arguments: Schema.optional(Schema.String)

@@ -38,6 +38,7 @@ const optionalFields = new Map<string, Rule>([
   ["path", text],
   ["resourceBase", [isResourceBase, "a directory, URL or opaque base"]],
   ["plugin", text],
+  ["instance", text],
   ["rank", [Number.isFinite, "a number"]]
 ])
 

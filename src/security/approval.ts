@@ -8,7 +8,7 @@ import { ApprovalStore } from "./ApprovalStore.js"
 import { Approver } from "./Approver.js"
 import { keepPending, takeGrant } from "./pending.js"
 
-export type Subject = Pick<ApprovalRequest, "skill" | "provider" | "tool" | "input">
+export type Subject = Pick<ApprovalRequest, "skill" | "provider" | "instance" | "tool" | "input">
 
 export type Verdict =
   | { readonly decision: "approved" | "pending"; readonly request: ApprovalRequest }

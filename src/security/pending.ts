@@ -18,9 +18,12 @@ const withSortedKeys = (_key: string, value: unknown): unknown =>
     : value
 
 /** A key that only the same caller, tool and arguments lead to. */
-const grantKey = ({ caller, provider, skill, tool, input }: ApprovalRequest): Effect.Effect<string> =>
+const grantKey = ({ caller, provider, instance, skill, tool, input }: ApprovalRequest): Effect.Effect<string> =>
   Effect.promise(async () => {
-    const call = JSON.stringify([caller ?? null, provider, skill, tool ?? null, input], withSortedKeys)
+    const call = JSON.stringify(
+      [caller ?? null, provider, instance ?? null, skill, tool ?? null, input],
+      withSortedKeys
+    )
     return `granted-${Encoding.encodeHex(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(call))))}`
   })
 

@@ -17,7 +17,7 @@ export interface Entry {
 }
 
 /** The fields that decide who may reach a skill. */
-export type Access = Pick<SkillFields, "category" | "metadata" | "modelInvocable" | "userInvocable">
+export type Restriction = Pick<SkillFields, "category" | "metadata" | "modelInvocable" | "userInvocable">
 
 const optionalKeys = [
   "whenToUse",
@@ -30,7 +30,8 @@ const optionalKeys = [
   "compatibility",
   "path",
   "resourceBase",
-  "plugin"
+  "plugin",
+  "instance"
 ] as const satisfies ReadonlyArray<keyof SkillDescriptor>
 
 const noKeys = Object.freeze({})
@@ -89,19 +90,19 @@ export const toEntry = (candidate: Candidate, provider: Registration): Entry => 
   provider
 })
 
-export const stricterOf = (left: Access, right: Access): Access => ({
+export const stricterOf = (left: Restriction, right: Restriction): Restriction => ({
   category: claimsRaw(left) || claimsRaw(right) ? "raw" : "standard",
   modelInvocable: left.modelInvocable !== false && right.modelInvocable !== false,
   userInvocable: left.userInvocable !== false && right.userInvocable !== false
 })
 
 /** Whether a skill's own file closes anything that its listing left open. */
-export const isStricter = (found: Access, listed: SkillDescriptor): boolean =>
+export const isStricter = (found: Restriction, listed: SkillDescriptor): boolean =>
   (claimsRaw(found) && listed.category !== "raw") ||
   (found.modelInvocable === false && listed.modelInvocable) ||
   (found.userInvocable === false && listed.userInvocable)
 
-export const restrict = (entry: Entry, access: Access): Entry => ({
+export const restrict = (entry: Entry, access: Restriction): Entry => ({
   ...entry,
   descriptor: describe({ ...entry.candidate, ...stricterOf(entry.descriptor, access) }, entry.provider)
 })

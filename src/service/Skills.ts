@@ -4,7 +4,7 @@ import type * as Stream from "effect/Stream"
 import type { MemorySkill } from "../provider/memorySkill.js"
 import type { CallOrigin, SkillFiles } from "../skill/CallContext.js"
 import type { ToolRequirements } from "../skill/CodeSkill.js"
-import type { Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
+import type { Identity, Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
   DiscoveryNotSupported,
   GetError,
@@ -35,8 +35,8 @@ export interface Lookup extends CallOrigin {
 
 /** A lookup for a call to a tool. */
 export interface CallOptions extends Lookup {
-  /** The provider whose skill the model was shown. The call is refused if another has taken the name since. */
-  readonly provider?: string | undefined
+  /** The descriptor that the model was shown. The call is refused if another skill has taken the name since. */
+  readonly shown?: Identity | undefined
   /** What the policy and the handler may read. Every skill that is open to a model by default. */
   readonly files?: SkillFiles | undefined
 }

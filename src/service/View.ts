@@ -4,7 +4,7 @@ import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { type Catalog, overlayCatalog } from "./Catalog.js"
 import * as State from "./cacheState.js"
-import type { Access, Entry } from "./Entry.js"
+import type { Entry, Restriction } from "./Entry.js"
 import type { Store } from "./Store.js"
 
 /** What a service reads from: its own cache, laid over its parent's view if it has one. */
@@ -15,7 +15,7 @@ export interface View {
   readonly providerNames: Effect.Effect<ReadonlyArray<string>>
   readonly refresh: Effect.Effect<void>
   /** Keeps what a skill's own file said against its listing, in the service that owns its provider. */
-  readonly remember: (entry: Entry, access: Access) => Effect.Effect<void>
+  readonly remember: (entry: Entry, access: Restriction) => Effect.Effect<void>
 }
 
 export const ownView = (store: Store, catalog: View["catalog"]): View => ({

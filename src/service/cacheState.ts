@@ -1,7 +1,7 @@
 import type * as Scope from "effect/Scope"
 import type { InFlight } from "../provider/inFlight.js"
 import type { Catalog } from "./Catalog.js"
-import type { Access } from "./Entry.js"
+import type { Restriction } from "./Entry.js"
 import type { Listing } from "./listing.js"
 import type { Registration } from "./Registration.js"
 
@@ -13,7 +13,7 @@ export interface ProviderState {
   /** The revision of the host's last `refresh`. */
   readonly refreshedAt?: number
   /** By locator: what a skill's own file said, where that was stricter than the listing. */
-  readonly restrictions: ReadonlyMap<string, Access>
+  readonly restrictions: ReadonlyMap<string, Restriction>
   readonly feedFailure?: string | undefined
 }
 
@@ -107,7 +107,7 @@ export const isOnlyAnnounced = (state: State, cwd: string, provider: Registratio
   return known?.feedFailure === undefined && slot.version >= (known?.refreshedAt ?? 0)
 }
 
-export const remember = (state: State, provider: Registration, locator: string, access: Access): State =>
+export const remember = (state: State, provider: Registration, locator: string, access: Restriction): State =>
   state.providers.has(provider)
     ? bump(
         updateProvider(state, provider, ({ restrictions }) => ({

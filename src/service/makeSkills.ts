@@ -36,6 +36,8 @@ export interface ServiceOptions<P> {
 }
 
 interface Inheritance {
+  /** How many ancestors the service has. */
+  readonly generation: number
   readonly view: View
   readonly defaultCwd: () => string
   readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
@@ -79,7 +81,8 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   }
   for (const entry of entries) yield* openProvider(registry, entry)
   const limits = resolveLimits(options.limits)
-  const register = yield* makeRegister(registry, limits)
+  const generation = parent ? parent.generation + 1 : 0
+  const register = yield* makeRegister(registry, limits, generation)
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
 
   let isClosed = false
@@ -105,6 +108,6 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { view, defaultCwd, auditLogs, options })
+  inheritances.set(skills, { generation, view, defaultCwd, auditLogs, options })
   return skills
 })

@@ -78,7 +78,7 @@ export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Par
           skill,
           tool,
           input,
-          provider: options.provider
+          shown: options.shown
         })
       )
 

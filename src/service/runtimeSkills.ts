@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type MemorySkill, storeSkill } from "../provider/memorySkill.js"
+import { type MemorySkill, type StoredSkill, storeSkill } from "../provider/memorySkill.js"
 import { makeMemoryStore } from "../provider/memoryStore.js"
 import { Rank } from "../provider/Provider.js"
 import { providerLayer } from "../provider/providerLayer.js"
@@ -15,7 +15,8 @@ import type { Skills } from "./Skills.js"
 /** Opens the memory provider behind `register`, so that plugins' skills take the same path as all others. */
 export const makeRegister = Effect.fnUntraced(function* (
   registry: Registry,
-  limits: Limits
+  limits: Limits,
+  generation: number
 ): Effect.fn.Return<Skills["register"], never, Scope.Scope> {
   const skills = makeMemoryStore()
   const layer = providerLayer({
@@ -28,6 +29,26 @@ export const makeRegister = Effect.fnUntraced(function* (
   // Directly and not through a ChangeFeed, so that the next read already sees the change.
   const changed = registry.store.update((state) => State.invalidate(state, provider, undefined))
   let registered = 0
+  const placesByName = new Map<string, Array<number>>()
+
+  /**
+   * A skill's instance is its service's generation and its place in the queue for its name. So a successor is another
+   * skill, while the same plugin, loaded again or in another process, is the same one.
+   */
+  const add = (stored: StoredSkill): (() => void) => {
+    const { name } = stored.content
+    const places = placesByName.get(name) ?? []
+    const place = (places.at(-1) ?? 0) + 1
+    places.push(place)
+    placesByName.set(name, places)
+    const instance = generation === 0 && place === 1 ? undefined : `${generation}.${place}`
+    const remove = skills.add({ ...stored, content: { ...stored.content, instance } }, `${name}#${registered++}`)
+    return () => {
+      remove()
+      places.splice(places.indexOf(place), 1)
+      if (places.length === 0) placesByName.delete(name)
+    }
+  }
 
   return Effect.fn("SkillService.register")(function* (skill: MemorySkill<AnyTool>) {
     const stored = yield* storeSkill(skill, limits, yield* Effect.context<never>())
@@ -35,7 +56,7 @@ export const makeRegister = Effect.fnUntraced(function* (
       return yield* new UnsecuredRawSkill({ skills: [skill.name] })
     yield* Effect.acquireRelease(
       Effect.zipLeft(
-        Effect.sync(() => skills.add(stored, `${skill.name}#${registered++}`)),
+        Effect.sync(() => add(stored)),
         changed
       ),
       (remove) => Effect.zipRight(Effect.sync(remove), changed)

@@ -5,7 +5,7 @@ import { levelOf, ruleFor } from "../security/Policy.js"
 import type { CallContext, SkillFiles } from "../skill/CallContext.js"
 import { describeCause } from "../skill/describeCause.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
-import { isOpenTo, permittedTools } from "../skill/Skill.js"
+import { type Identity, isOpenTo, isSameSkill, permittedTools } from "../skill/Skill.js"
 import { type GetError, LimitExceeded } from "../skill/SkillError.js"
 import type { PreparedCall } from "../skill/Tool.js"
 import {
@@ -41,7 +41,7 @@ export interface Call {
   readonly skill: string
   readonly tool: string
   readonly input: unknown
-  readonly provider: string | undefined
+  readonly shown: Identity | undefined
 }
 
 interface Admitted {
@@ -71,7 +71,7 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
   const { provider, locator } = entry
   const skill = entry.descriptor.name
   const blocked = (reason: string): ToolBlocked => new ToolBlocked({ skill, tool, reason })
-  if (findEntry(reading.catalog, skill) !== entry || (call.provider ?? provider.name) !== provider.name)
+  if (findEntry(reading.catalog, skill) !== entry || !isSameSkill(call.shown ?? entry.descriptor, entry.descriptor))
     return yield* blocked(REPLACED)
 
   const definition = yield* define(reading, entry)
@@ -102,7 +102,7 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
     entry,
     prepared,
     needsApproval: level === "REQUIRES_HITL",
-    subject: { skill, provider: provider.name, tool, input: JSON.parse(json) }
+    subject: { skill, provider: provider.name, instance: entry.descriptor.instance, tool, input: JSON.parse(json) }
   }
 })
 

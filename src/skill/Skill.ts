@@ -51,6 +51,8 @@ export interface SkillOrigin {
   readonly resourceBase?: ResourceBase | undefined
   /** The plugin that ships it. `plugin:name` finds it even when it is shadowed. */
   readonly plugin?: string | undefined
+  /** Tells apart skills that share both their name and their provider's, as two registrations of one name do. */
+  readonly instance?: string | undefined
 }
 
 /** What a tool does to the world, for clients that show it. The gate does not read these. */
@@ -119,3 +121,9 @@ export const whyWithheld = ({ load, provider, tools }: SkillDescriptor): string 
   const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
   return `is raw, so no model sees it. To allow it, ${cure}.`
 }
+
+/** Which of the skills that may bear a name this one is. */
+export type Identity = Pick<SkillDescriptor, "provider" | "instance">
+
+export const isSameSkill = (left: Identity, right: Identity): boolean =>
+  left.provider === right.provider && left.instance === right.instance

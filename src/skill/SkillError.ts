@@ -69,7 +69,7 @@ export class DiscoveryNotSupported extends Schema.TaggedError<DiscoveryNotSuppor
 }) {
   override get message(): string {
     const why = this.reason === undefined ? "" : ` (${this.reason})`
-    return `The skills of ${theProvider(this.provider)} cannot be listed${why}. Pin the ones you need with its "names" option.`
+    return `The skills of ${theProvider(this.provider)} cannot be listed${why}. Name the ones that you need in its options.`
   }
 }
 

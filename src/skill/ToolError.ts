@@ -5,6 +5,7 @@ export const ApprovalRequest = Schema.Struct({
   id: Schema.String,
   skill: Schema.String,
   provider: Schema.String,
+  instance: Schema.optional(Schema.String),
   /** Absent when the request is to load the skill's text. */
   tool: Schema.optional(Schema.String),
   /** The exact arguments. */

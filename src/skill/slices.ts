@@ -40,3 +40,15 @@ export const forEachInSlices = <A>(
     })
   return from(0)
 }
+
+// Short, because several paced fibers may take their turns in one round of the event loop.
+const TURN_MILLIS = 4
+
+/** An Effect to run between steps that are too few and too long for `forEachInSlices`. It pauses when one is due. */
+export const makePace = (): Effect.Effect<void> => {
+  let since = performance.now()
+  const pause = Effect.map(yieldToEventLoop, () => {
+    since = performance.now()
+  })
+  return Effect.suspend(() => (performance.now() - since > TURN_MILLIS ? pause : Effect.void))
+}

@@ -179,3 +179,17 @@ it("lets a handler read an invoked manual-only skill, and nothing outside the fi
   await chat.invoke("/manual")
   expect(await canRead("manual")).toBe(true)
 })
+
+it("stops offering a released skill's tools, even when another registration takes its name", async () => {
+  const [first, second] = [secured(), secured()]
+  const skills = await clientOf([])
+  const handle = await skills.register(first.bank)
+  await skills.register(second.bank)
+  const chat = await talk(skills)
+  await chat.call("load_skill", { name: "bank" })
+  await handle.close()
+  expect(await chat.call("bank__quote", { amount: 1 })).toMatchObject({ isError: true })
+  expect(second.calls).toEqual([])
+  await chat.call("load_skill", { name: "bank" })
+  expect(await chat.say("bank__quote", { amount: 1 })).toContain("moved")
+})

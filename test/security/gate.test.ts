@@ -167,7 +167,9 @@ describe("the gate", () => {
       const { skills, pay, calls, release } = yield* securedBank
       const other = bank()
       const child = yield* childOf(skills, MemoryProvider.layer([SecureSkill.make(other.skill, bankPolicy)]))
-      expect(yield* tagOf(child.callTool("bank", "quote", { amount: 1 }, { provider: "runtime" }))).toBe("ToolBlocked")
+      expect(yield* tagOf(child.callTool("bank", "quote", { amount: 1 }, { shown: yield* skills.get("bank") }))).toBe(
+        "ToolBlocked"
+      )
       const answer = yield* Deferred.make<boolean>()
       const waiting = yield* Effect.fork(tagOf(pay).pipe(answering(() => Deferred.await(answer))))
       yield* Effect.all([settle, release, Deferred.succeed(answer, true)])
@@ -177,6 +179,24 @@ describe("the gate", () => {
         [],
         []
       ])
+    })
+  )
+
+  it.scoped("does not hand a call to a later registration of the same name, in this service or a child", () =>
+    Effect.gen(function* () {
+      const { skills, release } = yield* securedBank
+      const shown = yield* skills.get("bank")
+      const other = bank()
+      const child = yield* childOf(skills)
+      for (const service of [skills, child]) yield* service.register(SecureSkill.make(other.skill, bankPolicy))
+      yield* release
+      for (const service of [skills, child]) {
+        expect(yield* tagOf(service.callTool("bank", "quote", { amount: 1 }, { shown }))).toBe("ToolBlocked")
+      }
+      expect(other.calls).toEqual([])
+      expect(yield* child.callTool("bank", "quote", { amount: 1 }, { shown: yield* child.get("bank") })).toEqual({
+        moved: 1
+      })
     })
   )
 

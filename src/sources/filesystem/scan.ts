@@ -3,6 +3,7 @@ import type { Candidate } from "../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../../skill/resourcePath.js"
+import { marksEnvironment, SKIPPED_FOLDERS } from "../../skill/skippedFolders.js"
 import { makeSlicer, yieldToEventLoop } from "../../skill/slices.js"
 import { keptSkill, readSkill, type SkillFile, type Stop, withSidecar } from "./candidates.js"
 import { type DirectoryEntry, DiskError } from "./Disk.js"
@@ -24,9 +25,7 @@ export interface Scan {
 }
 
 const LONG_LISTING = 1000
-const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__", "site-packages"])
 
-const marksEnvironment = ({ name }: DirectoryEntry): boolean => name === "pyvenv.cfg" || name === "conda-meta"
 const isSkillEntry = ({ name }: DirectoryEntry): boolean => name === SKILL_FILE || isSkillFileName(name)
 const isAgentsEntry = ({ name }: DirectoryEntry): boolean => name === "agents"
 const isMarkdown = (name: string): boolean => /\.md$/i.test(name)

@@ -43,7 +43,7 @@ export const fetchListing = Effect.fnUntraced(function* (
   const diagnostics: Array<Diagnostic> = []
   const skip = (path: string | undefined, reason: string): void =>
     void diagnostics.push(
-      error("candidate-malformed", `A skill of MCP server "${settings.name}" is skipped. ${reason}`, { path })
+      error("mcp-entry-skipped", `A skill of MCP server "${settings.name}" is skipped. ${reason}`, { path })
     )
   const admit = (value: unknown): void => {
     const read = readEntry(value, settings.limits)
@@ -78,7 +78,7 @@ export const fetchListing = Effect.fnUntraced(function* (
     diagnostics.push(...entry.diagnostics)
     if (name !== fields.name) {
       const message = `MCP server "${settings.name}" has several skills named "${fields.name}". This one loads as "${name}".`
-      diagnostics.push(warning("name-duplicate", message, { path: uri }))
+      diagnostics.push(warning("mcp-name-duplicate", message, { path: uri }))
     }
     const known = previous?.entries.get(uri) === entry ? previous.candidates.get(uri) : undefined
     candidates.set(

@@ -87,7 +87,7 @@ it.scopedLive("skips only the entries that it cannot use, and tells equal names 
     const skills = yield* over({ url })
     const snapshot = yield* skills.snapshot()
     expect(namesOf(snapshot.skills)).toEqual(["sea-tides", "tides"])
-    expect(codesOf(snapshot).sort()).toEqual([...Array(6).fill("candidate-malformed"), "name-duplicate"])
+    expect(codesOf(snapshot).sort()).toEqual([...Array(6).fill("mcp-entry-skipped"), "mcp-name-duplicate"])
     expect((yield* skills.get("sea-tides")).body).toBe("Sea.")
   })
 )
@@ -110,7 +110,7 @@ it.scopedLive("serves an unlisted skill by its URI", () =>
     state.list = () => ({ skills: [] })
     const skills = yield* over({ url, uris: ["skill://hidden/SKILL.md", "skill://none/SKILL.md"] })
     expect((yield* skills.get("hidden")).body).toBe("Body.")
-    expect(codesOf(yield* skills.snapshot())).toEqual(["candidate-malformed"])
+    expect(codesOf(yield* skills.snapshot())).toEqual(["mcp-entry-skipped"])
   })
 )
 
