@@ -1,3 +1,5 @@
+export { type BuildOptions, type BuiltSite, build } from "./build/build.js"
+export { BuildRefused, SiteWriteFailed } from "./build/errors.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"
 export type { CheckedSkill } from "./validate/checkSkill.js"
 export { type ValidateOptions, type Validation, validate } from "./validate/validate.js"

@@ -33,6 +33,7 @@ export const normalizeResourcePath = (path: string): Either.Either<string, Inval
   if (segments.length === 0) return refuse("it names no file")
   if (segments[0] === "..") return refuse(LEAVES_THE_SKILL)
   const normal = segments.join("/")
+  if (isAbsolutePath(normal)) return refuse("it is absolute")
   return Either.right(isSkillFileName(normal) ? SKILL_FILE : normal)
 }
 
