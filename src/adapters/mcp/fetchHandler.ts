@@ -48,10 +48,15 @@ const isHandshake = (message: unknown): boolean =>
   Array.isArray(message) ||
   (Predicate.isRecord(message) && (message.method === "initialize" || message.method === "server/discover"))
 
-/** Serves the skills in context to any runtime's `Request`s. Closing the Scope lets the calls that have begun end. */
-export const makeFetchHandler = Effect.fnUntraced(function* (
-  options: HandlerOptions = {}
-): Effect.fn.Return<FetchHandler, ServerNotStarted, SkillService | Scope.Scope> {
+/** Answers a request. `readBody` gives nothing for a body over the limit, and is never called for a stranger. */
+export type Responder = (
+  request: Request,
+  readBody: (maxBytes: number) => Promise<string | undefined>
+) => Promise<Response>
+
+export const makeResponder = Effect.fnUntraced(function* (
+  options: HandlerOptions
+): Effect.fn.Return<Responder, ServerNotStarted, SkillService | Scope.Scope> {
   const { authenticate, allowedHosts = [] } = options
   const hostnames = yield* Either.all(allowedHosts.map(hostnameOf))
   const exposed = hostnames.find((hostname) => !isLoopback(hostname))
@@ -72,7 +77,7 @@ export const makeFetchHandler = Effect.fnUntraced(function* (
   const contextFor = (skills: Principal["skills"] = own): Context.Context<SkillService> =>
     "changes" in skills ? Context.make(SkillService, skills) : contextOf(skills)
 
-  const route = async (request: Request): Promise<Response> => {
+  const route: Responder = async (request, readBody) => {
     const { method, signal } = request
     const forbidden = guard(request)
     if (forbidden !== undefined) return refuse(403, forbidden)
@@ -92,9 +97,9 @@ export const makeFetchHandler = Effect.fnUntraced(function* (
     if (isStranger) return refuse(401, "The credentials are missing or wrong.", { "www-authenticate": "Bearer" })
     if (method !== "POST") return refuse(405, "Method not allowed.", { allow: "POST" })
 
-    const body = await readRequestBody(request, maxBytes)
-    if (body.tooLarge) return Response.json(tooLarge(maxBytes), { status: 413 })
-    const message = Either.try((): unknown => JSON.parse(body.text))
+    const body = await readBody(maxBytes)
+    if (body === undefined) return Response.json(tooLarge(maxBytes), { status: 413 })
+    const message = Either.try((): unknown => JSON.parse(body))
     if (Either.isLeft(message)) return Response.json(NOT_JSON, { status: 400 })
     return dispatch(request, message.right, {
       runner,
@@ -105,14 +110,24 @@ export const makeFetchHandler = Effect.fnUntraced(function* (
     })
   }
 
-  return {
-    fetch: (request) =>
-      route(request).catch(async (thrown: unknown) => {
-        await runner.run(Effect.logError("An HTTP request failed", thrown), request.signal).catch(() => {})
-        return refuse(500, "Internal server error")
-      })
-  }
+  return (request, readBody) =>
+    route(request, readBody).catch(async (thrown: unknown) => {
+      await runner.run(Effect.logError("An HTTP request failed", thrown), request.signal).catch(() => {})
+      return refuse(500, "Internal server error")
+    })
 })
+
+/** Serves the skills in context to any runtime's `Request`s. Closing the Scope lets the calls that have begun end. */
+export const makeFetchHandler = (
+  options: HandlerOptions = {}
+): Effect.Effect<FetchHandler, ServerNotStarted, SkillService | Scope.Scope> =>
+  Effect.map(makeResponder(options), (respond) => ({
+    fetch: (request) =>
+      respond(request, async (maxBytes) => {
+        const body = await readRequestBody(request, maxBytes)
+        return body.tooLarge ? undefined : body.text
+      })
+  }))
 
 /** `makeFetchHandler` for a program without Effect. Close it before its client. */
 export const createFetchHandler = async (

@@ -1,11 +1,10 @@
 import { createServer, type Server } from "node:http"
-import { toNodeHandler } from "@modelcontextprotocol/node"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SkillService } from "../../service/SkillService.js"
-import { type HandlerOptions, makeFetchHandler } from "./fetchHandler.js"
+import { type HandlerOptions, makeResponder } from "./fetchHandler.js"
 import { hostnameOf } from "./hosts.js"
-import { requestLimitOf } from "./Options.js"
+import { nodeListener } from "./nodeListener.js"
 import { RunningServer, ServerNotStarted } from "./RunningServer.js"
 
 /** Where to listen. */
@@ -18,6 +17,8 @@ export interface HttpOptions extends HandlerOptions {
 
 /** Time for the last answers to reach clients that are reading them. */
 const FLUSH_MILLIS = 500
+/** Longer than the minute for which proxies commonly keep an idle connection, so that they close it first. */
+const KEEP_ALIVE_MILLIS = 65_000
 
 const listen = (server: Server, host: string, port: number): Effect.Effect<number, ServerNotStarted> =>
   Effect.async((resume) => {
@@ -47,13 +48,11 @@ const start = Effect.fnUntraced(function* (options: HttpOptions) {
   const hostname = yield* hostnameOf(host)
   // Acquired before the handler, so that its connections outlast the calls that are being finished.
   const server = yield* Effect.acquireRelease(
-    Effect.sync(() => createServer()),
+    Effect.sync(() => createServer({ keepAliveTimeout: KEEP_ALIVE_MILLIS })),
     close
   )
-  const handler = yield* makeFetchHandler({ ...options, allowedHosts: [host, ...allowedHosts] })
-  const answer = toNodeHandler(handler, { maxRequestBodySize: requestLimitOf(options) })
-  // The SDK's type for a request predates `exactOptionalPropertyTypes`.
-  server.on("request", (request, response) => void answer(request as Parameters<typeof answer>[0], response))
+  const respond = yield* makeResponder({ ...options, allowedHosts: [host, ...allowedHosts] })
+  server.on("request", nodeListener(respond))
   const port = yield* listen(server, hostname.replace(/^\[|\]$/g, ""), options.port)
   return { url: `http://${hostname}:${port}/mcp`, done: Effect.never }
 })

@@ -1,4 +1,4 @@
-import { Deferred, Effect, Schema } from "effect"
+import { Deferred, Effect, Fiber, Schema } from "effect"
 import { expect, it } from "vitest"
 import { bearerToken, layerHttp, RunningServer } from "../../../src/adapters/mcp/index.js"
 import { defineSkill, MemoryProvider, SkillService, SkillTool } from "../../../src/index.js"
@@ -128,4 +128,23 @@ it("listens on loopback for as long as its Layer lives, and names a port that is
   }).pipe(Effect.provide(layerHttp({ port: 0 })), Effect.provide(SkillService.layer()), Effect.runPromise)
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/mcp$/)
   await expect(fetch(url)).rejects.toThrow()
+})
+
+it("refuses a long body over a socket, declared or not, and cancels the call of a client that hangs up", () => {
+  const { began, interrupted, providers } = waiting()
+  return Effect.gen(function* () {
+    const { url } = yield* RunningServer
+    const post = (init) => fetch(new Request(requestFor("tools/call", { name: "slow__wait" }, {}, url), init))
+    const long = " ".repeat(200_000)
+    for (const body of [long, new Blob([long]).stream()])
+      expect((yield* Effect.promise(() => post({ body, duplex: "half" }))).status).toBe(413)
+    const call = yield* Effect.fork(Effect.tryPromise((signal) => post({ signal })))
+    yield* began
+    yield* Fiber.interrupt(call)
+    expect(yield* interrupted).toBe("interrupted")
+  }).pipe(
+    Effect.provide(layerHttp({ port: 0, maxRequestBytes: 1000 })),
+    Effect.provide(SkillService.layer({ providers })),
+    Effect.runPromise
+  )
 })
