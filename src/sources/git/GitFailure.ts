@@ -20,12 +20,9 @@ export const tooLarge = (subject: string, limit: keyof GitLimits, limits: GitLim
 export const toSourceError = ({ kind, reason }: GitFailure): SkillAccessDenied | SkillUnavailable =>
   kind === "denied" ? new SkillAccessDenied({ reason }) : new SkillUnavailable({ reason })
 
+export const cacheFailure = (cause: unknown): GitFailure =>
+  unavailable(`the cache cannot be used (${describeCause(Cause.fail(cause))}). Mend that, or set cache.folder`)
+
 /** Runs one step in the cache to its end, so that a clean-up never races with it. */
 export const inCache = <A>(step: () => Promise<A>): Effect.Effect<A, GitFailure> =>
-  Effect.uninterruptible(
-    Effect.tryPromise({
-      try: step,
-      catch: (cause) =>
-        unavailable(`the cache cannot be used (${describeCause(Cause.fail(cause))}). Mend that, or set cache.folder`)
-    })
-  )
+  Effect.uninterruptible(Effect.tryPromise({ try: step, catch: cacheFailure }))

@@ -29,13 +29,13 @@ const discard = async (store: string, path: string): Promise<void> => {
 /** Only its user may enter, since the repository may be private. */
 const makeStore = (store: string): Promise<unknown> => fs.mkdir(store, { recursive: true, mode: 0o700 })
 
-/** A folder for one fetch, by its real path, which goes when the Scope closes. */
+/** A folder for one fetch, which goes when the Scope closes. */
 export const workFolder = (store: string): Effect.Effect<string, GitFailure, Scope.Scope> =>
   Effect.acquireRelease(
     inCache(async () => {
       const folder = workName(store)
       await makeStore(folder)
-      return fs.realpath(folder)
+      return folder
     }),
     (folder) => Effect.ignore(inCache(() => remove(folder)))
   )

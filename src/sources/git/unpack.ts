@@ -1,8 +1,10 @@
-import * as fs from "node:fs/promises"
+import * as fs from "node:fs"
 import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { MAX_PATH_LENGTH } from "../../skill/resourcePath.js"
-import { GitFailure, inCache, tooLarge } from "./GitFailure.js"
+import { forEachInSlices } from "../../skill/slices.js"
+import { cacheFailure, GitFailure, inCache, tooLarge } from "./GitFailure.js"
 import { type Gap, MANIFEST_FILE, type Manifest } from "./Manifest.js"
 import type { Settings } from "./settings.js"
 import { followLinks, listTree, neededFor, type Objects, readBlobs, type TreeEntry } from "./tree.js"
@@ -24,6 +26,10 @@ const LFS_POINTER = Buffer.from("version https://git-lfs.github.com/spec/")
 /** A repository that is itself one skill takes its folder's name from here, as a clone would. */
 const folderNameOf = (url: string): string =>
   /([\w-][\w.-]{0,99}?)(?:\/?\.git)?\/*$/.exec(url.slice(-200))?.[1] ?? "repository"
+
+/** For synchronous calls, which cost several times less than concurrent ones. */
+const forEachOnDisk = <A>(items: ReadonlyArray<A>, step: (item: A) => void): Effect.Effect<void, GitFailure> =>
+  Effect.catchAllDefect(forEachInSlices(items, step), cacheFailure)
 
 /**
  * Writes what `path` needs of a commit into the new folder `draft`. Git checks nothing out, so nothing that the
@@ -62,11 +68,14 @@ export const unpack = Effect.fnUntraced(function* (
   const files = `files/${folderNameOf(address.url)}`
   const placeOf = (inside: string): string => join(draft, files, inside)
   const gaps: Array<Gap> = []
-  const create = (entry: TreeEntry, step: (place: string) => Promise<unknown>): Promise<unknown> =>
-    step(placeOf(entry.path)).catch((cause: NodeJS.ErrnoException) => {
-      if (!NAME_REFUSALS.has(cause.code ?? "")) throw cause
-      gaps.push({ path: entry.path, kind: "name" })
-    })
+  const create = ({ path }: TreeEntry, step: (place: string) => void): void => {
+    try {
+      step(placeOf(path))
+    } catch (cause) {
+      if (!Predicate.hasProperty(cause, "code") || !NAME_REFUSALS.has(String(cause.code))) throw cause
+      gaps.push({ path, kind: "name" })
+    }
+  }
 
   const kept = needed.filter(({ path, kind }) => {
     const target = kind === "link" ? targets.get(path) : ""
@@ -75,26 +84,39 @@ export const unpack = Effect.fnUntraced(function* (
     if (gap !== undefined) gaps.push({ path, kind: gap })
     return gap === undefined
   })
-  // Folders first and links last, so that nothing is ever written through a link.
-  yield* inCache(() => fs.mkdir(placeOf(root), { recursive: true }))
-  for (const folder of new Set(kept.map((entry) => dirname(placeOf(entry.path)))))
-    yield* Effect.ignore(inCache(() => fs.mkdir(folder, { recursive: true }))) // Its files will tell what is wrong.
-  const write = ([entry, bytes]: readonly [TreeEntry, Buffer]): Effect.Effect<unknown, GitFailure> => {
-    if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
-    const mode = entry.kind === "executable" ? 0o555 : 0o444
-    return inCache(() => create(entry, (place) => fs.writeFile(place, bytes, { flag: "wx", mode })))
+  const folders = new Set<string>()
+  const makeFolderOf = (place: string): void => {
+    if (!folders.has(dirname(place))) fs.mkdirSync(dirname(place), { recursive: true })
+    folders.add(dirname(place))
   }
+  const writeFile = ([entry, bytes]: readonly [TreeEntry, Buffer]): void =>
+    create(entry, (place) => {
+      makeFolderOf(place)
+      fs.writeFileSync(place, bytes, { flag: "wx", mode: entry.kind === "executable" ? 0o555 : 0o444 })
+      if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
+    })
+  const writeLink = (link: TreeEntry): void =>
+    create(link, (place) =>
+      fs.symlinkSync(relative(dirname(place), placeOf(targets.get(link.path) ?? "")) || ".", place)
+    )
+
+  yield* inCache(() => fs.promises.mkdir(placeOf(root), { recursive: true }))
   yield* readBlobs(
     objects,
     kept.filter(({ kind }) => kind !== "link"),
-    (blobs) => Effect.forEach(blobs, write, { concurrency: 8, discard: true })
+    (blobs) => forEachOnDisk(blobs, writeFile)
   )
-  for (const link of kept.filter(({ kind }) => kind === "link")) {
-    const target = placeOf(targets.get(link.path) ?? "")
-    yield* inCache(() =>
-      create(link, async (place) => fs.symlink(relative(await fs.realpath(dirname(place)), target) || ".", place))
-    )
-  }
-  const manifest: Manifest = { files, root, gaps: gaps.sort((left, right) => (left.path < right.path ? -1 : 1)) }
-  yield* inCache(() => fs.writeFile(join(draft, MANIFEST_FILE), JSON.stringify(manifest)))
+  // Links come after every file and folder, so that nothing is ever written through one.
+  const placed: Array<TreeEntry> = []
+  yield* forEachOnDisk(
+    kept.filter(({ kind }) => kind === "link"),
+    (link) =>
+      create(link, (place) => {
+        makeFolderOf(place)
+        placed.push(link)
+      })
+  )
+  yield* forEachOnDisk(placed, writeLink)
+  const manifest: Manifest = { files, root, gaps }
+  yield* inCache(() => fs.promises.writeFile(join(draft, MANIFEST_FILE), JSON.stringify(manifest)))
 })
