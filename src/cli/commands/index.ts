@@ -15,6 +15,7 @@ export const commands: ReadonlyMap<string, () => Promise<AnyCommand>> = new Map(
   ["prompt", async () => erased((await import("./prompt.js")).prompt)],
   ["find", async () => erased((await import("./find.js")).find)],
   ["build", async () => erased((await import("./build.js")).build)],
+  ["pull", async () => erased((await import("./pull.js")).pull)],
   ["why", async () => erased((await import("./why.js")).why)],
   ["validate", async () => erased((await import("./validate.js")).validate)],
   ["init", async () => erased((await import("./init.js")).init)]
