@@ -28,7 +28,8 @@ const printList = Effect.fnUntraced(function* (asJson: boolean) {
   ])
   yield* writeOut(joinLines(table(["NAME", "SOURCE", "NOTES", "DESCRIPTION"], rows, screenOf("stdout"))))
   yield* writeDiagnostics(snapshot.diagnostics)
-  if (snapshot.skills.length === 0) yield* writeErr("No skills found. Name a folder of them with --root DIR.\n")
+  if (snapshot.skills.length === 0 && snapshot.complete)
+    yield* writeErr("No skills found. Name a folder of them with --root DIR.\n")
 })
 
 export const list = Command.make("list", { json, sources: sourceOptions }, ({ json, sources }) =>
