@@ -173,8 +173,10 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   })
   if (failure !== undefined) {
     yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
-    const answered = new Set(entries.map(({ locator }) => locator))
-    for (const entry of yield* lastGood) if (!answered.has(entry.locator)) entries.push(entry)
+    // By name and rank, since a locator may change with the skill's version.
+    const keyOf = ({ descriptor, rank }: Entry): string => `${rank} ${descriptor.name}`
+    const answered = new Set(entries.map(keyOf))
+    for (const entry of yield* lastGood) if (!answered.has(keyOf(entry))) entries.push(entry)
     diagnostics.push(
       error(
         "provider-failed",

@@ -73,7 +73,10 @@ describe("a provider that goes down", () => {
     Effect.gen(function* () {
       let answer = { names: ["a", "b"], complete: true }
       const discover = () =>
-        Effect.sync(() => ({ ...answer, candidates: answer.names.map((name) => ({ ...skill(name), locator: name })) }))
+        Effect.sync(() => ({
+          ...answer,
+          candidates: answer.names.map((name) => ({ ...skill(name), locator: `${name}@${answer.complete}` }))
+        }))
       const skills = yield* serviceOf(providerLayer({ ...stub, discover }))
       yield* skills.list()
       answer = { names: ["b", "c"], complete: false }
