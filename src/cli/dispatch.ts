@@ -38,6 +38,8 @@ export const dispatch = Effect.fnUntraced(function* (
     Effect.mapError(({ error }) => wrong(paragraphsOf(error).join(" ")))
   )
   if (parsed._tag === "BuiltIn") return yield* wrong("An argument or value looks like an option")
-  if (parsed.leftover.length > 0) return yield* wrong(`Unexpected argument "${parsed.leftover[0]}"`)
+  // A misplaced URL may hold a password.
+  if (parsed.leftover.length > 0)
+    return yield* wrong(`Unexpected argument "${parsed.leftover[0]?.replace(/:\/\/.*/s, "://…")}"`)
   yield* command.handler(parsed.value)
 })

@@ -46,7 +46,8 @@ it.each([
   [["show", "--bogus"], 2, "--bogus"],
   [["list", "--ROOT", "x"], 2, "Did you mean --root?"],
   [["list", "--cwd"], 2, "--cwd needs a value"],
-  [["list", "extra"], 2, "extra"]
+  [["list", "extra"], 2, "extra"],
+  [["list", "postgres://me:hunter2@127.0.0.1/db"], 2, '"postgres://…"']
 ])("answers %j with exit %i and one line", (args, status, message) => {
   const result = cli([...args, "--root", library()])
   expect(result).toMatchObject({ status, stdout: "", stderr: expect.stringContaining(message) })

@@ -18,5 +18,8 @@ export const commands: ReadonlyMap<string, () => Promise<AnyCommand>> = new Map(
   ["pull", async () => erased((await import("./pull.js")).pull)],
   ["why", async () => erased((await import("./why.js")).why)],
   ["validate", async () => erased((await import("./validate.js")).validate)],
-  ["init", async () => erased((await import("./init.js")).init)]
+  ["init", async () => erased((await import("./init.js")).init)],
+  ["publish", async () => erased((await import("./publish.js")).publish)],
+  ["history", async () => erased((await import("./history.js")).history)],
+  ["rollback", async () => erased((await import("./rollback.js")).rollback)]
 ])

@@ -3,7 +3,7 @@ import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
-import { describeDifference, jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
+import { describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
 import { Findings, UsageError } from "../exit.js"
 import {
   counted,
@@ -23,7 +23,7 @@ const flag = (name: string, description: string): Options.Options<boolean> =>
 
 const options = {
   to: urlOption("to"),
-  namespace: namespaceOption,
+
   dryRun: flag("dry-run", "Show what would change, and change nothing."),
   allowEmpty: flag("allow-empty", "Publish even if there are no skills, which empties the namespace."),
   allowIncomplete: flag("allow-incomplete", "Publish even if the source has errors. Skills that it lacks are removed."),
@@ -52,14 +52,15 @@ export const publish = Command.make("publish", options, ({ to, keep, json, sourc
     Effect.fnUntraced(function* (postgres) {
       if (Option.exists(keep, (count) => count < 1))
         return yield* new UsageError({ message: "--keep must be 1 or more." })
-      const publishing = withProgress("Publishing", (onProgress) => postgres.publish({ ...terms, onProgress }))
+      const { namespace } = sources
+      const publishing = withProgress("Publishing", (onProgress) =>
+        postgres.publish({ ...terms, namespace, onProgress })
+      )
       const published = yield* withSkills(sources, Effect.catchTag(publishing, "PublishRefused", explain))
       yield* writeDiagnostics(published.diagnostics)
       if (!json) yield* writeOut(joinLines(describeDifference(verdictOn(published, terms.dryRun), published)))
       const pruned =
-        Option.isSome(keep) && !terms.dryRun
-          ? yield* postgres.prune({ namespace: terms.namespace, keep: keep.value })
-          : undefined
+        Option.isSome(keep) && !terms.dryRun ? yield* postgres.prune({ namespace, keep: keep.value }) : undefined
       if (json) yield* writeJson({ ...published, release: published.release ?? null, pruned })
       else if (pruned)
         yield* writeOut(`Pruned ${counted(pruned.releases, "release")} and ${counted(pruned.files, "file")}.\n`)
