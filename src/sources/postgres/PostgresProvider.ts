@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Discovery, Rank, type SkillProvider } from "../../provider/Provider.js"
 import { providerLayer } from "../../provider/providerLayer.js"
+import { warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
 import { checkNamespace, type DatabaseError, type InvalidNamespace, toSourceError } from "./errors.js"
 import { UNREACHABLE } from "./feed.js"
@@ -19,7 +20,8 @@ export interface NamespaceOptions extends Pick<Options, "namespace" | "limits"> 
 const discoveryOf = ({ pool, namespace }: Shelf, { number, candidates }: Mirror): Discovery => {
   const place = `namespace "${namespace}" of ${pool.address}`
   if (number > 0) return { candidates, searched: [`release ${number} of ${place}`] }
-  return { candidates, searched: [place] }
+  const diagnostics = [warning("namespace-unpublished", `Nothing has been published to ${place}.`)]
+  return { candidates, diagnostics, searched: [place] }
 }
 
 /** The skills of one namespace, on the shared `SkillDatabase`. */

@@ -1,7 +1,7 @@
 import { chunksOf, partition } from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { Skills } from "../../service/Skills.js"
-import type { Diagnostic } from "../../skill/Diagnostic.js"
+import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { type Bundle, type BundleError, readBundle } from "./bundle.js"
 import { PublishRefused } from "./errors.js"
@@ -49,10 +49,14 @@ const chooseSkills = Effect.fnUntraced(function* (skills: Skills, options: Sourc
     const isWhole = snapshot.complete && errors.every(({ severity }) => severity === "error")
     return yield* new PublishRefused({ reason: isWhole ? "invalid" : "incomplete", problems: errors.map(problemOf) })
   }
-  const [plain] = partition(snapshot.skills, ({ tools }) => tools.length > 0)
-  if (plain.length === 0 && !options.allowEmpty) return yield* new PublishRefused({ reason: "empty", problems: [] })
+  const [plain, withTools] = partition(snapshot.skills, ({ tools }) => tools.length > 0)
+  const skipped = withTools.map(({ name }) =>
+    warning("tools-not-published", `"${name}" has tools, which are code, so it is not published.`)
+  )
+  if (plain.length === 0 && !options.allowEmpty)
+    return yield* new PublishRefused({ reason: "empty", problems: skipped.map(problemOf) })
   // Whether a raw skill is withheld is for each reader to say.
-  const diagnostics = snapshot.diagnostics.filter(({ code }) => code !== "withheld")
+  const diagnostics = [...snapshot.diagnostics.filter(({ code }) => code !== "withheld"), ...skipped]
   return { names: plain.map(({ name }) => name), diagnostics }
 })
 

@@ -158,8 +158,8 @@ describe.runIf(hasPostgres())("the provider", () => {
     expect((yield* Effect.flip(db.run(rollback()))).reason).toBe("unmigrated")
 
     yield* db.publish([skill("a")], { namespace: "other" })
-    const unpublished = yield* until(skills.snapshot(), ({ complete }) => complete)
-    expect([unpublished.complete, codesOf(unpublished)]).toEqual([true, []])
+    const unpublished = yield* says("Nothing has been published")
+    expect([unpublished.complete, codesOf(unpublished)]).toEqual([true, ["namespace-unpublished"]])
     yield* db.publish([skill("a")])
     yield* until(skills.list(), (listed) => listed.length === 1)
 

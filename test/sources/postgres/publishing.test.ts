@@ -8,7 +8,7 @@ import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemP
 import { history, migrate, PostgresProvider, prune, rollback } from "../../../src/sources/postgres/index.js"
 import { skillMd, tempTree } from "../../support/files.js"
 import { hasPostgres } from "../../support/postgres.js"
-import { namesOf, skill } from "../../support/service.js"
+import { codesOf, namesOf, skill } from "../../support/service.js"
 import { connect, freshDatabase, text, until, useServer } from "./support.js"
 
 const folder = (tree) => FileSystemProvider.layerNode({ roots: [tempTree(tree)], watch: false })
@@ -91,7 +91,7 @@ describe.runIf(hasPostgres())("publishing", () => {
         skill("coded", { category: "standard", tools: [tool] })
       ])
     ])
-    expect(published.added).toEqual(["marked", "quiet"])
+    expect(codesOf(published)).toEqual(["tools-not-published"])
     const skills = yield* db.reader()
     expect(yield* skills.list()).toMatchObject([
       { name: "marked", category: "raw", withheld: true },
