@@ -4,7 +4,7 @@ import { lookupKey } from "../skill/names.js"
 import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../skill/Skill.js"
 import { forEachInSlices } from "../skill/slices.js"
 import type { Entry } from "./Entry.js"
-import { byName, type Listing } from "./listing.js"
+import { byName, byPrecedence, type Listing } from "./listing.js"
 import type { Registration } from "./Registration.js"
 import type { ProviderStatus, Snapshot } from "./Snapshot.js"
 
@@ -47,13 +47,16 @@ const assemble = Effect.fnUntraced(function* (
   const skills: Array<SkillDescriptor> = []
   const shadowed: Array<ShadowedSkill> = []
   const diagnostics = contributions.flatMap((each) => each.diagnostics)
-  yield* forEachInSlices(entries, ({ descriptor }) => {
-    const winner = skills.at(-1)
-    if (winner?.name !== descriptor.name) {
+  let best: Entry | undefined
+  yield* forEachInSlices(entries, (entry) => {
+    const { descriptor } = entry
+    if (best?.name !== entry.name) {
+      best = entry
       skills.push(descriptor)
-      if (descriptor.withheld) diagnostics.push(withheld(descriptor))
+      if (entry.withheld) diagnostics.push(withheld(descriptor))
       return
     }
+    const winner = best.descriptor
     const { provider, source, path } = winner
     shadowed.push({ ...descriptor, shadowedBy: path === undefined ? { provider, source } : { provider, source, path } })
     const message = `"${descriptor.name}" from provider "${descriptor.provider}" is shadowed by ${whereIs(winner)}. Rename one to use both.`
@@ -73,13 +76,8 @@ const assemble = Effect.fnUntraced(function* (
 
 /** Merges listings that are given in registration order. The sort is stable, so that order breaks ties. */
 export const mergeCatalog = (contributions: ReadonlyArray<Contribution>, revision: number): Effect.Effect<Catalog> => {
-  const none: ReadonlyArray<Entry> = []
-  const entries = none.concat(...contributions.map((each) => each.entries))
-  return assemble(
-    entries.sort((left, right) => byName(left, right) || left.rank - right.rank),
-    contributions,
-    revision
-  )
+  const [first = [], ...rest] = contributions.map(({ entries }) => entries).filter(({ length }) => length > 0)
+  return assemble(rest.length === 0 ? first : first.concat(...rest).sort(byPrecedence), contributions, revision)
 }
 
 /** Lays a child's catalog over its parent's. The child's skills win, whatever their rank. */
@@ -98,10 +96,10 @@ export const findEntry = ({ entries }: Catalog, requested: string): Entry | unde
   let low = 0
   for (let high = entries.length; low < high; ) {
     const middle = (low + high) >>> 1
-    if ((entries[middle]?.descriptor.name ?? name) < name) low = middle + 1
+    if ((entries[middle]?.name ?? name) < name) low = middle + 1
     else high = middle
   }
-  for (let entry = entries[low]; entry?.descriptor.name === name; entry = entries[++low]) {
+  for (let entry = entries[low]; entry?.name === name; entry = entries[++low]) {
     const { plugin } = entry.descriptor
     if (colon < 0 || (plugin !== undefined && lookupKey(plugin) === key.slice(0, colon))) return entry
   }

@@ -8,6 +8,9 @@ import type { Registration } from "./Registration.js"
 
 /** A skill in a catalog, with the way back to its provider. */
 export interface Entry {
+  /** With `withheld`, copied from the descriptor: a merge reads these of every entry, and descriptors vary in shape. */
+  readonly name: string
+  readonly withheld: boolean
   readonly descriptor: SkillDescriptor
   /** Holds the policy and the handlers, and so never leaves the service. */
   readonly candidate: Candidate
@@ -82,13 +85,19 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
   return descriptor
 }
 
-export const toEntry = (candidate: Candidate, provider: Registration): Entry => ({
-  descriptor: describe(candidate, provider),
-  candidate,
-  locator: candidate.locator,
-  rank: provider.host.rank ?? candidate.rank ?? provider.members.rank ?? Rank.explicit,
-  provider
-})
+export const toEntry = (candidate: Candidate, provider: Registration): Entry => {
+  const descriptor = describe(candidate, provider)
+  const rank = provider.host.rank ?? candidate.rank ?? provider.members.rank ?? Rank.explicit
+  return {
+    name: descriptor.name,
+    withheld: descriptor.withheld,
+    descriptor,
+    candidate,
+    locator: candidate.locator,
+    rank,
+    provider
+  }
+}
 
 export const stricterOf = (left: Restriction, right: Restriction): Restriction => ({
   category: claimsRaw(left) || claimsRaw(right) ? "raw" : "standard",
@@ -102,7 +111,7 @@ export const isStricter = (found: Restriction, listed: SkillDescriptor): boolean
   (found.modelInvocable === false && listed.modelInvocable) ||
   (found.userInvocable === false && listed.userInvocable)
 
-export const restrict = (entry: Entry, access: Restriction): Entry => ({
-  ...entry,
-  descriptor: describe({ ...entry.candidate, ...stricterOf(entry.descriptor, access) }, entry.provider)
-})
+export const restrict = (entry: Entry, access: Restriction): Entry => {
+  const descriptor = describe({ ...entry.candidate, ...stricterOf(entry.descriptor, access) }, entry.provider)
+  return { ...entry, descriptor, withheld: descriptor.withheld }
+}

@@ -1,6 +1,8 @@
 import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
@@ -36,17 +38,25 @@ export const callProvider = <A, E, R>(
 ): Effect.Effect<A, E | SkillUnavailable, R> => {
   const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
   const isExpected = (failure: E): boolean => expectedTags.some((tag) => Predicate.isTagged(failure, tag))
-  return Effect.suspend(call).pipe(
-    // Disconnected, so that even a provider that ignores interruption cannot hold its caller.
-    Effect.disconnect,
-    Effect.catchAllCause((cause) =>
-      Effect.fail(
-        Option.getOrElse(Option.filter(Cause.failureOption(cause), isExpected), () => unavailable(describeCause(cause)))
-      )
-    ),
-    Effect.timeoutFail({
-      duration: provider.timeout,
-      onTimeout: () => unavailable(`it did not answer within ${Duration.format(provider.timeout)}`)
+  const settled = (exit: Exit.Exit<A, E>): Effect.Effect<A, E | SkillUnavailable> => {
+    if (Exit.isSuccess(exit)) return exit
+    const expected = Option.filter(Cause.failureOption(exit.cause), isExpected)
+    return Effect.fail(Option.getOrElse(expected, () => unavailable(describeCause(exit.cause))))
+  }
+  const outcome = (fiber: Fiber.RuntimeFiber<A, E>): Effect.Effect<Exit.Exit<A, E>, SkillUnavailable> =>
+    // Most calls to a local provider end within their first turn, and a timer would cost more than they do.
+    Effect.flatMap(Effect.yieldNow(), () => {
+      const exit = fiber.unsafePoll()
+      if (exit !== null) return Effect.succeed(exit)
+      return Effect.timeoutFail(Fiber.await(fiber), {
+        duration: provider.timeout,
+        onTimeout: () => unavailable(`it did not answer within ${Duration.format(provider.timeout)}`)
+      })
     })
+  // In a fiber that nobody waits to stop, so that even a provider that ignores interruption cannot hold its caller.
+  return Effect.acquireUseRelease(
+    Effect.forkDaemon(Effect.interruptible(Effect.suspend(call))),
+    (fiber) => Effect.flatMap(outcome(fiber), settled),
+    Fiber.interruptFork
   )
 }

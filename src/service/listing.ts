@@ -21,7 +21,7 @@ import { callProvider, getErrorTags, type Registration, sourceErrorTags } from "
 
 /** What one provider has for one cwd. */
 export interface Listing {
-  /** By name, then in the provider's own order. */
+  /** By name, then by rank, then in the provider's own order. */
   readonly entries: ReadonlyArray<Entry>
   readonly diagnostics: ReadonlyArray<Diagnostic>
   readonly searched: ReadonlyArray<string>
@@ -40,7 +40,9 @@ interface Question {
 
 const PINNED_CONCURRENCY = 8
 
-export const byName = (left: Entry, right: Entry): number => compareText(left.descriptor.name, right.descriptor.name)
+export const byName = (left: Entry, right: Entry): number => compareText(left.name, right.name)
+
+export const byPrecedence = (left: Entry, right: Entry): number => byName(left, right) || left.rank - right.rank
 
 /** Reads a skill afresh, and checks what the provider returned. */
 export const readContent = (provider: Registration, locator: string): Effect.Effect<SkillContent, GetError> =>
@@ -174,7 +176,7 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   if (failure !== undefined) {
     yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
     // By name and rank, since a locator may change with the skill's version.
-    const keyOf = ({ descriptor, rank }: Entry): string => `${rank} ${descriptor.name}`
+    const keyOf = ({ name, rank }: Entry): string => `${rank} ${name}`
     const answered = new Set(entries.map(keyOf))
     for (const entry of yield* lastGood) if (!answered.has(keyOf(entry))) entries.push(entry)
     diagnostics.push(
@@ -184,5 +186,10 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
       )
     )
   }
-  return { entries: entries.sort(byName), diagnostics, searched: listOf(answer.searched, Predicate.isString), failure }
+  return {
+    entries: entries.sort(byPrecedence),
+    diagnostics,
+    searched: listOf(answer.searched, Predicate.isString),
+    failure
+  }
 })
