@@ -25,7 +25,7 @@ export interface RenderedCatalog {
 
 export const INCOMPLETE = "A source of skills could not be reached, so there may be others."
 
-const DEFAULT_BUDGET = 16_000
+export const DEFAULT_BUDGET = 16_000
 /** A shorter description than this says too little to be worth its markup. */
 const MIN_DESCRIPTION = 40
 

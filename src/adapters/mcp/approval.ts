@@ -38,9 +38,10 @@ const questionFor = (request: ApprovalRequest): InputRequiredResult =>
     }
   })
 
-const callOf = ({ caller, provider, skill, tool, input }: ApprovalRequest): unknown => [
+const callOf = ({ caller, provider, instance, skill, tool, input }: ApprovalRequest): unknown => [
   caller,
   provider,
+  instance ?? null,
   skill,
   tool,
   input

@@ -1,9 +1,8 @@
 import * as Effect from "effect/Effect"
+import { DEFAULT_BUDGET } from "../../agent/catalog.js"
 import { currentCatalog } from "../../agent/toolbox.js"
 import type { Skills } from "../../service/Skills.js"
 import type { ServerOptions } from "./Options.js"
-
-const DEFAULT_BUDGET = 16_000
 
 // First, because some clients keep only the start of a server's instructions.
 const POINTER =

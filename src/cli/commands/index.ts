@@ -16,6 +16,7 @@ export const commands: ReadonlyMap<string, () => Promise<AnyCommand>> = new Map(
   ["find", async () => erased((await import("./find.js")).find)],
   ["build", async () => erased((await import("./build.js")).build)],
   ["pull", async () => erased((await import("./pull.js")).pull)],
+  ["serve", async () => erased((await import("./serve.js")).serve)],
   ["why", async () => erased((await import("./why.js")).why)],
   ["validate", async () => erased((await import("./validate.js")).validate)],
   ["init", async () => erased((await import("./init.js")).init)],
