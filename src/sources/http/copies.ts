@@ -58,12 +58,13 @@ const conditionOf = (known: Copy | undefined): Record<string, string> => {
 
 export const makeCopies = (download: Downloader, disk: DiskCache | undefined, { site, limits }: Settings): Copies => ({
   revalidate: Effect.fnUntraced(function* (wanted, known) {
-    // Makes caches on the way ask too. Without it fetch sends `no-cache`, which some servers never answer with 304.
-    const reply = yield* download({ ...wanted, headers: { "cache-control": "max-age=0", ...conditionOf(known) } })
-    if (reply === undefined) {
-      if (disk && known) yield* disk.removeNote(site.keyOf(wanted.url))
-      return undefined
-    }
+    const forget = disk && known ? disk.removeNote(site.keyOf(wanted.url)) : Effect.void
+    const reply = yield* download({
+      ...wanted,
+      // Makes caches on the way ask too. Without it fetch sends `no-cache`, which some servers never answer with 304.
+      headers: { ...wanted.headers, "cache-control": "max-age=0", ...conditionOf(known) }
+    }).pipe(Effect.tapErrorTag("SkillAccessDenied", () => forget))
+    if (reply === undefined) return yield* Effect.as(forget, undefined)
     const { status, headers, bytes } = reply
     const heard = {
       url: new URL(shown(reply.url)),

@@ -12,6 +12,7 @@ import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import { type Compression, decompress, isGzip } from "../../archive/decompress.js"
 import { yieldToEventLoop } from "../../skill/slices.js"
+import { promptly } from "../../system/promptly.js"
 
 /** No whole answer came. The client's own errors hold the request, credentials and all, so none of them is kept. */
 export class Fault extends Data.TaggedError("Fault")<{ readonly reason: string; readonly mayPass: boolean }> {}
@@ -28,6 +29,8 @@ export interface Reply {
 const SILENCE_SECONDS = 10
 const SILENCE = `${SILENCE_SECONDS} seconds` as const
 const stalled = (): Fault => new Fault({ reason: `sent nothing for ${SILENCE}`, mayPass: false })
+
+const cutShort = (): Fault => new Fault({ reason: "was cut short", mayPass: true })
 
 const codeOf = (cause: unknown, depth = 0): string | undefined => {
   if (!Predicate.isObject(cause) || depth > 4) return undefined
@@ -117,13 +120,14 @@ export const exchange = Effect.fnUntraced(function* (
   const { status, headers } = response
   if (status !== 200) return yield* Effect.as(discard(response), { status, headers, bytes: new Uint8Array() })
   const encoding = headers["content-encoding"]?.trim().toLowerCase() ?? ""
-  if (encoding === "" && Number(headers["content-length"]) > maxBytes)
-    return yield* Effect.zipRight(discard(response), new TooLarge())
+  const stated = encoding !== "" && isDecompressed ? 0 : Number(headers["content-length"])
+  if (encoding === "" && stated > maxBytes) return yield* Effect.zipRight(discard(response), new TooLarge())
   const received = yield* collect(response, maxBytes)
+  if (received.length < stated) return yield* cutShort()
   const compression = isDecompressed ? undefined : compressionOf(encoding, received)
   if (compression === undefined) return { status, headers, bytes: received }
   const bytes = yield* Effect.mapError(decompress(compression, received, maxBytes), (problem) =>
-    problem === "too large" ? new TooLarge() : new Fault({ reason: "was cut short", mayPass: true })
+    problem === "too large" ? new TooLarge() : cutShort()
   )
   return { status, headers, bytes }
-})
+}, promptly)

@@ -25,6 +25,8 @@ export interface IndexLoader {
   readonly known: () => LoadedIndex | undefined
   /** The same, asked for if need be. Nothing if the site has none. */
   readonly current: Effect.Effect<LoadedIndex | undefined, SourceError>
+  /** The server's last answer if that was an index, and else a new one. */
+  readonly latest: Effect.Effect<LoadedIndex, IndexError>
   /** Asks the server. */
   readonly load: Effect.Effect<LoadedIndex, IndexError>
 }
@@ -51,6 +53,9 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
   const places = indexPlaces(settings)
   let known: LoadedIndex | undefined
   let isAbsent = false
+  let hasFailed = false
+  /** An outage does not lift a denial. */
+  let isDenied = false
 
   const adopt = Effect.fnUntraced(function* (place: URL, copy: Copy) {
     const before = known
@@ -94,6 +99,7 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
   })
 
   const fromDisk = Effect.fnUntraced(function* (outage: SkillUnavailable) {
+    if (isDenied) return yield* outage
     if (settings.cache !== undefined && known?.copy.mayBeStored) return { ...known, outage }
     for (const place of places) {
       const copy = yield* copies.recall(wantedAt(place))
@@ -102,20 +108,28 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
     return yield* outage
   })
 
+  const note = (failure?: IndexError): Effect.Effect<void> =>
+    Effect.sync(() => {
+      hasFailed = failure !== undefined
+      if (failure?._tag !== "SkillUnavailable") isDenied = failure?._tag === "SkillAccessDenied"
+    })
+  const ask = Effect.tapBoth(probe, { onFailure: note, onSuccess: () => note() })
+
   // A request that has left may predate the edit that its caller knows of. So callers share the next one to leave.
   const share = inFlight<LoadedIndex, IndexError>(scope)
   const oneAtATime = Effect.unsafeMakeSemaphore(1)
   let round = 0
   const nextRound = yieldToEventLoop.pipe(
     Effect.tap(() => void round++),
-    Effect.zipRight(Effect.catchTag(probe, "SkillUnavailable", fromDisk)),
+    Effect.zipRight(Effect.catchTag(ask, "SkillUnavailable", fromDisk)),
     oneAtATime.withPermits(1)
   )
   const load = Effect.suspend(() => share(String(round), nextRound))
   const current = Effect.suspend(() =>
-    known || isAbsent
+    (known || isAbsent) && !isDenied
       ? Effect.succeed(known)
       : Effect.catchTag(load, "DiscoveryNotSupported", () => Effect.succeed(known))
   )
-  return { known: () => known, current, load }
+  const latest = Effect.suspend(() => (known && !hasFailed ? Effect.succeed(known) : load))
+  return { known: () => known, current, latest, load }
 }

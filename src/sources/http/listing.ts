@@ -20,11 +20,14 @@ interface Described {
 
 export const FILES_AT_ONCE = 8
 
-/** Turns an index into a discovery, with a request for each entry that has no description. */
+/**
+ * Turns an index into a discovery, with a request for each entry that has no description. After a change that was
+ * announced, it asks only about those that are new, have failed or are known to differ.
+ */
 export const makeListing = (
   settings: Settings,
-  { skillCopy }: LooseReader
-): ((index: LoadedIndex) => Effect.Effect<Discovery>) => {
+  { skillCopy, lastDigestOf }: LooseReader
+): ((index: LoadedIndex, afterChange?: boolean) => Effect.Effect<Discovery>) => {
   const described = new WeakMap<Entry, Described>()
 
   /** Gives whether the server could tell. */
@@ -49,10 +52,17 @@ export const makeListing = (
     return true
   })
 
-  return Effect.fnUntraced(function* (index) {
+  const isUpToDate = (entry: LooseEntry): boolean => {
+    const digest = described.get(entry)?.digest
+    return digest !== undefined && digest === lastDigestOf(entry)
+  }
+
+  return Effect.fnUntraced(function* (index, afterChange = false) {
     const { outage } = index
     const entries = [...index.entries.values()]
-    const bare = entries.filter((entry): entry is LooseEntry => entry.candidate === undefined)
+    const bare = entries
+      .filter((entry): entry is LooseEntry => entry.candidate === undefined)
+      .filter((entry) => !(afterChange && isUpToDate(entry)))
     let answered = 0
     // Those never read go first, so that a listing which runs out of time gets further on each try.
     yield* Effect.forEach(

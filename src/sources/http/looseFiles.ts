@@ -26,7 +26,10 @@ export const makeLooseFiles = ({ copies, disk, scope }: Remote): LooseFiles => {
 
   const ask = Effect.fnUntraced(function* (wanted: Wanted, known: Copy | undefined, askedIn: number) {
     const { url } = wanted
-    const copy = yield* copies.revalidate(wanted, known)
+    // Fetch gives the start of a gzip that is cut as if it were all, and these files have no digest to tell.
+    const copy = yield* copies
+      .revalidate({ ...wanted, headers: { "accept-encoding": "identity" } }, known)
+      .pipe(Effect.tapErrorTag("SkillAccessDenied", () => Effect.sync(() => memory.delete(url.href))))
     memory.delete(url.href)
     if (copy === undefined) return undefined
     if (copy.isPage && !mayBePage(url)) {

@@ -30,6 +30,8 @@ export interface LooseReader {
   readonly readerOf: (entry: LooseEntry) => Reader
   /** Its `SKILL.md`. One that differs from the last is announced. */
   readonly skillCopy: (entry: LooseEntry, freshness: Freshness) => Effect.Effect<Copy, GetError>
+  /** The digest of its `SKILL.md` when that was last read. */
+  readonly lastDigestOf: (entry: LooseEntry) => string | undefined
 }
 
 /** Each segment is encoded, so that `%`, `?` and `#` in a name stay part of it. */
@@ -104,5 +106,5 @@ export const makeLooseReader = ({ settings, announce }: Remote, files: LooseFile
     )
   })
 
-  return { readerOf, skillCopy }
+  return { readerOf, skillCopy, lastDigestOf: ({ url }) => lastDigests.get(url) }
 }

@@ -13,7 +13,7 @@ import { makeDiskCache } from "./diskCache.js"
 import { makeDownloader } from "./download.js"
 import { type Entry, looseEntry } from "./entries.js"
 import { makeFeed } from "./feed.js"
-import { folderOf, makeIndexLoader } from "./indexLoader.js"
+import { folderOf, type IndexLoader, makeIndexLoader } from "./indexLoader.js"
 import { FILES_AT_ONCE, makeListing } from "./listing.js"
 import { makeLooseFiles } from "./looseFiles.js"
 import { makeLooseReader } from "./looseReader.js"
@@ -48,11 +48,12 @@ export const makeMembers = Effect.fnUntraced(function* (
   const named = new Map(settings.names?.map((name) => [name, looseEntry(name, folderOf(settings.site.url))]))
   let isInUse = false
 
-  const reload = Effect.suspend(() => {
-    isInUse = true
-    files.expire()
-    return index.load
-  })
+  const reload = (afterChange = false): IndexLoader["load"] =>
+    Effect.suspend(() => {
+      isInUse = true
+      files.expire()
+      return afterChange ? index.latest : index.load
+    })
 
   const entryOf = Effect.fnUntraced(function* (name: string): Effect.fn.Return<Entry, GetError> {
     isInUse = true
@@ -80,7 +81,7 @@ export const makeMembers = Effect.fnUntraced(function* (
     concurrency: FILES_AT_ONCE,
     discard: true
   })
-  const lookAtIndex = reload.pipe(
+  const lookAtIndex = reload().pipe(
     Effect.flatMap((loaded) => loaded.outage ?? Effect.asVoid(listingOf(loaded))),
     Effect.catchTag("DiscoveryNotSupported", () => lookAtNames)
   )
@@ -91,7 +92,9 @@ export const makeMembers = Effect.fnUntraced(function* (
     rank: Rank.remote,
     timeout: DOWNLOADS_PER_CALL * settings.timeoutMillis,
     names: settings.names,
-    discover: hasIndex ? () => Effect.flatMap(reload, listingOf) : undefined,
+    discover: hasIndex
+      ? ({ afterChange }) => Effect.flatMap(reload(afterChange), (loaded) => listingOf(loaded, afterChange))
+      : undefined,
     get: (name) =>
       withSkill(
         name,

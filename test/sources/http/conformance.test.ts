@@ -44,12 +44,13 @@ const plain = (has: { skills: boolean; resources: boolean }) => async (skills: S
 
 const inFolder = (path: string) => path.includes("/")
 
+// The plain layout gives every combination of capabilities. The others need only one way of being read each.
 const deployments = [
-  { title: "0.2 with tar.gz", routesOf: packed(tarGzOf) },
+  { title: "0.2 with tar.gz", routesOf: packed(tarGzOf), polls: [false] },
   // fflate cannot write a file named __proto__.
-  { title: "0.2 with zip", routesOf: packed(zipOf), canHold: inFolder },
-  { title: "0.1", routesOf: version01 },
-  { title: "plain, probed", routesOf: plain({ skills: true, resources: false }), canHold: inFolder },
+  { title: "0.2 with zip", routesOf: packed(zipOf), canHold: inFolder, polls: [true] },
+  { title: "0.1", routesOf: version01, polls: [true] },
+  { title: "plain, probed", routesOf: plain({ skills: true, resources: false }), canHold: inFolder, polls: [false] },
   ...[true, false].flatMap((skills) =>
     [true, false].map((resources) => ({
       title: `plain, skills ${skills}, resources ${resources}`,
@@ -62,8 +63,8 @@ const deployments = [
 
 const [[, fetchClient], [, nodeClient]] = clients
 
-for (const { title, routesOf, manifests, canHold } of deployments) {
-  for (const isPolling of [true, false]) {
+for (const { title, routesOf, manifests, canHold, polls = [true, false] } of deployments) {
+  for (const isPolling of polls) {
     const deploy = Effect.fnUntraced(function* (skills: Skills) {
       const site = yield* serve({}, { "cache-control": "max-age=3600" })
       const replace = (next: Skills) =>

@@ -6,7 +6,7 @@ import { hexDigestOf } from "../../../src/archive/digest.js"
 import { skillMd, tempTree } from "../../support/files.js"
 import { filesIn } from "../../support/filesIn.js"
 import { codesOf, namesOf } from "../../support/service.js"
-import { answer, failureOf, type Routes, serve, singles, skillsAt, wellKnown } from "./site.js"
+import { answer, failureOf, providerAt, type Routes, serve, singles, skillsAt, wellKnown } from "./site.js"
 
 const down = { "*": answer(503) }
 const plain = { "/index.json": '{"skills": ["a"]}', "/a/SKILL.md": skillMd("a") }
@@ -118,5 +118,33 @@ it.scopedLive("lies in the user's cache folder by default", () =>
     expect(filesIn(home).map((path) => relative(home, path))).toContain(
       `effect-skills/http/v1/${hexDigestOf(skillMd("a"))}`
     )
+  })
+)
+
+it.scopedLive("does not bring back in an outage what has been denied", () =>
+  Effect.gen(function* () {
+    const site = yield* serve({ "/index.json": '{"skills": ["a"]}', "/a/SKILL.md": skillMd("a") })
+    const options = { manifests: { skills: true }, cache: { folder: tempTree() } }
+    const provider = yield* providerAt(site.url, options)
+    yield* provider.list
+    const reads = [provider.get("a"), provider.list]
+    site.routes = { "*": answer(403) }
+    for (const read of reads) expect(yield* failureOf(read)).toMatch(/^SkillAccessDenied/)
+    site.routes = { "*": answer(503) }
+    const restarted = yield* providerAt(site.url, options)
+    for (const read of [...reads, restarted.list]) expect(yield* failureOf(read)).toMatch(/^SkillUnavailable/)
+  })
+)
+
+it.scopedLive("does not serve a download that it holds while the index is denied", () =>
+  Effect.gen(function* () {
+    const site = yield* serve(wellKnown(singles("a")))
+    const skills = yield* skillsAt(site.url, { cache: { folder: tempTree() } })
+    yield* skills.get("a")
+    site.routes = { "*": answer(401) }
+    yield* skills.refresh
+    expect(yield* failureOf(skills.get("a"))).toMatch(/^SkillAccessDenied/)
+    site.routes = wellKnown(singles("a"))
+    expect((yield* skills.get("a")).body).toBe("Body.")
   })
 )

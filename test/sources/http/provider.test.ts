@@ -228,6 +228,24 @@ describe("a pin", () => {
 })
 
 describe("polling", () => {
+  it.scopedLive("spares the discovery that follows it all requests but those for what has changed", () =>
+    Effect.gen(function* () {
+      const site = yield* serve({ ...plain, "/index.json": '{"skills": ["a", "b"]}', "/b/SKILL.md": skillMd("b") })
+      const provider = yield* providerAt(site.url, { manifests: { skills: true }, poll: "1 hour" })
+      const afterChange = provider.discover({ cwd: "/", afterChange: true })
+      yield* provider.list
+      site.routes["/b/SKILL.md"] = skillMd("b", "version: two")
+      yield* provider.get("b")
+      site.requests.length = 0
+      expect((yield* afterChange).candidates.map(({ version }) => version)).toEqual([undefined, "two"])
+      expect(site.requests.map(({ url }) => url)).toEqual(["/b/SKILL.md"])
+
+      site.routes["/index.json"] = answer(403)
+      yield* Effect.flip(provider.list)
+      expect(yield* failureOf(afterChange)).toMatch(/^SkillAccessDenied/)
+    })
+  )
+
   it.scopedLive.each([false, true])("reports an outage, and then the recovery (cache %s)", (isCached) =>
     Effect.gen(function* () {
       const site = yield* serve(wellKnown(singles("a")))
