@@ -216,3 +216,13 @@ it.live("reports progress, keeps a second build out, and takes over from one tha
     expect([heard, fs.existsSync(join(out, FOLDER, ".building"))]).toEqual([[[1, 1, true]], false])
   })
 )
+
+it.live("does not empty the site for a source that cannot list and has no names", () =>
+  Effect.gen(function* () {
+    const out = tempTree()
+    yield* buildTree(two, out)
+    const blind = HttpProvider.layerFetch({ url: "http://127.0.0.1", layout: "plain", poll: false })
+    expect(codesOf(yield* Effect.flip(buildFrom(blind, out)))).toEqual(["nothing-pinned"])
+    expect(namesOf(entriesOf(out))).toEqual(["a", "b"])
+  })
+)

@@ -49,7 +49,7 @@ export const build: (
   const snapshot = yield* skills.snapshot({ cwd })
   const wanted = snapshot.skills.filter(({ tools }) => tools.length === 0)
   const obstacles = [
-    ...snapshot.diagnostics.filter(({ severity }) => severity === "error"),
+    ...snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned"),
     ...wanted
       .filter(({ name }) => !isAsciiName(name))
       .map((skill) => unpublishable(skill, "Well-known discovery allows only a-z, 0-9 and hyphens in a name."))
