@@ -36,8 +36,6 @@ export const makeMembers = Effect.fnUntraced(function* (
   const tracker = yield* makeTracker(makeRunGit(yield* CommandExecutor), settings)
   /** What each cwd, known by its Scope, was last given. */
   const given = new Map<Scope.Scope, Standing>()
-  /** What the last poll announced. The discovery that follows it need not ask the remote again. */
-  let announced: Standing | undefined
 
   const changes = yield* Queue.sliding<void>(1)
   const publish = Queue.offer(changes, undefined)
@@ -45,18 +43,15 @@ export const makeMembers = Effect.fnUntraced(function* (
   if (poll !== undefined) {
     const look = Effect.gen(function* () {
       const before = tracker.standing()
-      const after = yield* tracker.update
-      if (after === before) return
-      announced = after
-      yield* publish
+      if ((yield* tracker.update) !== before) yield* publish
     })
     yield* used.whenOpen(Effect.forever(Effect.delay(look, poll))).pipe(Effect.interruptible, Effect.forkScoped)
   }
 
-  const discover = Effect.gen(function* () {
+  const discover = Effect.fnUntraced(function* (afterChange: boolean) {
     const scope = yield* Effect.scope
     const [seen, known] = [given.get(scope), tracker.standing()]
-    const isNews = known !== undefined && (seen === undefined || (known === announced && known !== seen))
+    const isNews = known !== undefined && (seen === undefined || afterChange)
     const standing = isNews ? known : yield* tracker.update
     yield* used.open
     const isFirst = !given.has(scope)
@@ -74,7 +69,6 @@ export const makeMembers = Effect.fnUntraced(function* (
     if (poll === undefined || !hasMissed || failure === undefined || failure.kind === "denied")
       return yield* discoveryOf(standing, address.url)
     given.set(scope, { checkout })
-    announced = standing
     return yield* Effect.as(publish, checkout.discovery)
   })
 
@@ -103,7 +97,7 @@ export const makeMembers = Effect.fnUntraced(function* (
     // Its own timeout comes first, with the better message. A caller may wait for one update and then its own.
     timeout: Duration.sum(2 * timeout, "1 minute"),
     changes: poll === undefined ? undefined : Stream.fromQueue(changes),
-    discover: () => discover,
+    discover: ({ afterChange = false }) => discover(afterChange),
     get: (locator) => read(locator, (reader, file) => reader.get(file)),
     text: (locator) => read(locator, (reader, file) => reader.text?.(file)),
     listResources: (locator) => read(locator, (reader, file) => reader.listResources?.(file)),

@@ -5,8 +5,8 @@ import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
-import { MixedScheduler } from "effect/Scheduler"
 import * as Stream from "effect/Stream"
+import { promptly } from "../../system/promptly.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 
 export interface GitCall {
@@ -63,9 +63,6 @@ const environment = (extra: GitCall["env"]): Record<string, string | undefined> 
 const STDERR_BYTES = 16_384
 const USUAL_CAP = { bytes: 64 * 1024 * 1024, failure: unavailable("git printed far more than it should") }
 
-/** Node drops the output of a child that exits before it is read, so no turn of the event loop may come between. */
-const promptly = new MixedScheduler(Number.POSITIVE_INFINITY)
-
 const notRun = (failure: PlatformError): GitFailure =>
   unavailable(
     failure._tag === "SystemError" && failure.reason === "NotFound"
@@ -104,7 +101,7 @@ export const makeRunGit = (executor: CommandExecutor): RunGit =>
       return { code, stdout: Buffer.concat(chunks), stderr: stderr.toString() }
     },
     Effect.scoped,
-    Effect.withScheduler(promptly),
+    promptly,
     Effect.mapError((failure) => (failure._tag === "GitFailure" ? failure : notRun(failure)))
   )
 

@@ -92,9 +92,14 @@ export const makeTracker = Effect.fnUntraced(function* (
     const outcome = yield* Effect.either(
       timed(Effect.flatMap(target, (found) => (found ? reach(found) : Effect.succeed(undefined))))
     )
+    // An outage does not lift a denial.
+    const denial = standing?.failure?.kind === "denied" ? standing.failure : undefined
     const next: Standing = Either.isRight(outcome)
       ? { checkout: outcome.right }
-      : { checkout: yield* lastGood, failure: outcome.left }
+      : {
+          checkout: yield* lastGood,
+          failure: outcome.left.kind === "unavailable" ? (denial ?? outcome.left) : outcome.left
+        }
     // Git words one outage differently each time, which is no change.
     if (standing && standing.checkout === next.checkout && standing.failure?.kind === next.failure?.kind)
       return Object.assign(standing, next)

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { isAbsolutePath } from "../../skill/resourcePath.js"
+import { isAbsolutePath, MAX_PATH_LENGTH } from "../../skill/resourcePath.js"
 import { type GitFailure, tooLarge, unavailable } from "./GitFailure.js"
 import { type RunGit, runLocally } from "./runGit.js"
 import type { GitLimits } from "./settings.js"
@@ -78,23 +78,30 @@ export const readBlobs = Effect.fnUntraced(function* (
 
 const MAX_HOPS = 40
 
-/** Where a path leads once the repository's links are followed. Nothing if it leaves the repository, or loops. */
+/**
+ * Where a path leads once the repository's links are followed. Nothing if it leaves the repository, loops, or is
+ * longer than a path may be with its links spelt out, which also bounds the work.
+ */
 export const followLinks = (links: ReadonlyMap<string, string>, path: string): string | undefined => {
   const pending = path.split("/").reverse()
-  const reached: Array<string> = []
-  let hops = 0
+  let [reached, hops, length] = ["", 0, path.length]
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (length > MAX_PATH_LENGTH || (name === ".." && reached === "")) return undefined
     if (name === "" || name === ".") continue
     if (name === "..") {
-      if (reached.pop() === undefined) return undefined
+      reached = reached.slice(0, Math.max(reached.lastIndexOf("/"), 0))
       continue
     }
-    const target = links.get([...reached, name].join("/"))
-    if (target === undefined) reached.push(name)
+    const next: string = reached === "" ? name : `${reached}/${name}`
+    const target = links.get(next)
+    if (target === undefined) reached = next
     else if (++hops > MAX_HOPS || isAbsolutePath(target)) return undefined
-    else pending.push(...target.split("/").reverse())
+    else {
+      length += target.length
+      pending.push(...target.split("/").reverse())
+    }
   }
-  return reached.join("/")
+  return reached
 }
 
 const isBelowAny = (folders: ReadonlySet<string>, path: string): boolean => {

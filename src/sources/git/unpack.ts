@@ -61,7 +61,8 @@ export const unpack = Effect.fnUntraced(function* (
   const root = followLinks(links, path)
   if (root === undefined || (root !== "" && !(isSafe(root) && all.some((each) => each.path.startsWith(`${root}/`)))))
     return yield* new GitFailure({ kind: "unusable", reason: `${subject} has no folder "${path}"` })
-  const targets = new Map(Array.from(links.keys(), (link) => [link, followLinks(links, link)]))
+  const targets = new Map<string, string | undefined>()
+  yield* forEachInSlices([...links.keys()], (link) => targets.set(link, followLinks(links, link)))
   const needed = neededFor(root, all, targets)
   yield* checkSize(needed)
 

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Layer, Stream } from "effect"
+import { Effect, Fiber, Layer, Stream, TestClock } from "effect"
 import { membersOf } from "../../../src/provider/providerLayer.js"
 import { skillMd } from "../../support/files.js"
 import { codesOf, namesOf } from "../../support/service.js"
@@ -181,5 +181,26 @@ it.scopedLive("names a missing ref, commit, folder and repository", () =>
     }
     repo.git("symbolic-ref", "HEAD", "refs/heads/gone")
     expect(messagesOf(yield* repo.snapshot())).toContain("no default branch")
+  })
+)
+
+it.scoped("asks the remote at a refresh, even if a poll has announced a commit that nobody has read yet", () =>
+  Effect.gen(function* () {
+    const repo = repository(version("one"))
+    const { discover, changes } = membersOf(yield* Layer.build(repo.layer({ poll: "1 hour", timeout: "1 day" })))
+    yield* discover({ cwd: "/" })
+    repo.commit(version("two"))
+    yield* TestClock.adjust("1 hour")
+    yield* Stream.runHead(changes)
+    const newest = repo.commit(version("three"))
+    expect(commitsOf({ skills: (yield* discover({ cwd: "/" })).candidates })).toEqual([newest])
+  })
+)
+
+it.scopedLive("gives two files with the same bytes each its own", () =>
+  Effect.gen(function* () {
+    const skills = yield* repository({ "a/SKILL.md": skillMd("a"), "a/x": "same", "a/y": "same", "a/z": "last" }).open()
+    const files = yield* Effect.forEach(["x", "y", "z"], (path) => skills.readResource("a", path))
+    expect(files.map(textOf)).toEqual(["same", "same", "last"])
   })
 )

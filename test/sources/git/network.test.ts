@@ -141,3 +141,21 @@ it.scopedLive("leaves the cache usable when a process is killed in the middle of
     expect(repo.stored().sort()).toEqual([second, "last"])
   })
 )
+
+it.scopedLive("does not bring back in an outage what has been denied", () =>
+  Effect.gen(function* () {
+    const repo = repository(tree)
+    const ssh = (text: string) => vi.stubEnv("GIT_SSH_COMMAND", script(repo.home, "ssh", text))
+    const admit = () => ssh('for last; do :; done; exec sh -c "$last"')
+    admit()
+    const skills = yield* repo.open({ git: `git@host.invalid:${repo.folder}` })
+    yield* skills.get("a")
+    for (const said of ["Permission denied (publickey).", "Connection refused"]) {
+      ssh(`echo '${said}' >&2; exit 255`)
+      yield* skills.refresh
+      expect((yield* Effect.flip(skills.get("a")))._tag).toBe("SkillAccessDenied")
+    }
+    admit()
+    expect((yield* refreshed(skills)).complete).toBe(true)
+  })
+)
