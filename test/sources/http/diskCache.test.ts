@@ -46,11 +46,11 @@ it.scopedLive("transfers no body after a restart while nothing has changed", () 
 it.scopedLive("does not stand in for a refusal, or serve other credentials", () =>
   Effect.gen(function* () {
     const { site, restart } = yield* warmed(wellKnown(singles("a")), { token: "mine" })
-    site.routes = { "*": answer(401) }
-    expect(yield* (yield* restart()).list()).toEqual([])
     site.routes = down
     expect(yield* (yield* restart({ token: "theirs" })).list()).toEqual([])
     expect(namesOf(yield* (yield* restart()).list())).toEqual(["a"])
+    site.routes = { "*": answer(401) }
+    expect(yield* (yield* restart()).list()).toEqual([])
   })
 )
 
