@@ -51,6 +51,7 @@ export {
 export {
   DiscoveryNotSupported,
   type GetError,
+  InvalidOptions,
   InvalidResourcePath,
   InvalidSkill,
   LimitExceeded,

@@ -34,26 +34,31 @@ const splitPolicy = Effect.fnUntraced(function* (
 // Each is imported when it is named, so that no command pays for the others.
 const builtins: Readonly<Record<string, Builtin>> = {
   weather: Effect.fnUntraced(function* (json, at) {
-    const { Options, layer } = yield* Effect.promise(() => import("../builtins/weather/index.js"))
+    const { layer } = yield* Effect.promise(() => import("../builtins/weather/index.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/weather/options.js"))
     return layer(yield* decodeAt(at, Options, json))
   }),
   "pdf-extraction": Effect.fnUntraced(function* (json, at, { resolve }) {
-    const { Options, layer } = yield* Effect.promise(() => import("../builtins/pdf-extraction/index.js"))
+    const { layer } = yield* Effect.promise(() => import("../builtins/pdf-extraction/index.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/pdf-extraction/options.js"))
     const options = yield* decodeAt(at, Options, json)
     return layer({ ...options, folders: options.folders?.map(resolve) })
   }),
   "agent-browser": Effect.fnUntraced(function* (json, at) {
-    const { Options, layer } = yield* Effect.promise(() => import("../builtins/agent-browser/index.js"))
+    const { layer } = yield* Effect.promise(() => import("../builtins/agent-browser/index.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/agent-browser/options.js"))
     return layer(yield* decodeAt(at, Options, json))
   }),
   "raw-database": Effect.fnUntraced(function* (json, at, { resolve }) {
-    const { Options, layer, skill } = yield* Effect.promise(() => import("../builtins/raw-database/index.js"))
+    const { layer, skill } = yield* Effect.promise(() => import("../builtins/raw-database/index.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/raw-database/options.js"))
     const { policy, rest } = yield* splitPolicy(json, at, skill.tools)
     const options = yield* decodeAt(at, Options, rest)
     return layer({ ...options, policy, file: options.file && resolve(options.file) })
   }),
   "execution-debugging": Effect.fnUntraced(function* (json, at, { resolve }) {
-    const { Options, layer, skill } = yield* Effect.promise(() => import("../builtins/execution-debugging/index.js"))
+    const { layer, skill } = yield* Effect.promise(() => import("../builtins/execution-debugging/index.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/execution-debugging/options.js"))
     const { policy, rest } = yield* splitPolicy(json, at, skill.tools)
     const { workspace, mounts, ...options } = yield* decodeAt(at, Options, rest)
     return layer({

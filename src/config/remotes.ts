@@ -15,7 +15,8 @@ type Remote = (
 // Each is imported when it is named, so that no command pays for the others.
 
 const http: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
-  const { Options, layerFetch } = yield* Effect.promise(() => import("../sources/http/HttpProvider.js"))
+  const { layerFetch } = yield* Effect.promise(() => import("../sources/http/HttpProvider.js"))
+  const { Options } = yield* Effect.promise(() => import("../sources/http/options.js"))
   const { cache, poll, ...options } = yield* decodeAt(at, Options, json)
   return layerFetch({
     ...options,
@@ -25,7 +26,8 @@ const http: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
 })
 
 const git: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
-  const { Options, layerNode } = yield* Effect.promise(() => import("../sources/git/GitProvider.js"))
+  const { layerNode } = yield* Effect.promise(() => import("../sources/git/GitProvider.js"))
+  const { Options } = yield* Effect.promise(() => import("../sources/git/options.js"))
   const { git: address, cache, poll, ...options } = yield* decodeAt(at, Options, json)
   // Every address but a path has a colon before its first slash.
   const isPath = !/^[^/]*:/.test(Redacted.value(address))
@@ -46,7 +48,8 @@ const postgres: Remote = Effect.fnUntraced(function* (json, at, { live }) {
 
 const mcp = (label: string): Remote =>
   Effect.fnUntraced(function* (json, at, { live, resolve }) {
-    const { Options, layer } = yield* Effect.promise(() => import("../sources/mcp/McpProvider.js"))
+    const { layer } = yield* Effect.promise(() => import("../sources/mcp/McpProvider.js"))
+    const { Options } = yield* Effect.promise(() => import("../sources/mcp/options.js"))
     const { cwd = ".", poll, ...options } = yield* decodeAt(at, Options, { name: label, ...json })
     return layer({ ...options, poll: live && poll, cwd: options.command && resolve(cwd) })
   })

@@ -121,6 +121,16 @@ export class InvalidSkill extends Schema.TaggedError<InvalidSkill>()("InvalidSki
   }
 }
 
+/** The options of a source or a built-in skill are wrong. It names each place, and never repeats a value. */
+export class InvalidOptions extends Schema.TaggedError<InvalidOptions>()("InvalidOptions", {
+  subject: Schema.String,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `The options of ${this.subject} are wrong: ${sentence(this.reason)}`
+  }
+}
+
 /** Something is larger than a limit allows. `limit` is the key in `Limits` that raises it. */
 export class LimitExceeded extends Schema.TaggedError<LimitExceeded>()("LimitExceeded", {
   subject: Schema.String,

@@ -1,16 +1,14 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { inspect } from "node:util"
-import { afterAll, beforeAll, describe, expect, it } from "@effect/vitest"
-import * as ConfigProvider from "effect/ConfigProvider"
+import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
+import * as Redacted from "effect/Redacted"
 import * as TestClock from "effect/TestClock"
 import Libsql from "libsql"
-import { createSkills } from "../../src/adapters/promise/index.js"
 import * as RawDatabase from "../../src/builtins/raw-database/index.js"
 import { tempTree } from "../support/files.js"
-import { hasPostgres, type Postgres, startPostgres } from "../support/postgres.js"
 import { serviceOf } from "../support/service.js"
 
 const policy = { describe_schema: "SAFE", query: "SAFE", execute: "SAFE" } as const
@@ -192,11 +190,10 @@ describe("SQLite", () => {
 it.scoped("refuses wrong options without repeating a password", () =>
   Effect.gen(function* () {
     for (const [options, expected] of [
-      [{}, "exactly one"],
-      [{ url: "postgres://me:hunter2@127.0.0.1/db", file: "a.db" }, "exactly one"],
+      [{}, "either"],
+      [{ url: "postgres://me:hunter2@127.0.0.1/db", file: "a.db" }, "either"],
       [{ url: "host=127.0.0.1 password=hunter2" }, "must look like"],
       [{ url: "postgres://me:1/hunter2@127.0.0.1/db" }, "percent-encoded"],
-      [{ urlEnv: "postgres://me:hunter2@127.0.0.1/db" }, "is not set"],
       [{ file: "a.db", policy: undefined }, 'needs a "policy"'],
       [{ file: "a.db", maxRows: 0 }, "maxRows"]
     ]) {
@@ -251,7 +248,7 @@ describe.runIf(hasPostgres())("PostgreSQL", () => {
 
   it.scoped("ends the statement on the server at the timeout or an interruption", () =>
     Effect.gen(function* () {
-      const { query, execute, psql } = yield* open({ timeoutSeconds: 600 })
+      const { query, execute, psql } = yield* open({ timeout: "10 minutes" })
       const sleepers = (count) =>
         until(async () => (await psql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")) === count)
       const reading = yield* Effect.fork(query("SELECT pg_sleep(500)"))
@@ -268,9 +265,7 @@ describe.runIf(hasPostgres())("PostgreSQL", () => {
 
   it.scoped("survives an outage, and shows no password", () =>
     Effect.gen(function* () {
-      const { query } = yield* toolsOf({ urlEnv: "DB" }).pipe(
-        Effect.withConfigProvider(ConfigProvider.fromJson({ DB: server.url }))
-      )
+      const { query } = yield* toolsOf({ url: Redacted.make(server.url) })
       const wrong = yield* toolsOf({ url: server.url.replace(server.password, "hunter2") })
       const denied = yield* Effect.flip(wrong.query("SELECT 1"))
       yield* Effect.promise(server.stop)

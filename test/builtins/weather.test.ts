@@ -120,7 +120,7 @@ it.each([
 })
 
 it("sends the key, and keeps it out of errors and spans", async () => {
-  const { effect, requests, server, fail } = await setUp({ apikey: Redacted.make("s3cret +/") }, (url) => [
+  const { effect, requests, server, fail } = await setUp({ apiKey: Redacted.make("s3cret +/") }, (url) => [
     400,
     { error: true, reason: `s3cret +/ is wrong in ${url}` }
   ])
@@ -155,7 +155,7 @@ it("hangs up on a service that does not answer in time", async () => {
 
 it("names the customer hosts when there is a key, and refuses a bad base URL", () => {
   expect(requestUrl({}, "forecast", { a: "1" })).toBe("https://api.open-meteo.com/v1/forecast?a=1")
-  expect(requestUrl({ apikey: Redacted.make("k") }, "search", {})).toBe(
+  expect(requestUrl({ apiKey: Redacted.make("k") }, "search", {})).toBe(
     "https://customer-geocoding-api.open-meteo.com/v1/search?apikey=k"
   )
   expect(() => Weather.skill({ forecastUrl: "weather" })).toThrow(/forecastUrl.*base URL/s)

@@ -2,8 +2,10 @@ import { existsSync } from "node:fs"
 import { basename, delimiter, isAbsolute, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { InvalidSkill } from "../../skill/SkillError.js"
-import { checkOptions } from "../../system/checkOptions.js"
+import * as Record from "effect/Record"
+import * as Redacted from "effect/Redacted"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
 import { SandboxUnavailable } from "./errors.js"
 import { mountArguments, NODE_FOLDER, WORK } from "./mounts.js"
 import { Options } from "./options.js"
@@ -24,14 +26,14 @@ const findBubblewrap = (): string | undefined =>
 const skillPath = (folder: string): string => `/skills/${basename(folder)}`
 
 const make = Effect.fnUntraced(function* (given: Options) {
-  const options = yield* checkOptions(NAME, Options, given)
+  const options = yield* decodeOptions(NAME, Options, given)
   const workFolder = yield* workFolders(options.workspace)
   // Started by root, a command would keep the capabilities to remount its files writable.
   const isolation = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox"]
   const fixed = [...isolation, ...(options.network ? ["--share-net"] : []), ...(yield* mountArguments(options))]
   const PATH = `${NODE_FOLDER}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`
   // Given to bubblewrap itself, whose own environment a command can read, and not as arguments, which anyone can.
-  const env = { PATH, HOME: "/tmp", LANG: "C.UTF-8", ...options.env }
+  const env = { PATH, HOME: "/tmp", LANG: "C.UTF-8", ...Record.map(options.env ?? {}, Redacted.value) }
 
   return Sandbox.of({
     skillPath,
@@ -57,5 +59,5 @@ const make = Effect.fnUntraced(function* (given: Options) {
 })
 
 /** Runs commands under bubblewrap. Without it every call is refused, with a message on how to install it. */
-export const layerBubblewrap = (options: Options = {}): Layer.Layer<Sandbox, InvalidSkill> =>
+export const layerBubblewrap = (options: Options = {}): Layer.Layer<Sandbox, InvalidOptions> =>
   Layer.scoped(Sandbox, make(options))

@@ -3,10 +3,10 @@ import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import * as SecureSkill from "../../security/SecureSkill.js"
-import type { InvalidSkill } from "../../skill/SkillError.js"
-import { checkPolicy } from "../../system/checkOptions.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { requirePolicy } from "../../system/decodeOptions.js"
 import { layerBubblewrap } from "./bubblewrap.js"
-import { Options } from "./options.js"
+import type { Options } from "./options.js"
 import { NAME, type Sandbox } from "./Sandbox.js"
 import { skill } from "./skill.js"
 import { layerUnsafeHost, type UnsafeOptions } from "./unsafeHost.js"
@@ -15,24 +15,30 @@ export { materialize } from "../../system/materialize.js"
 export { SkillWriteFailed } from "../../system/writeSkillFolder.js"
 export { CommandNotStarted, LogUnreadable, SandboxUnavailable } from "./errors.js"
 export { type Command, type Outcome, Sandbox } from "./Sandbox.js"
-export { layerBubblewrap, layerUnsafeHost, Options, skill }
+export { layerBubblewrap, layerUnsafeHost, type Options, skill, type UnsafeOptions }
 
 /** A level, or a rule, for each tool. One that is left out is blocked. */
 export type Policy = SecureSkill.Policy<(typeof skill.tools)[number]>
 
-type Provider = Layer.Layer<SkillProvider, InvalidSkill>
+type Secured<O> = O & { readonly policy: Policy }
 
-const provider = (policy: Policy, backend: Layer.Layer<Sandbox, InvalidSkill>): Provider =>
-  checkPolicy(NAME, policy).pipe(
-    Effect.map((rules) => MemoryProvider.layer([SecureSkill.make(skill, rules)], { name: NAME, rank: Rank.builtIn })),
-    Layer.unwrapEffect,
-    Layer.provide(backend)
+const provider = <O>(
+  options: Secured<O>,
+  backend: (options: Omit<Secured<O>, "policy">) => Layer.Layer<Sandbox, InvalidOptions>
+): Layer.Layer<SkillProvider, InvalidOptions> =>
+  Layer.unwrapEffect(
+    Effect.map(requirePolicy(NAME, options), ({ policy, ...rest }) =>
+      Layer.provide(
+        MemoryProvider.layer([SecureSkill.make(skill, policy)], { name: NAME, rank: Rank.builtIn }),
+        backend(rest)
+      )
+    )
   )
 
 /** A provider of the skill under the host's policy, whose commands run under bubblewrap. */
-export const layer = ({ policy, ...options }: Options & { readonly policy: Policy }): Provider =>
-  provider(policy, layerBubblewrap(options))
+export const layer = (options: Secured<Options>): Layer.Layer<SkillProvider, InvalidOptions> =>
+  provider<Options>(options, layerBubblewrap)
 
 /** `layer` with no sandbox: commands have this user's files and the network. */
-export const layerUnsafe = ({ policy, ...options }: UnsafeOptions & { readonly policy: Policy }): Provider =>
-  provider(policy, layerUnsafeHost(options))
+export const layerUnsafe = (options: Secured<UnsafeOptions>): Layer.Layer<SkillProvider, InvalidOptions> =>
+  provider<UnsafeOptions>(options, layerUnsafeHost)

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import { InvalidSkill } from "../../skill/SkillError.js"
-import type { Options } from "./options.js"
+import { InvalidOptions } from "../../skill/SkillError.js"
+import type { Settings } from "./options.js"
 import { NAME } from "./Sandbox.js"
 import { realPathOf } from "./workFolders.js"
 
@@ -23,7 +23,7 @@ const isBelow = (path: string | undefined, folder: string | undefined): boolean 
   isWithin(resolve(path), resolve(folder))
 
 /** bubblewrap's arguments for every file that a command sees, but for its work folder and a skill. */
-export const mountArguments = Effect.fnUntraced(function* (options: Options) {
+export const mountArguments = Effect.fnUntraced(function* (options: Settings) {
   const mounts = yield* Effect.forEach(options.mounts ?? [], ({ path, at = path, writable = false }) =>
     Effect.map(realPathOf("mount", path), (real) => ({ path, real, at: resolve(at), writable }))
   )
@@ -38,7 +38,7 @@ export const mountArguments = Effect.fnUntraced(function* (options: Options) {
     )
     if (exposed !== undefined) {
       const reason = `"${exposed.path ?? WORK}" is inside the writable "${outer.path ?? WORK}", where a command could replace it`
-      return yield* new InvalidSkill({ skill: NAME, reason })
+      return yield* new InvalidOptions({ subject: NAME, reason })
     }
   }
   const settings = [...SETTINGS, ...(options.network ? NETWORK_SETTINGS : [])].map((name) => `/etc/${name}`)

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { count, keyed, ProcessText, Time } from "../../system/options.js"
 
 /** Text that can be handed to a process. */
 export const Argument = Schema.String.pipe(
@@ -15,18 +16,21 @@ const Mount = Schema.Struct({
   writable: Schema.optional(Schema.Boolean)
 })
 
-/** The options of `execution-debugging`, as plain JSON. */
 export const Options = Schema.Struct({
   /** A folder of the host that every caller works in. By default each caller has a temporary one. */
   workspace: Schema.optional(Path),
   mounts: Schema.optional(Schema.Array(Mount)),
   /** Variables for the commands. None of the host's is passed on. */
-  env: Schema.optional(Schema.Record({ key: Schema.String.pipe(Schema.pattern(/^[A-Za-z_]\w*$/)), value: Argument })),
+  env: Schema.optional(keyed(ProcessText, (key) => /^[A-Za-z_]\w*$/.test(key), "the name of a variable")),
   /** Shares the host's whole network, loopback included. */
   network: Schema.optional(Schema.Boolean),
-  /** 60 by default. */
-  timeoutSeconds: Schema.optional(Schema.Number.pipe(Schema.positive(), Schema.lessThanOrEqualTo(86_400))),
+  /** For one call. A minute by default. */
+  timeout: Schema.optional(Time),
   /** For each of stdout and stderr. 32 KiB by default. */
-  maxOutputBytes: Schema.optional(Schema.Int.pipe(Schema.between(2, 32 * 1024 * 1024)))
+  maxOutputBytes: Schema.optional(count(2, 32 * 1024 * 1024))
 })
-export type Options = typeof Options.Type
+
+/** The options of the sandbox. */
+export type Options = typeof Options.Encoded
+
+export type Settings = typeof Options.Type

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { CommandNotStarted } from "./errors.js"
-import type { Options } from "./options.js"
+import type { Settings } from "./options.js"
 import { CappedOutput } from "./output.js"
 import type { Outcome } from "./Sandbox.js"
 
@@ -58,7 +58,7 @@ const stop = async (child: ChildProcess, closed: Promise<unknown>): Promise<void
 /** Runs a program to its end, its timeout or an interruption. None of its process group outlives the call. */
 export const runProcess = Effect.fnUntraced(function* (
   launch: Launch,
-  { timeoutSeconds = 60, maxOutputBytes = 32_768 }: Options
+  { timeout = 60_000, maxOutputBytes = 32_768 }: Settings
 ): Effect.fn.Return<Outcome, CommandNotStarted> {
   const [stdout, stderr] = [new CappedOutput(maxOutputBytes), new CappedOutput(maxOutputBytes)]
   const exitCode = yield* Effect.acquireUseRelease(
@@ -79,7 +79,7 @@ export const runProcess = Effect.fnUntraced(function* (
     ({ exited }) =>
       Effect.timeoutOption(
         Effect.promise(() => exited),
-        timeoutSeconds * 1000
+        timeout
       ),
     ({ child, closed }) => Effect.promise(() => stop(child, closed))
   )

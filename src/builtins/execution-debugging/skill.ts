@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { defineSkill } from "../../skill/CodeSkill.js"
+import { defineSkill, type ToolSkill } from "../../skill/CodeSkill.js"
 import { normalizeResourcePath } from "../../skill/resourcePath.js"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { materialize } from "../../system/materialize.js"
@@ -103,7 +103,7 @@ const readLogFile = SkillTool.make({
 })
 
 /** The raw skill. Wrap it with `SecureSkill.make`, and provide a `Sandbox`. */
-export const skill = defineSkill({
+export const skill: ToolSkill<"raw", typeof runCommand | typeof runSkillScript | typeof readLogFile> = defineSkill({
   name: NAME,
   description: "Run shell commands and skills' scripts, and read their logs.",
   whenToUse: "Code must be run, tested or debugged, or another skill says to run one of its scripts.",

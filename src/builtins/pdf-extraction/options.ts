@@ -1,20 +1,18 @@
 import * as Schema from "effect/Schema"
+import { count, Time } from "../../system/options.js"
 
-const within = (min: number, max: number) => Schema.optional(Schema.Int.pipe(Schema.between(min, max)))
-
-/** The options as plain JSON. */
 export const Options = Schema.Struct({
   /** The folders whose PDFs a model may read. With none, it can only send bytes. */
   folders: Schema.optional(Schema.Array(Schema.NonEmptyString)),
   /** The largest file. 50 MiB by default. */
-  maxBytes: within(1, 2 ** 30),
+  maxBytes: Schema.optional(count(1, 2 ** 30)),
   /** The most text in one result. 20,000 by default. */
-  maxCharacters: within(2, 10_000_000),
-  /** For a whole call. 30,000 by default. */
-  timeoutMillis: within(1, 3_600_000),
+  maxCharacters: Schema.optional(count(2, 10_000_000)),
+  /** For a whole call. 30 seconds by default. */
+  timeout: Schema.optional(Time),
   /** For the parser's process. 1,024 by default. */
-  memoryMiB: within(128, 65_536)
+  memoryMiB: Schema.optional(count(128, 65_536))
 })
 
-/** What `skill` and `layer` take. */
-export type Options = typeof Options.Type
+/** The options of `pdf-extraction`. */
+export type Options = typeof Options.Encoded

@@ -1,10 +1,8 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { InvalidSkill } from "../../skill/SkillError.js"
-import { checkOptions } from "../../system/checkOptions.js"
 import { type DatabaseError, StatementTimedOut } from "./errors.js"
-import { Bounds } from "./options.js"
+import type { Bounds } from "./options.js"
 
 export const NAME = "raw-database"
 
@@ -51,24 +49,28 @@ export class Database extends Context.Tag("effect-skills/raw-database/Database")
   }
 >() {}
 
-export type ResolvedBounds = { readonly [Key in keyof Bounds]-?: number }
+export interface ResolvedBounds {
+  readonly maxRows: number
+  readonly maxResultBytes: number
+  readonly timeoutSeconds: number
+}
 
 const STATEMENTS_AT_ONCE = 4
 
 /** Puts a driver under the bounds. Interrupting `run` must stop its statement. */
 export const makeDatabase = Effect.fnUntraced(function* (
   dialect: Database["Type"]["dialect"],
-  given: Bounds,
+  { maxRows = 200, maxResultBytes = 65_536, timeout = 30_000 }: Bounds,
   run: (statement: Statement, bounds: ResolvedBounds) => Effect.Effect<Rows, DatabaseError>
-): Effect.fn.Return<Database["Type"], InvalidSkill> {
-  const { maxRows = 200, maxResultBytes = 65_536, timeoutSeconds = 30 } = yield* checkOptions(NAME, Bounds, given)
+): Effect.fn.Return<Database["Type"]> {
+  const timeoutSeconds = timeout / 1000
   const turns = yield* Effect.makeSemaphore(STATEMENTS_AT_ONCE)
   return {
     dialect,
     run: (statement) =>
       run(statement, { maxRows, maxResultBytes, timeoutSeconds }).pipe(
         Effect.timeoutFail({
-          duration: timeoutSeconds * 1000,
+          duration: timeout,
           onTimeout: () => new StatementTimedOut({ seconds: timeoutSeconds })
         }),
         turns.withPermits(1)

@@ -1,30 +1,28 @@
 import * as Schema from "effect/Schema"
+import { count, Time } from "../../system/options.js"
+import { PostgresUrl } from "../../system/postgresUrl.js"
 
 /** The bounds on one call. */
-export const Bounds = Schema.Struct({
+const bounds = {
   /** 200 by default. */
-  maxRows: Schema.optional(Schema.Int.pipe(Schema.between(1, 1_000_000))),
+  maxRows: Schema.optional(count(1, 1_000_000)),
   /** The rows of one result, as JSON. 64 KiB by default. */
-  maxResultBytes: Schema.optional(Schema.Int.pipe(Schema.between(1, 32 * 1024 * 1024))),
-  /** 30 by default. */
-  timeoutSeconds: Schema.optional(Schema.Number.pipe(Schema.positive(), Schema.lessThanOrEqualTo(86_400)))
-})
-export type Bounds = typeof Bounds.Type
+  maxResultBytes: Schema.optional(count(1, 32 * 1024 * 1024)),
+  /** For one statement. 30 seconds by default. */
+  timeout: Schema.optional(Time)
+}
+export type Bounds = Schema.Struct.Type<typeof bounds>
 
-/** The options of `raw-database`, as plain JSON. */
+export const PostgresOptions = Schema.Struct({ url: PostgresUrl, ...bounds })
+export const SqliteOptions = Schema.Struct({ file: Schema.NonEmptyString, ...bounds })
+
 export const Options = Schema.Struct({
   /** A PostgreSQL URL. */
-  url: Schema.optional(Schema.NonEmptyString),
-  /** The environment variable that holds a PostgreSQL URL. */
-  urlEnv: Schema.optional(Schema.NonEmptyString),
+  url: Schema.optional(PostgresUrl),
   /** A SQLite file that exists. */
   file: Schema.optional(Schema.NonEmptyString),
-  ...Bounds.fields
-}).pipe(
-  Schema.filter(
-    ({ url, urlEnv, file }) =>
-      [url, urlEnv, file].filter((each) => each !== undefined).length === 1 ||
-      'give exactly one of "url", "urlEnv" and "file"'
-  )
-)
-export type Options = typeof Options.Type
+  ...bounds
+}).pipe(Schema.filter(({ url, file }) => (url === undefined) !== (file === undefined) || 'Give either "url" or "file"'))
+
+/** The options of `raw-database`, but for its policy. */
+export type Options = typeof Options.Encoded

@@ -1,11 +1,12 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Redacted from "effect/Redacted"
-import { InvalidSkill } from "../../skill/SkillError.js"
+import type * as Redacted from "effect/Redacted"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
 import { Database, makeDatabase, NAME, type ResolvedBounds, type Statement } from "./Database.js"
 import { DatabaseUnavailable, missingPeer, StatementTimedOut } from "./errors.js"
-import type { Bounds } from "./options.js"
+import { PostgresOptions } from "./options.js"
 import { type Client, type DriverError, runStatement } from "./postgresStatement.js"
 
 const CONNECT_SECONDS = 10
@@ -63,26 +64,18 @@ const inSession = Effect.fnUntraced(function* (
 }, Effect.scoped)
 
 /** A PostgreSQL database. It needs `@effect/sql` and `@effect/sql-pg`, and connects only when a tool is called. */
-export const layerPostgres = ({
-  url,
-  ...bounds
-}: Bounds & { readonly url: string | Redacted.Redacted }): Layer.Layer<Database, InvalidSkill> => {
-  const secret = typeof url === "string" ? Redacted.make(url) : url
-  // The driver reads anything else as a database's name, and would repeat it in an error, password and all.
-  if (!/^postgres(?:ql)?:\/\/[^/?#]*(?:\/[^?@]*)?(?:\?.*)?$/.test(Redacted.value(secret))) {
-    const reason = "its URL must look like postgres://user:password@host/database, with the password percent-encoded"
-    return Layer.fail(new InvalidSkill({ skill: NAME, reason }))
-  }
-  return Layer.effect(
+export const layerPostgres = (options: typeof PostgresOptions.Encoded): Layer.Layer<Database, InvalidOptions> =>
+  Layer.effect(
     Database,
-    makeDatabase("postgresql", bounds, (statement, resolved) =>
-      statement.readOnly
-        ? inSession(secret, statement, resolved, "READ ONLY")
-        : Effect.catchIf(
-            inSession(secret, statement, resolved, ""),
-            (failure) => failure._tag === "StatementFailed" && NEEDS_NO_TRANSACTION.includes(failure.code ?? ""),
-            () => inSession(secret, statement, resolved, undefined)
-          )
+    Effect.flatMap(decodeOptions(NAME, PostgresOptions, options), ({ url, ...bounds }) =>
+      makeDatabase("postgresql", bounds, (statement, resolved) =>
+        statement.readOnly
+          ? inSession(url, statement, resolved, "READ ONLY")
+          : Effect.catchIf(
+              inSession(url, statement, resolved, ""),
+              (failure) => failure._tag === "StatementFailed" && NEEDS_NO_TRANSACTION.includes(failure.code ?? ""),
+              () => inSession(url, statement, resolved, undefined)
+            )
+      )
     )
   )
-}

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { defineSkill } from "../../skill/CodeSkill.js"
+import { defineSkill, type ToolSkill } from "../../skill/CodeSkill.js"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { Database, NAME, Rows, Value } from "./Database.js"
 import { StatementRefused } from "./errors.js"
@@ -99,7 +99,7 @@ const execute = SkillTool.make({
 })
 
 /** The raw skill. Wrap it with `SecureSkill.make`, and provide a `Database`. */
-export const skill = defineSkill({
+export const skill: ToolSkill<"raw", typeof describeSchema | typeof query | typeof execute> = defineSkill({
   name: NAME,
   description: "Inspect, query and change a PostgreSQL or SQLite database with SQL.",
   whenToUse: "The answer is in the user's database, or they ask to change its data or schema.",

@@ -4,8 +4,9 @@ import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import type { InvalidSkill } from "../../skill/SkillError.js"
-import { Database, makeDatabase, type ResolvedBounds, Rows, type Statement } from "./Database.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
+import { Database, makeDatabase, NAME, type ResolvedBounds, Rows, type Statement } from "./Database.js"
 import {
   type DatabaseError,
   DatabaseUnavailable,
@@ -14,7 +15,7 @@ import {
   StatementFailed,
   StatementRefused
 } from "./errors.js"
-import type { Bounds } from "./options.js"
+import { SqliteOptions } from "./options.js"
 import { sqliteProgram } from "./sqliteProgram.js"
 import { problemWithStatement } from "./sqliteText.js"
 
@@ -76,13 +77,11 @@ const run = Effect.fnUntraced(function* (
 })
 
 /** A SQLite file, which must exist by the first call. It needs `libsql`. */
-export const layerSqlite = ({
-  file,
-  ...bounds
-}: Bounds & { readonly file: string }): Layer.Layer<Database, InvalidSkill> => {
-  const uri = pathToFileURL(file).href
-  return Layer.effect(
+export const layerSqlite = (options: typeof SqliteOptions.Encoded): Layer.Layer<Database, InvalidOptions> =>
+  Layer.effect(
     Database,
-    makeDatabase("sqlite", bounds, (statement, resolved) => run(uri, statement, resolved))
+    Effect.flatMap(decodeOptions(NAME, SqliteOptions, options), ({ file, ...bounds }) => {
+      const uri = pathToFileURL(file).href
+      return makeDatabase("sqlite", bounds, (statement, resolved) => run(uri, statement, resolved))
+    })
   )
-}

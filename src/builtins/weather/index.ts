@@ -1,15 +1,18 @@
-import type * as Layer from "effect/Layer"
-import * as Redacted from "effect/Redacted"
-import * as Schema from "effect/Schema"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
-import { defineSkill } from "../../skill/CodeSkill.js"
+import { defineSkill, type ToolSkill } from "../../skill/CodeSkill.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
 import { openMeteo } from "./openMeteo.js"
 import { Options } from "./options.js"
 import { currentTool, forecastTool } from "./tools.js"
 
 export { WeatherError } from "./WeatherError.js"
-export { Options }
+export type { Options }
+
+const NAME = "weather"
 
 const body = `# Weather
 
@@ -25,12 +28,12 @@ weather, and there are no official warnings.
 - Credit Open-Meteo in your answer, as \`attribution\` does. Its licence requires that.
 `
 
-/** The `weather` skill, to register or wrap. Throws a `ParseError` if an option is invalid. */
-export const skill = ({ apikey, ...options }: Options = {}) => {
-  const key = Redacted.isRedacted(apikey) ? Redacted.value(apikey) : apikey
-  const ask = openMeteo(Schema.decodeSync(Options)({ ...options, apikey: key }))
+type Skill = ToolSkill<"standard", ReturnType<typeof currentTool | typeof forecastTool>>
+
+const make = (given: typeof Options.Type): Skill => {
+  const ask = openMeteo(given)
   return defineSkill({
-    name: "weather",
+    name: NAME,
     description:
       "Get the current weather or a daily forecast of up to 16 days for a town, postal code or coordinates. Use for questions about temperature, rain, snow or wind.",
     body,
@@ -39,6 +42,13 @@ export const skill = ({ apikey, ...options }: Options = {}) => {
   })
 }
 
+/** The `weather` skill, to register or wrap. Throws `InvalidOptions`. */
+export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NAME, Options, options))
+
 /** A provider of the `weather` skill. */
-export const layer = (options?: Options): Layer.Layer<SkillProvider> =>
-  MemoryProvider.layer([skill(options)], { name: "weather", rank: Rank.builtIn })
+export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
+  Layer.unwrapEffect(
+    Effect.map(decodeOptions(NAME, Options, options), (given) =>
+      MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })
+    )
+  )

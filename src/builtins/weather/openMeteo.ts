@@ -18,13 +18,13 @@ export type Ask = <A, I>(endpoint: Endpoint, query: Query, reply: Schema.Schema<
 
 /** The whole address of a request, key included. */
 export const requestUrl = (
-  { apikey, forecastUrl, geocodingUrl }: Settings,
+  { apiKey, forecastUrl, geocodingUrl }: Settings,
   endpoint: Endpoint,
   query: Query
 ): string => {
   const [given, host] = endpoint === "search" ? [geocodingUrl, "geocoding-api"] : [forecastUrl, "api"]
-  const base = given?.replace(/\/$/, "") ?? `https://${apikey ? "customer-" : ""}${host}.open-meteo.com`
-  return `${base}/v1/${endpoint}?${new URLSearchParams(apikey ? { ...query, apikey: Redacted.value(apikey) } : query)}`
+  const base = given?.replace(/\/$/, "") ?? `https://${apiKey ? "customer-" : ""}${host}.open-meteo.com`
+  return `${base}/v1/${endpoint}?${new URLSearchParams(apiKey ? { ...query, apikey: Redacted.value(apiKey) } : query)}`
 }
 
 const decodeRefusal = Schema.decodeUnknownOption(
@@ -52,9 +52,9 @@ const download = (url: string) =>
     catch: unreachable
   })
 
-const withoutKey = (text: string, apikey: Settings["apikey"]): string => {
-  if (apikey === undefined) return text
-  const key = Redacted.value(apikey)
+const withoutKey = (text: string, apiKey: Settings["apiKey"]): string => {
+  if (apiKey === undefined) return text
+  const key = Redacted.value(apiKey)
   const spellings = [key, encodeURIComponent(key), new URLSearchParams({ "": key }).toString().slice(1)]
   return spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "<redacted>"), text)
 }
@@ -63,18 +63,18 @@ export const openMeteo =
   (settings: Settings): Ask =>
   (endpoint, query, reply) =>
     Effect.gen(function* () {
-      const { timeoutMillis = 10_000, apikey } = settings
+      const { timeout = 10_000, apiKey } = settings
       const { status, text } = yield* Effect.timeoutFail(download(requestUrl(settings, endpoint, query)), {
-        duration: timeoutMillis,
+        duration: timeout,
         onTimeout: () =>
           new WeatherError({
             reason: "TimedOut",
-            message: `The weather service did not answer within ${timeoutMillis} ms. Try again later.`
+            message: `The weather service did not answer within ${timeout} ms. Try again later.`
           })
       })
       const refusal = Option.getOrUndefined(decodeRefusal(text))
       if (status !== 200 || refusal) {
-        const why = refusal ? `: ${withoutKey(refusal.reason, apikey).slice(0, 300).replace(/\.$/, "")}` : ""
+        const why = refusal ? `: ${withoutKey(refusal.reason, apiKey).slice(0, 300).replace(/\.$/, "")}` : ""
         const advice = status === 429 || status >= 500 ? " Try again later." : ""
         return yield* new WeatherError({
           reason: "Refused",

@@ -1,25 +1,22 @@
-import type * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import { secret, Time } from "../../system/options.js"
 
 const BaseUrl = Schema.String.pipe(
   Schema.filter(
-    (text) => (/^https?:\/\/[^@?#]+$/i.test(text) && URL.canParse(text)) || "Expected an http or https base URL"
+    (text) => (/^https?:\/\/[^@?#]+$/i.test(text) && URL.canParse(text)) || "It must be an http or https base URL"
   )
 )
 
-/** The options as plain JSON. */
 export const Options = Schema.Struct({
   /** Where `/v1/forecast` is served. Open-Meteo by default. */
   forecastUrl: Schema.optional(BaseUrl),
   /** Where `/v1/search` is served. Open-Meteo by default. */
   geocodingUrl: Schema.optional(BaseUrl),
   /** A key for commercial use. With it, the default hosts are the customer ones. */
-  apikey: Schema.optional(Schema.Redacted(Schema.NonEmptyString)),
-  /** For each request. 10,000 by default. */
-  timeoutMillis: Schema.optional(Schema.Int.pipe(Schema.between(1, 3_600_000)))
+  apiKey: Schema.optional(secret((key) => key !== "" || "It must not be empty")),
+  /** For each request. 10 seconds by default. */
+  timeout: Schema.optional(Time)
 })
 
-/** What `skill` and `layer` take. */
-export interface Options extends Omit<typeof Options.Type, "apikey"> {
-  readonly apikey?: string | Redacted.Redacted | undefined
-}
+/** The options of `weather`. */
+export type Options = typeof Options.Encoded

@@ -5,16 +5,17 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SkillProvider } from "../../provider/Provider.js"
 import { providerLayer } from "../../provider/providerLayer.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
 import { makeMembers } from "./members.js"
-import { Options } from "./options.js"
-import { InvalidGitOptions, settingsOf } from "./settings.js"
+import type { Options } from "./options.js"
+import { settingsOf } from "./settings.js"
 
-export { InvalidGitOptions, Options }
+export type { Options }
 
 /** Skills in a git repository, fetched by the system's `git` through the host's `CommandExecutor`. */
-export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidGitOptions, CommandExecutor> =>
+export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions, CommandExecutor> =>
   providerLayer(Effect.flatMap(settingsOf(options), makeMembers))
 
 /** Skills in a git repository, fetched by the system's `git` as a child of this Node process. */
-export const layerNode = (options: Options): Layer.Layer<SkillProvider, InvalidGitOptions> =>
+export const layerNode = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   Layer.provide(layer(options), Layer.provide(NodeCommandExecutor.layer, NodeFileSystem.layer))

@@ -1,6 +1,7 @@
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Redacted from "effect/Redacted"
+import { isLoopback } from "../../system/urls.js"
 
 /** A repository's address, with its credentials taken out. */
 export interface Address {
@@ -24,7 +25,7 @@ const webAddress = (text: string): Either.Either<Address, string> => {
   const { origin, pathname, protocol, hostname, username, password } = new URL(text)
   const url = origin + pathname
   if (username === "" && password === "") return Either.right({ url })
-  if (protocol === "http:" && !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname))
+  if (protocol === "http:" && !isLoopback(hostname))
     return Either.left("Its credentials would travel as plain text. Use https://")
   if (/\p{Cc}/u.test(decoded(username) + decoded(password))) return Either.left("It holds a control character")
   const secret = (part: string): Redacted.Redacted => Redacted.make(decoded(part))

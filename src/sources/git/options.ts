@@ -1,14 +1,10 @@
-import * as Duration from "effect/Duration"
 import * as Either from "effect/Either"
-import * as Option from "effect/Option"
-import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { isAbsolutePath, MAX_PATH_LENGTH, pathSegments } from "../../skill/resourcePath.js"
+import { limits, Poll, secret, Time } from "../../system/options.js"
 import { parseAddress } from "./address.js"
 
-const Repository = Schema.Redacted(Schema.String.annotations({ message: () => "It must be text" })).pipe(
-  Schema.filter((text) => Either.match(parseAddress(Redacted.value(text)), { onLeft: String, onRight: () => true }))
-)
+const Repository = secret((text) => Either.match(parseAddress(text), { onLeft: String, onRight: () => true }))
 
 /** What git forbids in a name, which includes all that it would read as a pattern or a refspec. */
 const NOT_IN_A_REF = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^\/|[/.]$|^$/u
@@ -28,20 +24,6 @@ const Path = Schema.String.pipe(
   )
 )
 
-export const millisOf = (span: number | string): number =>
-  Option.match(Duration.decodeUnknown(span), { onNone: () => Number.NaN, onSome: Duration.toMillis })
-
-const Span = Schema.Union(Schema.Number, Schema.String).pipe(
-  Schema.filter(
-    (span) =>
-      (millisOf(span) >= 1 && millisOf(span) <= millisOf("7 days")) ||
-      'It must be a number of milliseconds, or a time such as "30 seconds", of at most a week'
-  )
-)
-
-const Count = Schema.optional(Schema.Int.pipe(Schema.positive()))
-
-/** The options of one git source, as JSON. The address decodes to `Redacted`. */
 export const Options = Schema.Struct({
   /** The repository: a URL, `user@host:path` or a path. An https URL may hold a token. */
   git: Repository,
@@ -52,28 +34,25 @@ export const Options = Schema.Struct({
   /** `git` by default. */
   name: Schema.optional(Schema.NonEmptyString),
   /** How often to look for a new commit, or `false` for never. Each minute by default. */
-  poll: Schema.optional(Schema.Union(Span, Schema.Literal(false))),
+  poll: Schema.optional(Poll),
   /** For one update: looking up the ref, fetching and unpacking. A minute by default. */
-  timeout: Schema.optional(Span),
+  timeout: Schema.optional(Time),
   /** Checkouts are kept in `git/` below `folder`, which is the user's cache folder by default. */
   cache: Schema.optional(Schema.Struct({ folder: Schema.optional(Schema.NonEmptyString) })),
   limits: Schema.optional(
-    Schema.Struct({
-      downloadBytes: Count,
-      checkoutBytes: Count,
-      checkoutFiles: Count,
-      indexBytes: Count,
-      depth: Count,
-      filesPerSkill: Count,
-      resourceBytes: Count,
-      skillFileBytes: Count,
-      frontmatterBytes: Count
-    })
+    limits(
+      "downloadBytes",
+      "checkoutBytes",
+      "checkoutFiles",
+      "indexBytes",
+      "depth",
+      "filesPerSkill",
+      "resourceBytes",
+      "skillFileBytes",
+      "frontmatterBytes"
+    )
   )
 })
 
-/** The options of one git source: as JSON has them, or decoded. */
-export interface Options extends Omit<typeof Options.Encoded, "git"> {
-  /** The repository: a URL, `user@host:path` or a path. An https URL may hold a token. */
-  readonly git: string | Redacted.Redacted<string>
-}
+/** The options of one git source. */
+export type Options = typeof Options.Encoded

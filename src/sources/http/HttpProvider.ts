@@ -4,16 +4,17 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SkillProvider } from "../../provider/Provider.js"
 import { providerLayer } from "../../provider/providerLayer.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
 import { makeMembers } from "./members.js"
-import { Options } from "./options.js"
-import { InvalidHttpOptions, settingsOf } from "./settings.js"
+import type { Options } from "./options.js"
+import { settingsOf } from "./settings.js"
 
-export { InvalidHttpOptions, Options }
+export type { Options }
 
 /** Skills on a static site, through the host's `HttpClient`, which must not follow redirects itself. */
-export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidHttpOptions, HttpClient> =>
+export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions, HttpClient> =>
   providerLayer(Effect.flatMap(settingsOf(options), makeMembers))
 
 /** Skills on a static site, through the global `fetch`. */
-export const layerFetch = (options: Options): Layer.Layer<SkillProvider, InvalidHttpOptions> =>
+export const layerFetch = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   Layer.provide(layer(options), FetchHttpClient.layer)

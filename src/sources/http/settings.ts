@@ -1,22 +1,10 @@
 import * as Effect from "effect/Effect"
-import * as ParseResult from "effect/ParseResult"
-import * as Predicate from "effect/Predicate"
-import * as Record from "effect/Record"
-import * as Redacted from "effect/Redacted"
-import * as Schema from "effect/Schema"
-import { explainProblems } from "../../skill/explainProblems.js"
-import { defaultLimits, type Limits, resolveLimits } from "../../skill/Limits.js"
-import { millisOf, Options } from "./options.js"
+import type { Limits } from "../../skill/Limits.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
+import { withDefaultLimits } from "../../system/options.js"
+import { Options } from "./options.js"
 import { makeSite, type Site } from "./site.js"
-
-/** The options of an HTTP source are wrong. */
-export class InvalidHttpOptions extends Schema.TaggedError<InvalidHttpOptions>()("InvalidHttpOptions", {
-  reason: Schema.String
-}) {
-  override get message(): string {
-    return `Cannot use this HTTP source. ${this.reason}.`
-  }
-}
 
 /** The options, checked and with their defaults. */
 export interface Settings {
@@ -34,18 +22,6 @@ export interface Settings {
   readonly limits: Limits
 }
 
-const revealed = (value: unknown): unknown => (Redacted.isRedacted(value) ? Redacted.value(value) : value)
-
-const encoded = (options: Options): unknown => ({
-  ...options,
-  url: revealed(options.url),
-  token: revealed(options.token),
-  headers: Predicate.isRecord(options.headers)
-    ? Record.map(options.headers, revealed)
-    : // Whatever else it is, it may hold a secret, which the message must not repeat.
-      options.headers && "<redacted>"
-})
-
 const withDefaults = (options: typeof Options.Type): Settings => {
   const { manifests, poll, cache } = options
   const layout = manifests === undefined ? options.layout : "plain"
@@ -57,21 +33,13 @@ const withDefaults = (options: typeof Options.Type): Settings => {
     listsResources: layout !== "plain" || manifests?.resources === true,
     names: options.names,
     pins: new Map(Object.entries(options.pins ?? {})),
-    poll: poll === undefined ? "by max-age" : poll === false ? "never" : millisOf(poll),
-    timeoutMillis: millisOf(options.timeout ?? "30 seconds"),
+    poll: poll === undefined ? "by max-age" : poll === false ? "never" : poll,
+    timeoutMillis: options.timeout ?? 30_000,
     retries: options.retries ?? 2,
     cache: cache === true ? {} : cache || undefined,
-    // `resolveLimits` passes over the keys that are undefined.
-    limits: options.limits === undefined ? defaultLimits : resolveLimits(options.limits as Partial<Limits>)
+    limits: withDefaultLimits(options.limits)
   }
 }
 
-export const settingsOf = (options: Options): Effect.Effect<Settings, InvalidHttpOptions> =>
-  Effect.mapBoth(Schema.decodeUnknown(Options, { onExcessProperty: "error" })(encoded(options)), {
-    onSuccess: withDefaults,
-    onFailure: (failure) =>
-      new InvalidHttpOptions({
-        // A union complains once for each member, and the first is about the usual one.
-        reason: explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure).slice(0, 1))
-      })
-  })
+export const settingsOf = (options: Options): Effect.Effect<Settings, InvalidOptions> =>
+  Effect.map(decodeOptions("an HTTP source", Options, options), withDefaults)

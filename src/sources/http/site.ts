@@ -2,7 +2,8 @@ import { Buffer } from "node:buffer"
 import { unescape as percentDecoded } from "node:querystring"
 import * as Redacted from "effect/Redacted"
 import { hexDigestOf } from "../../archive/digest.js"
-import { isInsecure, type Options } from "./options.js"
+import { isInsecure } from "../../system/urls.js"
+import type { Options } from "./options.js"
 
 /** Where requests may go, and with what. The credentials stay in here. */
 export interface Site {

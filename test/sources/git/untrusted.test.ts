@@ -109,7 +109,7 @@ it.scopedLive("refuses wrong options without repeating a secret", () =>
       }))
     ]) {
       const failure = yield* Effect.flip(repo.open(options))
-      expect([failure._tag, JSON.stringify(failure)]).toEqual(["InvalidGitOptions", expect.not.stringMatching(/SEC/)])
+      expect([failure._tag, JSON.stringify(failure)]).toEqual(["InvalidOptions", expect.not.stringMatching(/SEC/)])
     }
   })
 )

@@ -5,6 +5,7 @@ import * as HttpClient from "@effect/platform/HttpClient"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, Redacted, Schema, Tracer } from "effect"
 import * as HttpProvider from "../../../src/sources/http/HttpProvider.js"
+import { Options } from "../../../src/sources/http/options.js"
 import { settingsOf } from "../../../src/sources/http/settings.js"
 import { tempTree } from "../../support/files.js"
 import { filesIn } from "../../support/filesIn.js"
@@ -147,7 +148,7 @@ describe("options", () => {
   it.effect("decode from JSON with their secrets redacted, into what the Layer takes", () =>
     Effect.gen(function* () {
       const json = { url: `${url}?sig=${SECRET}`, token: SECRET, headers: { "x-key": SECRET }, poll: "5 minutes" }
-      const decoded = yield* Schema.decodeUnknown(HttpProvider.Options)(json)
+      const decoded = yield* Schema.decodeUnknown(Options)(json)
       expect(inspect(decoded) + JSON.stringify(decoded)).not.toContain(SECRET)
       expect((yield* settingsOf(decoded)).poll).toBe(300_000)
     })

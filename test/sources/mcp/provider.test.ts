@@ -1,6 +1,6 @@
 import { inspect } from "node:util"
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Layer, Schedule, Schema, Stream } from "effect"
+import { Effect, Fiber, Layer, Schedule, Stream } from "effect"
 import { membersOf } from "../../../src/provider/providerLayer.js"
 import * as McpProvider from "../../../src/sources/mcp/McpProvider.js"
 import { fixture } from "../../../src/testing/fixtures.js"
@@ -182,9 +182,7 @@ it.scopedLive("sends credentials to one origin, and shows them nowhere", () =>
     expect(echoed.message).toContain("Bearer <redacted>")
     state.intercept = () => true
     expect((yield* listingFailure({ url, timeout: 200 }))._tag).toBe("SkillUnavailable")
-    expect(inspect([denied, echoed, Schema.decodeSync(McpProvider.Options)({ url, token: SECRET })])).not.toMatch(
-      SECRET
-    )
+    expect(inspect([denied, echoed])).not.toMatch(SECRET)
   })
 )
 

@@ -1,0 +1,18 @@
+import { secret } from "./options.js"
+
+/** A connection URL without its credentials and parameters, or nothing if it is not one. */
+export const addressOf = (url: string): string | undefined => {
+  // A URL for a Unix socket may have a user and no host, which `URL` refuses.
+  const withHost = url.replace(/^([^/]*\/\/[^/]*@)\//, "$1localhost/")
+  if (!/^postgres(?:ql)?:\/\//.test(url) || !URL.canParse(withHost)) return undefined
+  const { host, pathname, search, hash } = new URL(withHost)
+  // A bare / ? or # in a password moves the rest of it to a part that would be shown.
+  const isMisread = `${pathname}${hash}`.includes("@") || /[?&][^=&]*@/.test(search)
+  return isMisread ? undefined : `postgres://${host}${pathname}`
+}
+
+export const PostgresUrl = secret(
+  (url) =>
+    addressOf(url) !== undefined ||
+    "It must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? # or @ in a part percent-encoded"
+)
