@@ -121,7 +121,7 @@ export class InvalidSkill extends Schema.TaggedError<InvalidSkill>()("InvalidSki
   }
 }
 
-/** The options of a source or a built-in skill are wrong. It names each place, and never repeats a value. */
+/** The options of a source or a built-in skill are wrong. It names each place, and never repeats a secret. */
 export class InvalidOptions extends Schema.TaggedError<InvalidOptions>()("InvalidOptions", {
   subject: Schema.String,
   reason: Schema.String

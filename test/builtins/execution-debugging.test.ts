@@ -217,7 +217,7 @@ it.scoped("refuses options that it cannot honour", () =>
       [{ mounts: [{ path: root, at: "/work/data" }] }, "could replace it"],
       [{ workspace: join(root, "inner"), mounts: [{ path: root, writable: true }] }, "could replace it"],
       [{ policy: undefined }, 'needs a "policy"'],
-      [{ env: { "A=B": "c" } }, "A=B"],
+      [{ env: { "A=B": "c" } }, "name of a variable"],
       [{ network: false }, "network", Execution.layerUnsafe]
     ]) {
       expect(yield* messageOf(open(options, layer))).toContain(expected)
