@@ -1,7 +1,7 @@
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import type * as Redacted from "effect/Redacted"
+import { InvalidOptions } from "../skill/SkillError.js"
 import type * as Postgres from "../sources/postgres/index.js"
 import { DEFAULT_NAMESPACE } from "../sources/postgres/options.js"
 import type { Difference } from "../sources/postgres/store.js"
@@ -22,20 +22,16 @@ export const namespaceOption = Options.text("namespace").pipe(
 
 export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print the result as JSON."))
 
-const isWrongCall = (failure: unknown): failure is Error =>
-  Predicate.isTagged(failure, "InvalidNamespace") ||
-  (Predicate.isTagged(failure, "DatabaseError") && Predicate.hasProperty(failure, "reason") && failure.reason === "url")
-
 /** Runs a command against a database. The driver is loaded only now, so that help does not pay for it. */
 export const withDatabase = <A, R>(
   url: Redacted.Redacted,
   command: (postgres: typeof Postgres) => Effect.Effect<A, unknown, R>
 ): Effect.Effect<A, unknown, Exclude<R, Postgres.SkillDatabase>> =>
   Effect.promise(() => import("../sources/postgres/index.js")).pipe(
-    Effect.flatMap((postgres) =>
-      Effect.provide(command(postgres), postgres.SkillDatabase.layer({ url, watch: false }))
-    ),
-    Effect.mapError((failure) => (isWrongCall(failure) ? new UsageError({ message: failure.message }) : failure))
+    Effect.flatMap((postgres) => Effect.provide(command(postgres), postgres.SkillDatabase.layer({ url, poll: false }))),
+    Effect.mapError((failure) =>
+      failure instanceof InvalidOptions ? new UsageError({ message: failure.message }) : failure
+    )
   )
 
 /** One line for each skill that differs, and then the verdict with the counts. */

@@ -41,9 +41,10 @@ const git: Remote = Effect.fnUntraced(function* (json, at, { live, resolve }) {
 })
 
 const postgres: Remote = Effect.fnUntraced(function* (json, at, { live }) {
-  const { Options, layerUrl } = yield* Effect.promise(() => import("../sources/postgres/PostgresProvider.js"))
+  const { layerUrl } = yield* Effect.promise(() => import("../sources/postgres/PostgresProvider.js"))
+  const { Options } = yield* Effect.promise(() => import("../sources/postgres/options.js"))
   const options = yield* decodeAt(at, Options, json)
-  return layerUrl({ ...options, watch: live && options.watch })
+  return layerUrl({ ...options, poll: live && options.poll })
 })
 
 const mcp = (label: string): Remote =>

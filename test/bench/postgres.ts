@@ -6,7 +6,8 @@ import * as Effect from "effect/Effect"
 import pg from "pg"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { MemoryProvider, SkillService } from "../../src/index.js"
-import { PostgresProvider, publish, SkillDatabase } from "../../src/sources/postgres/index.js"
+import * as PostgresProvider from "../../src/sources/postgres/index.js"
+import { publish, SkillDatabase } from "../../src/sources/postgres/index.js"
 import { startPostgres } from "../support/postgres.js"
 import { generatedSkill } from "./support/skills.js"
 import { interleave, median, timed } from "./support/statistics.js"
@@ -46,7 +47,7 @@ const fill = (url: string, skills: ReturnType<typeof skillsOf>) => {
       listResources: () => Effect.succeed([]),
       readResource: (name) => Effect.succeed(Buffer.from(fileOf(byName.get(name))))
     }),
-    Effect.provide(SkillDatabase.layer({ url, watch: false })),
+    Effect.provide(SkillDatabase.layer({ url, poll: false })),
     Effect.runPromise
   )
 }
@@ -71,7 +72,7 @@ const listing = async () => {
       check((await client.query(query)).rows.length === LISTED, "rows are missing")
       await client.end()
     })
-  const open = () => createSkills({ providers: [PostgresProvider.layerUrl({ url, watch: false })] })
+  const open = () => createSkills({ providers: [PostgresProvider.layerUrl({ url, poll: false })] })
   const samples = await interleave(5, {
     "Bare SELECT": select("digest, fields"),
     "Bare SELECT, JSON left unparsed": select("digest, fields::text"),
@@ -156,7 +157,7 @@ const search = async () => {
     Memory: firstSearch(
       MemoryProvider.layer(skills.map(({ name, description, body }) => ({ name, description, body })))
     ),
-    PostgreSQL: firstSearch(PostgresProvider.layerUrl({ url, watch: false }))
+    PostgreSQL: firstSearch(PostgresProvider.layerUrl({ url, poll: false }))
   })
   const rows = Object.entries(samples).map(([name, times]) => [
     name,

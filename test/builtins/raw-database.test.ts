@@ -1,14 +1,16 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { inspect } from "node:util"
-import { describe, expect, it } from "@effect/vitest"
+import { afterAll, beforeAll, describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Redacted from "effect/Redacted"
 import * as TestClock from "effect/TestClock"
 import Libsql from "libsql"
+import { createSkills } from "../../src/adapters/promise/index.js"
 import * as RawDatabase from "../../src/builtins/raw-database/index.js"
 import { tempTree } from "../support/files.js"
+import { hasPostgres, type Postgres, startPostgres } from "../support/postgres.js"
 import { serviceOf } from "../support/service.js"
 
 const policy = { describe_schema: "SAFE", query: "SAFE", execute: "SAFE" } as const

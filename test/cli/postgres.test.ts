@@ -37,7 +37,7 @@ describe.runIf(hasPostgres())("publish, history and rollback", () => {
       [1, "no skill tables yet", "history", "--database", url],
       [1, "refused access", "history", "--database", url.replace("@", "x@")],
       [2, "percent-encoded", "history", "--database", url.replace("postgres:", "http:")],
-      [2, "A namespace must be", "history", "--database", url, "--namespace", "a\tb"],
+      [2, "namespace: It must be", "history", "--database", url, "--namespace", "a\tb"],
       [2, "must be a number", "rollback", url, "--database", url]
     ]) {
       const result = cli(args)

@@ -17,6 +17,7 @@ import { InvalidOptions } from "../../src/index.js"
 import * as GitProvider from "../../src/sources/git/GitProvider.js"
 import * as HttpProvider from "../../src/sources/http/HttpProvider.js"
 import * as McpProvider from "../../src/sources/mcp/McpProvider.js"
+import * as PostgresProvider from "../../src/sources/postgres/index.js"
 import { decodeStrictly } from "../../src/system/decodeOptions.js"
 import { Time } from "../../src/system/options.js"
 import { tempTree } from "../support/files.js"
@@ -51,6 +52,13 @@ const subjects = [
     good: { url, token: SECRET },
     keys: "name command args env cwd url token headers allowHttp uris poll timeout limits",
     file: named("mcpServers", "team")
+  },
+  {
+    name: "postgres",
+    layer: PostgresProvider.layerUrl,
+    good: { url: database },
+    keys: "url namespace poll listen maxConnections limits",
+    file: listed("databases")
   },
   builtin("weather", Weather, { apiKey: SECRET }, "forecastUrl geocodingUrl apiKey timeout"),
   builtin("pdf-extraction", Pdf, {}, "folders maxBytes maxCharacters timeout memoryMiB"),

@@ -12,7 +12,8 @@ import { NAME } from "./Sandbox.js"
 export const realPathOf = (what: string, path: string): Effect.Effect<string, InvalidOptions> =>
   Effect.tryPromise({
     try: () => realpath(path),
-    catch: () => new InvalidOptions({ subject: NAME, reason: `its ${what} "${path}" does not exist, or is out of reach` })
+    catch: () =>
+      new InvalidOptions({ subject: NAME, reason: `its ${what} "${path}" does not exist, or is out of reach` })
   })
 
 const noFolder = (cause: unknown): SandboxUnavailable =>

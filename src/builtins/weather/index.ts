@@ -1,4 +1,4 @@
-import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
@@ -47,8 +47,7 @@ export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NA
 
 /** A provider of the `weather` skill. */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
-  Layer.unwrapEffect(
-    Effect.map(decodeOptions(NAME, Options, options), (given) =>
-      MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })
-    )
-  )
+  Either.match(decodeOptions(NAME, Options, options), {
+    onLeft: Layer.fail,
+    onRight: (given) => MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })
+  })

@@ -3,19 +3,16 @@ import * as Layer from "effect/Layer"
 import { type Discovery, Rank, type SkillProvider } from "../../provider/Provider.js"
 import { providerLayer } from "../../provider/providerLayer.js"
 import { warning } from "../../skill/Diagnostic.js"
-import { resolveLimits } from "../../skill/Limits.js"
-import { checkNamespace, type DatabaseError, type InvalidNamespace, toSourceError } from "./errors.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
+import { withDefaultLimits } from "../../system/options.js"
+import { toSourceError } from "./errors.js"
 import { UNREACHABLE } from "./feed.js"
 import { catchUp, emptyMirror, type Mirror } from "./mirror.js"
-import type { Options } from "./options.js"
+import { DEFAULT_NAMESPACE, NamespaceOptions, Options, SUBJECT } from "./options.js"
 import { makeReadAhead } from "./readAhead.js"
 import { getSkill, listFiles, readFile, type Shelf } from "./reader.js"
-import { type DatabaseOptions, SkillDatabase } from "./SkillDatabase.js"
-
-export { Options } from "./options.js"
-
-/** Which skills a provider serves. `namespace` is `default` unless given. */
-export interface NamespaceOptions extends Pick<Options, "namespace" | "limits"> {}
+import { SkillDatabase } from "./SkillDatabase.js"
 
 const discoveryOf = ({ pool, namespace }: Shelf, { number, candidates }: Mirror): Discovery => {
   const place = `namespace "${namespace}" of ${pool.address}`
@@ -25,14 +22,13 @@ const discoveryOf = ({ pool, namespace }: Shelf, { number, candidates }: Mirror)
 }
 
 /** The skills of one namespace, on the shared `SkillDatabase`. */
-export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider, InvalidNamespace, SkillDatabase> =>
+export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider, InvalidOptions, SkillDatabase> =>
   providerLayer(
     Effect.gen(function* () {
-      const namespace = yield* checkNamespace(options.namespace)
+      const { namespace = DEFAULT_NAMESPACE, limits: given } = yield* decodeOptions(SUBJECT, NamespaceOptions, options)
       const { pool, subscribe } = yield* SkillDatabase
       const feed = subscribe && (yield* subscribe(namespace))
-      // Absent values are dropped by `resolveLimits`.
-      const limits = resolveLimits(options.limits as Parameters<typeof resolveLimits>[0])
+      const limits = withDefaultLimits(given)
       const shelf: Shelf = { pool, namespace, limits, onStale: feed?.nudge ?? Effect.void }
       const saw = feed?.saw ?? (() => Effect.void)
       const lock = yield* Effect.makeSemaphore(1)
@@ -59,7 +55,9 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
   )
 
 /** The skills of one namespace, on a pool of their own. */
-export const layerUrl = (
-  options: DatabaseOptions & NamespaceOptions
-): Layer.Layer<SkillProvider, InvalidNamespace | DatabaseError> =>
-  Layer.provide(layer(options), SkillDatabase.layer(options))
+export const layerUrl = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
+  Layer.unwrapEffect(
+    Effect.map(decodeOptions(SUBJECT, Options, options), ({ namespace, limits, ...database }) =>
+      Layer.provide(layer({ namespace, limits }), SkillDatabase.layer(database))
+    )
+  )

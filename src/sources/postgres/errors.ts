@@ -1,21 +1,12 @@
-import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import { DEFAULT_NAMESPACE, isNamespace, NAMESPACE_RULE } from "./options.js"
 
 /** The database cannot be used. `unmigrated`: nothing was ever published to it. `newer`: a later version wrote it. */
 export class DatabaseError extends Schema.TaggedError<DatabaseError>()("DatabaseError", {
-  reason: Schema.Literal("url", "unreachable", "denied", "unmigrated", "newer", "failed"),
+  reason: Schema.Literal("unreachable", "denied", "unmigrated", "newer", "failed"),
   message: Schema.String
 }) {}
-
-/** The text cannot name a namespace. */
-export class InvalidNamespace extends Schema.TaggedError<InvalidNamespace>()("InvalidNamespace", {}) {
-  override get message(): string {
-    return `A namespace must be ${NAMESPACE_RULE}.`
-  }
-}
 
 /** The source is not fit to replace a namespace, which is as it was. `problems` names each skill or provider at fault. */
 export class PublishRefused extends Schema.TaggedError<PublishRefused>()("PublishRefused", {
@@ -43,9 +34,6 @@ export class ReleaseNotFound extends Schema.TaggedError<ReleaseNotFound>()("Rele
     return `Namespace "${this.namespace}" has no ${which}. Its history lists those that are kept.`
   }
 }
-
-export const checkNamespace = (namespace = DEFAULT_NAMESPACE): Effect.Effect<string, InvalidNamespace> =>
-  isNamespace(namespace) ? Effect.succeed(namespace) : new InvalidNamespace()
 
 const textAt = (value: unknown, key: string): string =>
   Predicate.hasProperty(value, key) && Predicate.isString(value[key]) ? value[key] : ""

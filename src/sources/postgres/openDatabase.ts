@@ -6,16 +6,17 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import type { SkillProvider } from "../../provider/Provider.js"
 import type { ProviderEntry } from "../../service/ProviderEntry.js"
 import { SkillService } from "../../service/SkillService.js"
-import type { InvalidNamespace } from "./errors.js"
-import { layer, type NamespaceOptions } from "./PostgresProvider.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import type { DatabaseOptions, NamespaceOptions } from "./options.js"
+import { layer } from "./PostgresProvider.js"
 import { type Published, type PublishOptions, publish } from "./publish.js"
 import { history, type Pruned, prune, type Release, type RolledBack, rollback } from "./releases.js"
-import { type DatabaseOptions, SkillDatabase } from "./SkillDatabase.js"
+import { SkillDatabase } from "./SkillDatabase.js"
 
 /** One pool and one listening connection, for a program without Effect. Rejections are the same tagged errors. */
 export interface DatabaseClient extends AsyncDisposable {
   /** An entry for `providers`, in `createSkills` or `child`. */
-  readonly provider: (options?: NamespaceOptions) => Layer.Layer<SkillProvider, InvalidNamespace>
+  readonly provider: (options?: NamespaceOptions) => Layer.Layer<SkillProvider, InvalidOptions>
   readonly publish: (
     providers: ReadonlyArray<ProviderEntry<unknown>>,
     options?: Omit<PublishOptions, "onProgress">

@@ -1,37 +1,48 @@
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { decodeOptions } from "../../system/decodeOptions.js"
+import { count, limits, Poll } from "../../system/options.js"
+import { PostgresUrl } from "../../system/postgresUrl.js"
 
 export const DEFAULT_NAMESPACE = "default"
-export const NAMESPACE_RULE = "1 to 200 characters of well-formed Unicode, with no control character"
-export const URL_RULE = "postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? # or @ in a part percent-encoded"
 
-export const isNamespace = (text: unknown): boolean =>
-  typeof text === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(text)
+const Namespace = Schema.String.pipe(
+  Schema.filter(
+    (text) =>
+      /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(text) ||
+      "It must be 1 to 200 characters of well-formed Unicode, with no control character"
+  )
+)
 
-/** A connection URL without its credentials and parameters, or nothing if it is not one. */
-export const addressOf = (url: string): string | undefined => {
-  // A URL for a Unix socket may have a user and no host, which `URL` refuses.
-  const withHost = url.replace(/^([^/]*\/\/[^/]*@)\//, "$1localhost/")
-  if (!/^postgres(?:ql)?:\/\//.test(url) || !URL.canParse(withHost)) return undefined
-  const { host, pathname, search, hash } = new URL(withHost)
-  // A bare / ? or # in a password moves the rest of it to a part that would be shown.
-  const isMisread = `${pathname}${hash}`.includes("@") || /[?&][^=&]*@/.test(search)
-  return isMisread ? undefined : `postgres://${host}${pathname}`
-}
-
-const count = Schema.optional(Schema.Int.pipe(Schema.positive()))
-
-/** The provider's options as plain JSON. What it decodes fits `PostgresProvider.layerUrl`. */
-export const Options = Schema.Struct({
-  url: Schema.Redacted(
-    Schema.String.pipe(Schema.filter((url) => addressOf(url) !== undefined, { message: () => `Expected ${URL_RULE}` }))
-  ),
-  namespace: Schema.optional(
-    Schema.String.pipe(Schema.filter(isNamespace, { message: () => `Expected ${NAMESPACE_RULE}` }))
-  ),
-  watch: Schema.optional(Schema.Boolean),
+export const DatabaseOptions = Schema.Struct({
+  url: PostgresUrl,
+  /** The time between polls, 5 seconds by default. `false` neither polls nor listens, for a one-shot command. */
+  poll: Schema.optional(Poll),
+  /** `false` only polls, for a pooler or a replica. */
   listen: Schema.optional(Schema.Boolean),
-  pollMillis: count,
-  maxConnections: count,
-  limits: Schema.optional(Schema.Struct({ skillFileBytes: count, resourceBytes: count }))
+  /** The pool's size, 10 by default. The listening connection is one more. */
+  maxConnections: Schema.optional(count())
 })
-export type Options = typeof Options.Type
+
+/** How to reach the database, and how to learn of releases. */
+export type DatabaseOptions = typeof DatabaseOptions.Encoded
+
+export const NamespaceOptions = Schema.Struct({
+  /** `default` unless given. */
+  namespace: Schema.optional(Namespace),
+  limits: Schema.optional(limits("skillFileBytes", "resourceBytes"))
+})
+
+/** Which skills a provider serves. */
+export type NamespaceOptions = typeof NamespaceOptions.Encoded
+
+export const Options = Schema.Struct({ ...DatabaseOptions.fields, ...NamespaceOptions.fields })
+
+/** The options of one PostgreSQL source with a pool of its own. */
+export type Options = typeof Options.Encoded
+
+export const SUBJECT = "a PostgreSQL source"
+
+export const checkNamespace = (namespace = DEFAULT_NAMESPACE): Effect.Effect<string, InvalidOptions> =>
+  Effect.as(decodeOptions(SUBJECT, NamespaceOptions, { namespace }), namespace)

@@ -12,8 +12,8 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
 import { makeInFlight } from "../../provider/inFlight.js"
+import { addressOf } from "../../system/postgresUrl.js"
 import { DatabaseError, fromDriver } from "./errors.js"
-import { addressOf, URL_RULE } from "./options.js"
 
 export type Sql = PgClient.PgClient
 
@@ -36,14 +36,10 @@ const isSqlError = (value: unknown): value is SqlError => Predicate.isTagged(val
 
 /** A pool that is opened on first use, because `PgClient.layer` runs a query as it builds. */
 export const makePool = Effect.fnUntraced(function* (
-  secret: string | Redacted.Redacted,
+  url: Redacted.Redacted,
   maxConnections: number | undefined
-): Effect.fn.Return<Pool, DatabaseError, Scope.Scope> {
-  const url = Redacted.isRedacted(secret) ? secret : Redacted.make(secret)
-  const address = addressOf(String(Redacted.value(url)))
-  if (address === undefined)
-    return yield* new DatabaseError({ reason: "url", message: `A database URL must have the form ${URL_RULE}.` })
-
+): Effect.fn.Return<Pool, never, Scope.Scope> {
+  const address = addressOf(Redacted.value(url)) ?? "its URL"
   const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
   const layer = PgClient.layer({
     url,

@@ -3,9 +3,11 @@ import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
 import type { Bundle } from "./bundle.js"
-import { checkNamespace, type DatabaseError, type InvalidNamespace, type PublishRefused } from "./errors.js"
+import type { DatabaseError, PublishRefused } from "./errors.js"
 import { requireFormat, write } from "./format.js"
+import { checkNamespace } from "./options.js"
 import type { Pool } from "./pool.js"
 import { SkillDatabase } from "./SkillDatabase.js"
 import { READERS, readSource, type Source, type SourceOptions } from "./source.js"
@@ -85,7 +87,7 @@ const presentContents = (pool: Pool, namespace: string): Effect.Effect<Contents,
 /** Makes a namespace hold exactly the skills of the `SkillService` in context, as one release. It migrates first. */
 export const publish = Effect.fn("Postgres.publish")(function* (
   options: PublishOptions = {}
-): Effect.fn.Return<Published, PublishRefused | InvalidNamespace | DatabaseError, SkillService | SkillDatabase> {
+): Effect.fn.Return<Published, PublishRefused | InvalidOptions | DatabaseError, SkillService | SkillDatabase> {
   const namespace = yield* checkNamespace(options.namespace)
   const { pool } = yield* SkillDatabase
   // A wrong password should not cost a whole reading of the source first.

@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
-import { checkNamespace, type DatabaseError, type InvalidNamespace, ReleaseNotFound } from "./errors.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import { type DatabaseError, ReleaseNotFound } from "./errors.js"
 import { requireFormat, write } from "./format.js"
+import { checkNamespace } from "./options.js"
 import { SkillDatabase } from "./SkillDatabase.js"
 import { contentsAt, type Difference, differenceOf, isSame, newestNumber, seal } from "./store.js"
 
@@ -34,7 +36,7 @@ interface InNamespace {
   readonly namespace?: string | undefined
 }
 
-type Failure = InvalidNamespace | DatabaseError
+type Failure = InvalidOptions | DatabaseError
 
 /** Makes or upgrades the tables without publishing. Safe to run from several processes at once. */
 export const migrate: Effect.Effect<void, DatabaseError, SkillDatabase> = Effect.flatMap(SkillDatabase, ({ pool }) =>

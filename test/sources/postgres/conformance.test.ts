@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { describe } from "vitest"
 import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemProvider.js"
-import { PostgresProvider } from "../../../src/sources/postgres/index.js"
+import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { testProvider } from "../../../src/testing/index.js"
 import { tempTree } from "../../support/files.js"
 import { writeFixtures } from "../../support/fixtureFolder.js"
@@ -12,15 +12,15 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
   const server = useServer()
   let deployments = 0
   const modes = {
-    listening: { pollMillis: 600_000 },
-    polling: { listen: false, pollMillis: 50 },
-    still: { watch: false }
+    listening: { poll: 600_000 },
+    polling: { listen: false, poll: 50 },
+    still: { poll: false }
   }
   for (const [mode, options] of Object.entries(modes)) {
     testProvider(`PostgresProvider, ${mode}`, (skills) => {
       const [root, namespace] = [tempTree(), `tenant ${++deployments}`]
       return Effect.gen(function* () {
-        const { publishFrom } = yield* connect(server.url, { watch: false })
+        const { publishFrom } = yield* connect(server.url, { poll: false })
         const replace = (next) =>
           publishFrom([FileSystemProvider.layerNode({ roots: [writeFixtures(root, next)], watch: false })], {
             namespace

@@ -5,12 +5,14 @@ import * as Effect from "effect/Effect"
 import * as FastCheck from "effect/FastCheck"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
-import * as Schema from "effect/Schema"
 import * as Tracer from "effect/Tracer"
 import { createSkills } from "../../../src/adapters/promise/index.js"
 import { MemoryProvider } from "../../../src/index.js"
 import { membersOf } from "../../../src/provider/providerLayer.js"
-import { history, openDatabase, PostgresProvider, prune, rollback } from "../../../src/sources/postgres/index.js"
+import * as PostgresProvider from "../../../src/sources/postgres/index.js"
+import { history, openDatabase, prune, rollback } from "../../../src/sources/postgres/index.js"
+import { Options } from "../../../src/sources/postgres/options.js"
+import { decodeOptionsSync } from "../../../src/system/decodeOptions.js"
 import { hasPostgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
 import { connect, freshDatabase, text, until, useServer } from "./support.js"
@@ -32,7 +34,7 @@ describe.runIf(hasPostgres())("the provider", () => {
   const test = (title, options, body) =>
     it.scopedLive(title, () => Effect.flatMap(freshDatabase(server, options), Effect.fnUntraced(body)))
 
-  test("keeps an unchanged skill's object, for any cwd and across a prune", { watch: false }, function* (db) {
+  test("keeps an unchanged skill's object, for any cwd and across a prune", { poll: false }, function* (db) {
     yield* db.publish([skill("a"), skill("b"), skill("c")])
     const { discover } = yield* members(db)
     const [a] = (yield* discover({ cwd: "/one" })).candidates
@@ -50,7 +52,7 @@ describe.runIf(hasPostgres())("the provider", () => {
 
   test("updates every cwd when one of them comes upon a release", {
     listen: false,
-    pollMillis: 600_000
+    poll: 600_000
   }, function* (db) {
     yield* db.publish([skill("a")])
     const skills = yield* db.reader()
@@ -60,7 +62,7 @@ describe.runIf(hasPostgres())("the provider", () => {
     expect(namesOf(yield* until(skills.list({ cwd: "/one" }), ([{ name }]) => name !== "a"))).toEqual(["b"])
   })
 
-  test("matches the source after any run of releases that it did not see", { watch: false }, function* (db) {
+  test("matches the source after any run of releases that it did not see", { poll: false }, function* (db) {
     const { discover } = yield* members(db)
     const versions = FastCheck.array(FastCheck.constantFrom("", "One.", "Two."), { minLength: 5, maxLength: 5 })
     let before = []
@@ -79,7 +81,7 @@ describe.runIf(hasPostgres())("the provider", () => {
     }
   })
 
-  test("starts over on a database that was made anew, with the same numbers", { watch: false }, function* (db) {
+  test("starts over on a database that was made anew, with the same numbers", { poll: false }, function* (db) {
     yield* db.publish([skill("a")])
     const skills = yield* db.reader()
     yield* skills.list()
@@ -89,7 +91,7 @@ describe.runIf(hasPostgres())("the provider", () => {
     expect(namesOf(yield* skills.list())).toEqual(["b"])
   })
 
-  test("serves all of a skill from the release that it listed", { listen: false, pollMillis: 600_000 }, function* (db) {
+  test("serves all of a skill from the release that it listed", { listen: false, poll: 600_000 }, function* (db) {
     const version = (word) => [skill("a", { body: word, resources: { "note.txt": word, [word]: "" } })]
     yield* db.publish(version("one"))
     const skills = yield* db.reader()
@@ -115,7 +117,7 @@ describe.runIf(hasPostgres())("the provider", () => {
       expect((yield* Effect.flip(read(locator)))._tag).toBe("SkillUnavailable")
   })
 
-  test("reads bodies for search by the page, and only new ones after a publish", { watch: false }, function* (db) {
+  test("reads bodies for search by the page, and only new ones after a publish", { poll: false }, function* (db) {
     const many = Array.from({ length: 600 }, (_, index) => skill(`skill-${index}`, { body: `Word${index}x.` }))
     yield* db.publish(many)
     const skills = yield* db.reader()
@@ -136,7 +138,7 @@ describe.runIf(hasPostgres())("the provider", () => {
   })
 
   test("finds a release by polling when its listener is dropped, and listens again", {
-    pollMillis: 100
+    poll: 100
   }, function* (db) {
     yield* db.publish([skill("a")])
     const skills = yield* db.reader()
@@ -149,7 +151,7 @@ describe.runIf(hasPostgres())("the provider", () => {
   })
 
   test("tells an empty database, an unpublished namespace and a newer format apart", {
-    pollMillis: 50
+    poll: 50
   }, function* (db) {
     const skills = yield* db.reader()
     const says = (words) => until(skills.snapshot(), ({ diagnostics }) => diagnostics[0]?.message.includes(words))
@@ -183,7 +185,11 @@ describe.runIf(hasPostgres())("the provider", () => {
         return { failures, snapshot: yield* (yield* db.reader()).snapshot() }
       })
     )
-    expect(results.failures).toMatchObject([{ _tag: "SkillAccessDenied" }, { reason: "url" }, { reason: "failed" }])
+    expect(results.failures).toMatchObject([
+      { _tag: "SkillAccessDenied" },
+      { _tag: "InvalidOptions" },
+      { reason: "failed" }
+    ])
     const seen = inspect([results, spans.map(({ attributes, status }) => [attributes, status])], {
       depth: 12,
       maxArrayLength: null
@@ -199,7 +205,7 @@ describe.runIf(hasPostgres())("the provider", () => {
     expect((yield* skills.get("tides")).body).toBe("Second.")
     expect(yield* skills.listResources("tides")).toEqual([{ path: "run.sh", size: 8, executable: true }])
     expect(namesOf(yield* (yield* db.reader("acme")).list())).toEqual(["tides"])
-    const copy = PostgresProvider.layerUrl({ url: db.url, watch: false })
+    const copy = PostgresProvider.layerUrl({ url: db.url, poll: false })
     expect(yield* db.publishFrom([copy])).toMatchObject({ release: undefined, unchanged: 2 })
     expect(yield* db.run(rollback())).toMatchObject({ release: 3, changed: ["tides"], removed: ["risky"] })
   })
@@ -231,7 +237,7 @@ describe.runIf(hasPostgres())("the provider", () => {
 })
 
 describe("Options", () => {
-  const decode = Schema.decodeUnknownSync(PostgresProvider.Options)
+  const decode = (options) => decodeOptionsSync("it", Options, options)
 
   it.each(["postgresql://me:secret@db:5432/skills?sslmode=require", "postgres://me:secret@/skills?host=/run"])(
     "hides the URL %s",

@@ -5,7 +5,8 @@ import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import { MemoryProvider, providerLayer, SkillTool, SkillUnavailable } from "../../../src/index.js"
 import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemProvider.js"
-import { history, migrate, PostgresProvider, prune, rollback } from "../../../src/sources/postgres/index.js"
+import * as PostgresProvider from "../../../src/sources/postgres/index.js"
+import { history, migrate, prune, rollback } from "../../../src/sources/postgres/index.js"
 import { skillMd, tempTree } from "../../support/files.js"
 import { hasPostgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
@@ -111,8 +112,8 @@ describe.runIf(hasPostgres())("publishing", () => {
     for (const [path, content] of Object.entries(resources))
       expect(text(yield* skills.readResource("潮汐", path))).toBe(content)
     for (const bad of ["", "a\0b", "\uD800", "x".repeat(201)]) {
-      expect((yield* Effect.flip(db.publish([skill("a")], { namespace: bad })))._tag).toBe("InvalidNamespace")
-      expect((yield* Effect.flip(db.reader(bad)))._tag).toBe("InvalidNamespace")
+      expect((yield* Effect.flip(db.publish([skill("a")], { namespace: bad })))._tag).toBe("InvalidOptions")
+      expect((yield* Effect.flip(db.reader(bad)))._tag).toBe("InvalidOptions")
     }
   })
 
@@ -142,7 +143,7 @@ describe.runIf(hasPostgres())("publishing", () => {
   test("copies a namespace from another database", function* (db) {
     const other = yield* freshDatabase(server)
     yield* other.publishFrom([heavy((name) => name)])
-    yield* db.publishFrom([PostgresProvider.layerUrl({ url: other.url, watch: false })])
+    yield* db.publishFrom([PostgresProvider.layerUrl({ url: other.url, poll: false })])
     const digests = "SELECT digest FROM effect_skills.files ORDER BY 1"
     expect(yield* db.psql(digests)).toBe(yield* other.psql(digests))
   })

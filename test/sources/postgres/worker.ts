@@ -32,7 +32,7 @@ const readers = new Map()
 
 /** What a reader of the namespace sees now. It is kept open between questions. */
 const look = async ({ url, namespace, deep }) => {
-  if (!readers.has(url)) readers.set(url, await openDatabase({ url, pollMillis: 100 }))
+  if (!readers.has(url)) readers.set(url, await openDatabase({ url, poll: 100 }))
   const key = `${url} ${namespace}`
   if (!readers.has(key)) readers.set(key, await createSkills({ providers: [readers.get(url).provider({ namespace })] }))
   const reader = readers.get(key)
