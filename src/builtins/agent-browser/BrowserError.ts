@@ -1,19 +1,20 @@
-import * as Data from "effect/Data"
+import * as Schema from "effect/Schema"
 
 /** Why a page was not read. */
-export class BrowserError extends Data.TaggedError("BrowserError")<{
-  readonly reason:
-    | "InvalidUrl"
-    | "InvalidOffset"
-    | "NotAllowed"
-    | "Unreachable"
-    | "TooManyRedirects"
-    | "HttpStatus"
-    | "Unsupported"
-    | "TooLarge"
-    | "TimedOut"
-    | "MissingPackage"
-    | "OutOfMemory"
-    | "Crashed"
-  readonly message: string
-}> {}
+export class BrowserError extends Schema.TaggedError<BrowserError>()("BrowserError", {
+  reason: Schema.Literal(
+    "InvalidUrl",
+    "InvalidOffset",
+    "NotAllowed",
+    "Unreachable",
+    "TooManyRedirects",
+    "HttpStatus",
+    "Unsupported",
+    "TooLarge",
+    "TimedOut",
+    "MissingPackage",
+    "OutOfMemory",
+    "Crashed"
+  ),
+  message: Schema.String
+}) {}

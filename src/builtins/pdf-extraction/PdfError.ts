@@ -1,20 +1,21 @@
-import * as Data from "effect/Data"
+import * as Schema from "effect/Schema"
 
 /** Why a PDF was not read. */
-export class PdfError extends Data.TaggedError("PdfError")<{
-  readonly reason:
-    | "InvalidSource"
-    | "NotAllowed"
-    | "Unreadable"
-    | "TooLarge"
-    | "NotPdf"
-    | "Encrypted"
-    | "Damaged"
-    | "ImageOnly"
-    | "InvalidPages"
-    | "TimedOut"
-    | "MissingPackage"
-    | "OutOfMemory"
-    | "Crashed"
-  readonly message: string
-}> {}
+export class PdfError extends Schema.TaggedError<PdfError>()("PdfError", {
+  reason: Schema.Literal(
+    "InvalidSource",
+    "NotAllowed",
+    "Unreadable",
+    "TooLarge",
+    "NotPdf",
+    "Encrypted",
+    "Damaged",
+    "ImageOnly",
+    "InvalidPages",
+    "TimedOut",
+    "MissingPackage",
+    "OutOfMemory",
+    "Crashed"
+  ),
+  message: Schema.String
+}) {}

@@ -1,7 +1,7 @@
-import * as Data from "effect/Data"
+import * as Schema from "effect/Schema"
 
 /** Why there is no weather to report. */
-export class WeatherError extends Data.TaggedError("WeatherError")<{
-  readonly reason: "InvalidLocation" | "PlaceNotFound" | "Refused" | "Unreachable" | "BadReply" | "TimedOut"
-  readonly message: string
-}> {}
+export class WeatherError extends Schema.TaggedError<WeatherError>()("WeatherError", {
+  reason: Schema.Literal("InvalidLocation", "PlaceNotFound", "Refused", "Unreachable", "BadReply", "TimedOut"),
+  message: Schema.String
+}) {}
