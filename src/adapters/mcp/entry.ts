@@ -44,7 +44,10 @@ const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, N
       })
   })
 
-/** Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. */
+/**
+ * Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. The gate
+ * loads the skill at each read, so it is passed before and after the other files, and not for each of them.
+ */
 export const entryOf = Effect.fnUntraced(
   function* (
     access: Access,
@@ -54,25 +57,27 @@ export const entryOf = Effect.fnUntraced(
     if (reason !== undefined) return yield* new NotCarried({ reason })
     const { name } = skill
     const reader = readerOf(access, skill)
+    const host: Lookup = { cwd: reader.cwd }
     const files = yield* Effect.catchTag(
-      access.skills.listResources(name, reader),
+      access.skills.listResources(name, host),
       "ResourceListingNotSupported",
       () => new NotCarried({ reason: "its source cannot list its files" })
     )
+    const own = yield* access.skills.readResource(name, SKILL_FILE, reader)
     if (files.length >= SKILL_LIMITS.files) return yield* tooMany
     if (files.reduce((sum, { size = 0 }) => sum + size, 0) > SKILL_LIMITS.bytes) return yield* tooLarge
 
-    const own = yield* access.skills.readResource(name, SKILL_FILE, reader)
     const entry = yield* parseEntry(name, own)
     const resources = typeof entry.resources === "string" ? [] : [...entry.resources]
     let total = own.length
     for (const { path } of files) {
-      const bytes = yield* access.skills.readResource(name, path, reader)
+      const bytes = yield* access.skills.readResource(name, path, host)
       total += bytes.length
       if (total > SKILL_LIMITS.bytes) return yield* tooLarge
       const digest = `sha256:${createHash("sha256").update(bytes).digest("hex")}`
       resources.push({ uri: uriOf(name, path), digest, size: bytes.length })
     }
+    if (files.length > 0) yield* access.skills.get(name, reader)
     return { ...entry, resources }
   },
   // A file may have turned raw since it was listed. Nobody is asked for the sake of a digest.

@@ -36,29 +36,37 @@ const locate = Effect.fnUntraced(function* (
   const address = parseUri(uri)
   if (address === undefined) return yield* nothingAt(uri, kind)
   const { name, path } = address
-  const skill = (yield* access.find(name, "model")) ?? (yield* access.find(name, "user"))
+  const find = yield* access.finder
+  const skill = find(name, "model") ?? find(name, "user")
   if (skill?.name === name) return { skill, path }
   if (yield* access.isComplete) return yield* nothingAt(uri, kind)
   return yield* new SkillUnavailable({ skill: shorten(name, 80), reason: "a source that may have it is not answering" })
 })
 
-/** `skills/list`. One skill that cannot be read does not cost the others their page. */
+/**
+ * `skills/list`. One skill that cannot be read does not cost the others their page. A page that an outage has emptied
+ * is an error, since a client would take it to mean that the skills are gone.
+ */
 export const listSkills = Effect.fnUntraced(function* (
   access: Access,
   cursor: string | undefined
 ): Effect.fn.Return<Result, Error> {
   const { items, next } = yield* pageOfSkills(access, cursor)
+  let isSourceDown = cursor === undefined && items.length === 0 && !(yield* access.isComplete)
   const entries = yield* Effect.forEach(
     items,
     (skill) =>
-      Effect.catchAll(entryOf(access, skill), (failure) =>
-        failure._tag === "SkillNotFound"
+      Effect.catchAll(entryOf(access, skill), (failure) => {
+        isSourceDown ||= failure._tag === "SkillUnavailable" || failure._tag === "SkillAccessDenied"
+        return failure._tag === "SkillNotFound"
           ? Effect.void
           : reportLeftOut(access.skills, skill, failure._tag === "NotCarried" ? failure.reason : failure.message)
-      ),
+      }),
     { concurrency: HASHED_AT_ONCE }
   )
-  return { skills: entries.filter((entry) => entry !== undefined), ...next }
+  const skills = entries.filter((entry) => entry !== undefined)
+  if (skills.length === 0 && isSourceDown) return yield* new SkillUnavailable({ reason: "it is not answering" })
+  return { skills, ...next }
 })
 
 /** `skills/get`. */

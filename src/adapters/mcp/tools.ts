@@ -5,9 +5,13 @@ import type { AgentTool } from "../../agent/AgentTool.js"
 import { coreTools } from "../../agent/coreTools.js"
 import { shorten } from "../../agent/markup.js"
 import { errorResult, type ToolResult, textOf, WrongCall } from "../../agent/result.js"
+import { toolBearing, toolsOfSkill } from "../../agent/skillTools.js"
 import { statelessTools } from "../../agent/toolbox.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { compareText } from "../../skill/names.js"
+import { permittedTools } from "../../skill/Skill.js"
+import { SkillUnavailable } from "../../skill/SkillError.js"
+import { qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalPending } from "../../skill/ToolError.js"
 import { type Person, withApproval } from "./approval.js"
 import { pageAfter } from "./paging.js"
@@ -43,6 +47,21 @@ const failIfError = (result: ToolResult): Effect.Effect<CallToolResult, Error> =
   return result.isError ? new WrongCall({ message: textOf(result) }) : Effect.succeed(toCallResult(result))
 }
 
+/** Makes only the tools of the skill that has this one. */
+const findTool = Effect.fnUntraced(function* (access: Access, name: string): Effect.fn.Return<AgentTool, Error> {
+  const isNamed = (tool: AgentTool): boolean => tool.name === name
+  const core = coreTools(access).find(isNamed)
+  if (core !== undefined) return core
+  const owner = (yield* toolBearing(access, "model")).find((skill) =>
+    permittedTools(skill).some((tool) => qualifiedToolName(skill.name, tool.name) === name)
+  )
+  const tool = owner && toolsOfSkill(access, owner, "model").find(isNamed)
+  if (tool !== undefined) return tool
+  return yield* (yield* access.isComplete)
+    ? new WrongCall({ message: `There is no tool "${shorten(name, 80)}". List the tools again.` })
+    : new SkillUnavailable({ reason: `it may have the tool "${shorten(name, 80)}", and is not answering` })
+})
+
 /** `tools/call`. Only an unknown tool is the protocol's error: any other failure is a result for the model. */
 export const callTool = Effect.fnUntraced(function* (
   access: Access,
@@ -50,10 +69,7 @@ export const callTool = Effect.fnUntraced(function* (
   name: string,
   input: unknown
 ): Effect.fn.Return<CallToolResult | InputRequiredResult, Error, ApprovalStore> {
-  const isNamed = (tool: AgentTool): boolean => tool.name === name
-  const tool = coreTools(access).find(isNamed) ?? (yield* statelessTools(access.skills, access.options)).find(isNamed)
-  if (tool === undefined)
-    return yield* new WrongCall({ message: `There is no tool "${shorten(name, 80)}". List the tools again.` })
+  const tool = yield* findTool(access, name)
   const call = Effect.flatMap(tool.run(input), failIfError)
   return yield* Effect.catchAll(withApproval(person, tool.skill === undefined ? "load" : "tool", call), (failure) =>
     Effect.succeed(toCallResult(errorResult(failure)))

@@ -214,3 +214,57 @@ it.each([0, 600, 2000])("points to find_skills in instructions with a budget of 
   if (budget === 0) expect(instructions).not.toContain("s0")
   else expect([instructions.length <= budget, instructions.includes("s0")]).toEqual([true, true])
 })
+
+it("does not pass off an outage as an empty list or an unknown tool", async () => {
+  const down = () => new SkillUnavailable({ reason: "no answer" })
+  const remote = { name: "remote", get: down, readResource: down, listResources: down }
+  const listed = () => Effect.succeed({ candidates: [{ name: "a", description: "D.", locator: "a" }] })
+  const unlisted = await served({ providers: [providerLayer({ ...remote, discover: down })] })
+  const unreadable = providerLayer({ ...remote, discover: listed })
+  for (const { handler } of [unlisted, await served({ providers: [unreadable] })])
+    expect((await send(handler, "skills/list")).error?.code).toBe(-32603)
+  expect((await send(unlisted.handler, "tools/call", { name: "a__run" })).error.code).toBe(-32603)
+
+  const mixed = await served({ roots: [tempTree({ "b/SKILL.md": skillMd("b") })], providers: [unreadable] })
+  expect(entryNames((await send(mixed.handler, "skills/list")).result)).toEqual(["b"])
+})
+
+const countingSkill = async (files: number, turnsRawAfter = Number.POSITIVE_INFINITY) => {
+  const fields = { name: "a", description: "D." }
+  const counts = { gets: 0, reads: 0 }
+  const provider = providerLayer({
+    name: "counting",
+    discover: () => Effect.succeed({ candidates: [{ ...fields, locator: "a" }] }),
+    get: () => {
+      counts.gets++
+      return Effect.succeed({ ...fields, body: "B.", ...(counts.reads > turnsRawAfter && { category: "raw" }) })
+    },
+    listResources: () => Effect.succeed(Array.from({ length: files }, (_, index) => ({ path: `${index}.md` }))),
+    readResource: () => {
+      counts.reads++
+      return Effect.succeed(Buffer.from(skillMd("a")))
+    }
+  })
+  const { handler } = await served({ providers: [provider] })
+  return { ...(await send(handler, "skills/get", { uri: "skill://a/SKILL.md" })), counts }
+}
+
+it("does not load a skill again for each file that it hashes", async () => {
+  expect((await countingSkill(0)).counts).toEqual({ gets: 1, reads: 1 })
+  expect((await countingSkill(20)).counts).toEqual({ gets: 2, reads: 21 })
+})
+
+it("gives no entry for a skill that turned raw while its files were hashed", async () => {
+  expect((await countingSkill(3, 3)).error?.code).toBe(-32602)
+})
+
+it("serves the files of a skill that only a user may invoke as resources, and not to the tools", async () => {
+  const { client } = await fromFolder({
+    "deploy/SKILL.md": skillMd("deploy", "disable-model-invocation: true"),
+    "deploy/steps.md": "Steps."
+  })
+  await client.getPrompt({ name: "deploy" })
+  expect((await client.readResource({ uri: "skill://deploy/steps.md" })).contents).toMatchObject([{ text: "Steps." }])
+  const read = await client.callTool({ name: "read_skill_resource", arguments: { name: "deploy", path: "steps.md" } })
+  expect(read.isError).toBe(true)
+})
