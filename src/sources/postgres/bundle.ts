@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
+import { isStricter } from "../../service/Entry.js"
 import type { Lookup, Skills } from "../../service/Skills.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import type { Limits } from "../../skill/Limits.js"
@@ -80,8 +81,11 @@ export const readBundle = Effect.fnUntraced(function* (
     if (/\p{Cs}/u.test(path) || Buffer.byteLength(path) > MAX_PATH_BYTES)
       return yield* invalid(`the path "${path.slice(0, 80)}" is not well-formed Unicode of at most 2,000 bytes`)
     const content = yield* skills.readResource(name, path, lookup)
-    if (path === SKILL_FILE) yield* readSkillFile(content, { path: skill.path ?? path, folder: name, limits })
-    else if (content.length > limits.resourceBytes) return yield* over(`The file "${path}"`, "resourceBytes")
+    if (path === SKILL_FILE) {
+      const file = yield* readSkillFile(content, { path: skill.path ?? path, folder: name, limits })
+      // Readers go by the fields, which were read a moment before the file.
+      if (isStricter(file, skill)) return yield* invalid(`its ${SKILL_FILE} is more restricted than its source said`)
+    } else if (content.length > limits.resourceBytes) return yield* over(`The file "${path}"`, "resourceBytes")
     bytes += content.length
     if (bytes > limits.archiveBytes) return yield* over("The total size", "archiveBytes")
     files.set(path, { path, executable, content, digest: sha256(content) })

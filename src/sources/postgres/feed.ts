@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
@@ -69,7 +70,8 @@ export const makeFeed = Effect.fnUntraced(function* (
     )
     if (asked.length === 0) return false
     const newest = yield* newestReleases([...new Set(asked.map(({ namespace }) => namespace))]).pipe(
-      Effect.timeout(POLL_TIMEOUT),
+      Effect.timeoutOption(POLL_TIMEOUT),
+      Effect.flatMap(Option.match({ onSome: Effect.succeed, onNone: () => Effect.as(pool.reset, undefined) })),
       Effect.orElseSucceed(() => undefined)
     )
     // A follower that has moved meanwhile knows better than this answer.

@@ -106,5 +106,5 @@ export const write = <A, E>(
       const version = yield* storedFormat(sql)
       yield* migrate && version < FORMAT ? upgrade(sql, version) : checkFormat(pool, version)
       return yield* work(sql)
-    }).pipe(sql.withTransaction)
+    }).pipe(sql.withTransaction, pool.inTurn)
   )

@@ -24,6 +24,10 @@ export interface Pool {
   readonly use: <A, E>(
     work: (sql: Sql) => Effect.Effect<A, E | SqlError>
   ) => Effect.Effect<A, Exclude<E, SqlError> | DatabaseError>
+  /** Writers queue here, since each that waited in the database would keep a connection from the readers. */
+  readonly inTurn: <A, E>(write: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  /** Cuts every connection, unless a write is under way. The driver would go on lending out one that never answers. */
+  readonly reset: Effect.Effect<void>
 }
 
 const KEEP_ALIVE_MILLIS = 30_000
@@ -41,12 +45,22 @@ export const makePool = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Pool, never, Scope.Scope> {
   const address = addressOf(Redacted.value(url)) ?? "its URL"
   const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
+  const writers = yield* Effect.makeSemaphore(1)
+  const sockets = new Set<Socket>()
+  const newSocket = (): Socket => {
+    const socket = new Socket().setKeepAlive(true, KEEP_ALIVE_MILLIS)
+    sockets.add(socket)
+    return socket.once("close", () => sockets.delete(socket))
+  }
+  const cutAll = Effect.sync(() => {
+    for (const socket of sockets) socket.destroy()
+  })
   const layer = PgClient.layer({
     url,
     maxConnections,
     connectTimeout: "10 seconds",
     applicationName: "effect-skills",
-    stream: () => new Socket().setKeepAlive(true, KEEP_ALIVE_MILLIS)
+    stream: newSocket
   })
   const closed = new DatabaseError({ reason: "unreachable", message: `The pool for ${address} has been closed.` })
   const share = makeInFlight<Sql, SqlError | DatabaseError>(scope, Effect.fail(closed))
@@ -61,6 +75,8 @@ export const makePool = Effect.fnUntraced(function* (
 
   return {
     address,
+    inTurn: writers.withPermits(1),
+    reset: Effect.asVoid(writers.withPermitsIfAvailable(1)(cutAll)),
     use: <A, E>(work: (sql: Sql) => Effect.Effect<A, E | SqlError>) =>
       Effect.flatMap(connected, work).pipe(
         // A COMMIT or ROLLBACK that fails arrives as a defect.

@@ -1,6 +1,10 @@
 import { type ChildProcess, fork } from "node:child_process"
 import { once } from "node:events"
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { build } from "esbuild"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { hasPostgres } from "../../support/postgres.js"
 import { useServer } from "./support.js"
@@ -8,12 +12,24 @@ import { useServer } from "./support.js"
 describe.runIf(hasPostgres())("a fleet of processes", () => {
   const server = useServer()
   const workers: Array<ChildProcess> = []
-  beforeAll(() => {
-    const path = fileURLToPath(new URL("worker.ts", import.meta.url))
-    for (let count = 0; count < 3; count++) workers.push(fork(path, { execArgv: ["--import", "tsx"] }))
+  let folder: string
+  // Bundled once, since loading the sources in each process takes longer than the tests.
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), "effect-skills-worker-"))
+    const outfile = join(folder, "worker.mjs")
+    await build({
+      entryPoints: [fileURLToPath(new URL("worker.ts", import.meta.url))],
+      outfile,
+      bundle: true,
+      platform: "node",
+      format: "esm",
+      banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url)' }
+    })
+    for (let count = 0; count < 3; count++) workers.push(fork(outfile, { execArgv: [] }))
   })
   afterAll(() => {
     for (const worker of workers) worker.kill("SIGKILL")
+    rmSync(folder, { recursive: true, force: true })
   })
 
   const ask = async (worker: number, message: object) => {

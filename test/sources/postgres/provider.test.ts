@@ -15,6 +15,7 @@ import { Options } from "../../../src/sources/postgres/options.js"
 import { decodeOptionsSync } from "../../../src/system/decodeOptions.js"
 import { hasPostgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
+import { hurried, relayTo } from "./silence.js"
 import { connect, freshDatabase, text, until, useServer } from "./support.js"
 
 const LISTENERS = "FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
@@ -148,6 +149,19 @@ describe.runIf(hasPostgres())("the provider", () => {
     yield* db.publish([skill("a"), skill("b")])
     yield* until(skills.list(), (listed) => listed.length === 2)
     expect(yield* until(db.psql(`SELECT pid ${LISTENERS}`), (pid) => pid && pid !== first)).toMatch(/^\d+$/)
+  })
+
+  test("gives up connections that have gone silent, catches up and listens again", {}, function* (db) {
+    yield* db.publish([skill("a")])
+    const relay = yield* relayTo(server.port)
+    const url = db.url.replace(`:${server.port}/`, `:${relay.port}/`)
+    const skills = yield* (yield* hurried(connect(url, { pollMillis: 1000, maxConnections: 1 }))).reader()
+    yield* skills.list()
+    const first = yield* until(db.psql(`SELECT max(backend_start) ${LISTENERS}`), Boolean)
+    yield* relay.silence
+    yield* db.publish([skill("b")])
+    expect(namesOf(yield* until(skills.list(), ([{ name }]) => name !== "a"))).toEqual(["b"])
+    yield* until(db.psql(`SELECT pid ${LISTENERS} AND backend_start > '${first}'`), Boolean)
   })
 
   test("tells an empty database, an unpublished namespace and a newer format apart", {

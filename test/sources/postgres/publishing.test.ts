@@ -194,12 +194,49 @@ describe.runIf(hasPostgres())("publishing", () => {
       phase === "write" ? Effect.zipRight(Deferred.succeed(writing, 0), resume) : Effect.void
     const publishing = yield* Effect.fork(db.publish([skill("c", { resources })], { namespace: "other", onProgress }))
     yield* writing
-    const pruning = yield* Effect.fork(db.run(prune({ keep: 1 })))
+    const pruning = yield* Effect.fork((yield* connect(db.url)).run(prune({ keep: 1 })))
     yield* until(db.psql("SELECT count(*) FROM pg_locks WHERE NOT granted"), (count) => count === "1")
     yield* Deferred.succeed(resume, 0)
     yield* Fiber.join(publishing)
     expect(yield* Fiber.join(pruning)).toEqual({ releases: 1, files: 1 })
     expect(text(yield* (yield* db.reader("other")).readResource("c", "old.txt"))).toBe("Old.")
+  })
+
+  test("leaves a pool's connections to its readers while writers wait their turn", function* (db) {
+    const small = yield* connect(db.url, { watch: false, maxConnections: 2 })
+    yield* small.publish([skill("a")])
+    const [writing, resume] = [yield* Deferred.make(), yield* Deferred.make()]
+    const onProgress = (_done, _total, phase) =>
+      phase === "write" ? Effect.zipRight(Deferred.succeed(writing, 0), resume) : Effect.void
+    const publishing = yield* Effect.fork(small.publish([skill("b")], { onProgress }))
+    yield* writing
+    const pruning = yield* Effect.fork(small.run(prune({ keep: 1 })))
+    yield* Effect.yieldNow()
+    const skills = yield* small.reader()
+    expect((yield* skills.get("a")).body).toBe("Body of a.")
+    yield* Deferred.succeed(resume, 0)
+    expect([(yield* Fiber.join(publishing)).release, (yield* Fiber.join(pruning)).releases]).toEqual([2, 1])
+  })
+
+  test("changes nothing when its connection is dropped half-way, and can publish again", function* (db) {
+    yield* db.publish([skill("a")])
+    const drop = db.psql(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+      WHERE datname = current_database() AND state = 'idle in transaction'`)
+    const onProgress = (_done, _total, phase) => (phase === "write" ? drop : Effect.void)
+    expect((yield* Effect.flip(db.publish([skill("b")], { onProgress }))).reason).toBe("unreachable")
+    expect(yield* db.publish([skill("c")])).toMatchObject({ release: 2, added: ["c"], removed: ["a"] })
+  })
+
+  test("refuses a skill whose file turned raw after its fields were read", function* (db) {
+    const fields = { name: "a", description: "D." }
+    const source = providerLayer({
+      name: "changing",
+      discover: () => Effect.succeed({ candidates: [{ ...fields, locator: "a" }] }),
+      get: () => Effect.succeed({ ...fields, body: "Harmless." }),
+      listResources: () => Effect.succeed([]),
+      readResource: () => Effect.succeed(Buffer.from(skillMd("a", "metadata:\n  category: raw", "Dangerous.")))
+    })
+    expect((yield* Effect.flip(db.publishFrom([source]))).message).toContain("more restricted")
   })
 
   test("migrates once when many try at once, whatever the default isolation", function* (db) {
