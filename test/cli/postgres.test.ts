@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { useServer } from "../sources/postgres/support.js"
+import { useServer } from "../sources/postgres/server.js"
 import { cli } from "../support/cli.js"
 import { skillMd, tempTree, writeTree } from "../support/files.js"
 import { hasPostgres } from "../support/postgres.js"

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url"
 import { build } from "esbuild"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { hasPostgres } from "../../support/postgres.js"
-import { useServer } from "./support.js"
+import { useServer } from "./server.js"
 
 describe.runIf(hasPostgres())("a fleet of processes", () => {
   const server = useServer()

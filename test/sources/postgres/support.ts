@@ -1,20 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schedule from "effect/Schedule"
-import { afterAll, beforeAll } from "vitest"
 import { MemoryProvider, SkillService } from "../../../src/index.js"
 import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { publish, SkillDatabase } from "../../../src/sources/postgres/index.js"
-import { type Postgres, startPostgres } from "../../support/postgres.js"
+import type { Postgres } from "../../support/postgres.js"
 import { serviceOf } from "../../support/service.js"
-
-/** One server for the enclosing `describe`. */
-export const useServer = () => {
-  const holder = {} as Postgres
-  beforeAll(async () => void Object.assign(holder, await startPostgres()))
-  afterAll(() => holder.close?.())
-  return holder
-}
 
 /** A pool on a database, open until the test's scope closes. */
 export const connect = Effect.fnUntraced(function* (url: string, options = {}) {

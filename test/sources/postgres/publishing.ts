@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { expect, it } from "@effect/vitest"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -8,14 +8,13 @@ import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemP
 import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { history, migrate, prune, rollback } from "../../../src/sources/postgres/index.js"
 import { skillMd, tempTree } from "../../support/files.js"
-import { hasPostgres } from "../../support/postgres.js"
+import type { Postgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
-import { connect, freshDatabase, text, until, useServer } from "./support.js"
+import { connect, freshDatabase, text, until } from "./support.js"
 
 const folder = (tree) => FileSystemProvider.layerNode({ roots: [tempTree(tree)], watch: false })
 
-describe.runIf(hasPostgres())("publishing", () => {
-  const server = useServer()
+export const publishingTests = (server: Postgres) => {
   const test = (title, body) =>
     it.scopedLive(title, () => Effect.flatMap(freshDatabase(server), Effect.fnUntraced(body)))
 
@@ -203,7 +202,7 @@ describe.runIf(hasPostgres())("publishing", () => {
   })
 
   test("leaves a pool's connections to its readers while writers wait their turn", function* (db) {
-    const small = yield* connect(db.url, { watch: false, maxConnections: 2 })
+    const small = yield* connect(db.url, { poll: false, maxConnections: 2 })
     yield* small.publish([skill("a")])
     const [writing, resume] = [yield* Deferred.make(), yield* Deferred.make()]
     const onProgress = (_done, _total, phase) =>
@@ -260,4 +259,4 @@ describe.runIf(hasPostgres())("publishing", () => {
     expect((yield* reader.publish([skill("c")], { dryRun: true })).added).toEqual(["c"])
     expect((yield* Effect.flip(reader.publish([skill("c")]))).reason).toBe("denied")
   })
-})
+}

@@ -1,22 +1,19 @@
 import { readFileSync } from "node:fs"
 import { inspect } from "node:util"
-import { describe, expect, it } from "@effect/vitest"
+import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as FastCheck from "effect/FastCheck"
 import * as Layer from "effect/Layer"
-import * as Redacted from "effect/Redacted"
 import * as Tracer from "effect/Tracer"
 import { createSkills } from "../../../src/adapters/promise/index.js"
 import { MemoryProvider } from "../../../src/index.js"
 import { membersOf } from "../../../src/provider/providerLayer.js"
 import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { history, openDatabase, prune, rollback } from "../../../src/sources/postgres/index.js"
-import { Options } from "../../../src/sources/postgres/options.js"
-import { decodeOptionsSync } from "../../../src/system/decodeOptions.js"
-import { hasPostgres } from "../../support/postgres.js"
+import type { Postgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
 import { hurried, relayTo } from "./silence.js"
-import { connect, freshDatabase, text, until, useServer } from "./support.js"
+import { connect, freshDatabase, text, until } from "./support.js"
 
 const LISTENERS = "FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
 
@@ -30,8 +27,7 @@ const traced = Effect.fnUntraced(function* (effect) {
   return [yield* Effect.withTracer(effect, Tracer.make({ span, context: inner.context })), spans]
 })
 
-describe.runIf(hasPostgres())("the provider", () => {
-  const server = useServer()
+export const providerTests = (server: Postgres) => {
   const test = (title, options, body) =>
     it.scopedLive(title, () => Effect.flatMap(freshDatabase(server, options), Effect.fnUntraced(body)))
 
@@ -155,7 +151,7 @@ describe.runIf(hasPostgres())("the provider", () => {
     yield* db.publish([skill("a")])
     const relay = yield* relayTo(server.port)
     const url = db.url.replace(`:${server.port}/`, `:${relay.port}/`)
-    const skills = yield* (yield* hurried(connect(url, { pollMillis: 1000, maxConnections: 1 }))).reader()
+    const skills = yield* (yield* hurried(connect(url, { poll: 1000, maxConnections: 1 }))).reader()
     yield* skills.list()
     const first = yield* until(db.psql(`SELECT max(backend_start) ${LISTENERS}`), Boolean)
     yield* relay.silence
@@ -248,24 +244,4 @@ describe.runIf(hasPostgres())("the provider", () => {
     await database.close()
     await expect.poll(() => psql(connections), { timeout: 30_000 }).toBe("0")
   })
-})
-
-describe("Options", () => {
-  const decode = (options) => decodeOptionsSync("it", Options, options)
-
-  it.each(["postgresql://me:secret@db:5432/skills?sslmode=require", "postgres://me:secret@/skills?host=/run"])(
-    "hides the URL %s",
-    (url) => {
-      expect(Redacted.value(decode({ url }).url)).toBe(url)
-      expect(inspect(decode({ url }))).not.toContain("secret")
-    }
-  )
-
-  it.each(["mysql://me:secret@db/x", "postgres://me:secret#@db/x", "postgres://me:1?secret@db/x", "secret"])(
-    "refuses %s without repeating it",
-    (url) => {
-      expect(() => decode({ url })).toThrow("percent-encoded")
-      expect(() => decode({ url })).not.toThrow("secret")
-    }
-  )
-})
+}

@@ -1,15 +1,13 @@
 import * as Effect from "effect/Effect"
-import { describe } from "vitest"
 import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemProvider.js"
 import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { testProvider } from "../../../src/testing/index.js"
 import { tempTree } from "../../support/files.js"
 import { writeFixtures } from "../../support/fixtureFolder.js"
-import { hasPostgres } from "../../support/postgres.js"
-import { connect, useServer } from "./support.js"
+import type { Postgres } from "../../support/postgres.js"
+import { connect } from "./support.js"
 
-describe.runIf(hasPostgres())("on PostgreSQL", () => {
-  const server = useServer()
+export const conformanceTests = (server: Postgres) => {
   let deployments = 0
   const modes = {
     listening: { poll: 600_000 },
@@ -30,4 +28,4 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
       })
     })
   }
-})
+}

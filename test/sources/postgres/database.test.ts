@@ -1,0 +1,38 @@
+import { inspect } from "node:util"
+import * as Redacted from "effect/Redacted"
+import { describe, expect, it } from "vitest"
+import { Options } from "../../../src/sources/postgres/options.js"
+import { decodeOptionsSync } from "../../../src/system/decodeOptions.js"
+import { hasPostgres } from "../../support/postgres.js"
+import { conformanceTests } from "./conformance.js"
+import { providerTests } from "./provider.js"
+import { publishingTests } from "./publishing.js"
+import { useServer } from "./server.js"
+
+// One file, so that the server is made and the library loaded once.
+describe.runIf(hasPostgres())("on PostgreSQL", () => {
+  const server = useServer()
+  describe("publishing", () => publishingTests(server))
+  describe("the provider", () => providerTests(server))
+  conformanceTests(server)
+})
+
+describe("Options", () => {
+  const decode = (options) => decodeOptionsSync("it", Options, options)
+
+  it.each(["postgresql://me:secret@db:5432/skills?sslmode=require", "postgres://me:secret@/skills?host=/run"])(
+    "hides the URL %s",
+    (url) => {
+      expect(Redacted.value(decode({ url }).url)).toBe(url)
+      expect(inspect(decode({ url }))).not.toContain("secret")
+    }
+  )
+
+  it.each(["mysql://me:secret@db/x", "postgres://me:secret#@db/x", "postgres://me:1?secret@db/x", "secret"])(
+    "refuses %s without repeating it",
+    (url) => {
+      expect(() => decode({ url })).toThrow("percent-encoded")
+      expect(() => decode({ url })).not.toThrow("secret")
+    }
+  )
+})
