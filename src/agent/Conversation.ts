@@ -12,6 +12,7 @@ import { invocationsIn } from "./invocations.js"
 import { makeLedger } from "./ledger.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { note, shorten, wrap } from "./markup.js"
+import { agentRules, checkedLater, checkOptions, type Rules } from "./options.js"
 import { errorResult, fitForModel, type ToolResult } from "./result.js"
 import { toolsOfSkill } from "./skillTools.js"
 import { ConversationState } from "./state.js"
@@ -47,6 +48,8 @@ export interface Conversation {
   readonly reinject: Effect.Effect<string | undefined>
   readonly state: Effect.Effect<ConversationState>
 }
+
+const conversationRules: Rules<ConversationOptions> = { ...agentRules, state: checkedLater }
 
 /** A message that is a list of names must not fill the context. */
 const MAX_INVOKED = 10
@@ -166,4 +169,7 @@ export const openConversation = (
 
 /** Starts a conversation with the skills in context. */
 export const makeConversation = (options: ConversationOptions = {}): Effect.Effect<Conversation, never, SkillService> =>
-  Effect.map(SkillService, (skills) => openConversation(skills, options))
+  Effect.map(SkillService, (skills) => {
+    checkOptions("A conversation", options, conversationRules)
+    return openConversation(skills, options)
+  })

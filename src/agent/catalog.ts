@@ -3,6 +3,7 @@ import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { type Format, formats, summaryOf } from "./catalogFormats.js"
 import { matcher, type SkillFilter } from "./filter.js"
 import { count } from "./markup.js"
+import { checkValues, texts } from "./options.js"
 import { perListing } from "./perListing.js"
 
 /** How a catalog is written, and which skills are in it. */
@@ -101,6 +102,7 @@ const whatWasCut = (omitted: number): string =>
 
 const render = (skills: Skills, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
   const format = formats[options.format ?? "xml"]
+  checkValues(options, { pinned: texts })
   const pins = new Set(options.pinned?.map(lookupKey))
   const matches = matcher(options)
   const shown = skills

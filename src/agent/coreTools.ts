@@ -59,7 +59,9 @@ const define = <A>(
 ): ((access: Access, memory: Memory) => AgentTool) => {
   const decode = Schema.decodeUnknown(schema, { errors: "all", onExcessProperty: "error" })
   const refuse = (failure: ParseResult.ParseError): WrongCall => {
-    const reason = explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure))
+    const reason = !Predicate.isRecord(failure.issue.actual)
+      ? "they must be an object, and not text or a list"
+      : explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure))
     return new WrongCall({
       message: `The arguments for "${tool}" are wrong: ${reason}. Correct them and call it again.`
     })

@@ -1,5 +1,6 @@
 import { lookupKey } from "../skill/names.js"
 import type { SkillCategory, SkillDescriptor } from "../skill/Skill.js"
+import { checkValues, filterRules } from "./options.js"
 
 /** Narrows the skills that a model gets. A skill must pass each member that is set. */
 export interface SkillFilter {
@@ -12,6 +13,7 @@ export interface SkillFilter {
 export const isFiltered = ({ names, tags, category }: SkillFilter): boolean => (names ?? tags ?? category) !== undefined
 
 export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
+  checkValues({ names, tags, category }, filterRules)
   const named = names && new Set(names.map(lookupKey))
   const tagged = tags && new Set(tags.map(lookupKey))
   return (skill) =>

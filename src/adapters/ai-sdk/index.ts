@@ -2,10 +2,12 @@ import { jsonSchema, type ModelMessage, type Tool, type ToolSet } from "ai"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import { makeAccess } from "../../agent/Access.js"
 import type { AgentTool } from "../../agent/AgentTool.js"
 import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
 import { coreTools } from "../../agent/coreTools.js"
+import { agentRules, callback, checkOptions, type Rules } from "../../agent/options.js"
 import { errorResult } from "../../agent/result.js"
 import { toolBearing, toolsOfSkill } from "../../agent/skillTools.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
@@ -54,12 +56,19 @@ const everyTool = Effect.fnUntraced(function* (
   return new Map(tools.map((tool) => [tool.name, tool]))
 })
 
-/** Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools. */
-export const withSkills = async <Own extends ToolSet = Record<never, never>>(
+const rules: Rules<WithSkillsOptions<ToolSet>> = {
+  ...agentRules,
+  tools: [Predicate.isRecord, "an object of tools by name"],
+  compact: callback
+}
+
+const makeSettings = async <Own extends ToolSet>(
   client: SkillsClient,
-  { tools: own, compact, ...options }: WithSkillsOptions<Own> = {}
+  asked: WithSkillsOptions<Own>
 ): Promise<SkillSettings<Own>> => {
   const context = contextOf(client)
+  checkOptions("withSkills", asked, rules)
+  const { tools: own, compact, ...options } = asked
   const [run, skills] = [runIn(context), Context.get(context, SkillService)]
   const hostApproves = Option.isSome(Context.getOption(context, Approver))
   const declared = await run(everyTool(skills, options))
@@ -122,3 +131,15 @@ export const withSkills = async <Own extends ToolSet = Record<never, never>>(
     }
   }
 }
+
+/** Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools. */
+export const withSkills = <Own extends ToolSet = Record<never, never>>(
+  client: SkillsClient,
+  options: WithSkillsOptions<Own> = {}
+): Promise<SkillSettings<Own>> =>
+  // Spreading a Promise compiles and adds nothing, so the model would run without skills and nobody would know.
+  Object.assign(makeSettings(client, options), {
+    prepareStep: () => {
+      throw new TypeError("withSkills gives a Promise. Write ...(await withSkills(skills)).")
+    }
+  })

@@ -3,6 +3,7 @@ import { DynamicStructuredTool } from "@langchain/core/tools"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { agentRules, checkOptions } from "../../agent/options.js"
 import { type ToolResult, textOf } from "../../agent/result.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { ToolDescription } from "../../skill/Skill.js"
@@ -64,6 +65,7 @@ export const skillsMiddleware = (
   const steps = makeSteps(Context.get(context, SkillService), dialect)
   const optionsFor = (settings: RunSettings): AgentOptions => {
     const given = typeof options === "function" ? options(settings) : options
+    checkOptions("skillsMiddleware", given, agentRules)
     const thread = settings.configurable?.thread_id
     return { ...given, conversation: given.conversation ?? (thread === undefined ? undefined : String(thread)) }
   }

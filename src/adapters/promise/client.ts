@@ -5,6 +5,7 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
 import type { CatalogOptions } from "../../agent/catalog.js"
+import { agentRules, checkedLater, checkOptions, type Rules } from "../../agent/options.js"
 import { currentCatalog } from "../../agent/toolbox.js"
 import { folderProvider } from "../../config/folders.js"
 import type { MemorySkill } from "../../provider/memorySkill.js"
@@ -22,6 +23,7 @@ import type * as FileSystemProvider from "../../sources/filesystem/FileSystemPro
 import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
+import { folderRules, securityRules, warnOfMissingFolders } from "./mistakes.js"
 import { type SecurityOptions, securityContext } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
@@ -66,6 +68,16 @@ export interface SkillsClient extends Handle {
   readonly child: (options?: SkillsOptions) => Promise<SkillsClient>
 }
 
+const rules: Rules<SkillsOptions> = {
+  ...folderRules,
+  urls: [Array.isArray, "a list"],
+  providers: [Array.isArray, "a list"],
+  cwd: checkedLater,
+  timeout: checkedLater,
+  maxCwds: checkedLater,
+  ...securityRules
+}
+
 const sitesOf = async ({ urls = [], watch }: SkillsOptions): Promise<Array<ProviderEntry<unknown>>> => {
   if (urls.length === 0) return []
   const { layerFetch } = await import("../../sources/http/HttpProvider.js")
@@ -108,6 +120,7 @@ export const contextOf = (client: SkillsClient): ClientContext => {
 }
 
 const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsClient> => {
+  checkOptions(parent ? "child" : "createSkills", options, rules)
   const security = securityContext(options, parent?.context)
   const layer = parent
     ? Layer.provide(
@@ -116,6 +129,8 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
       )
     : SkillService.layer(await serviceOptions(options, true))
   const [built, scope] = await runIn(security)(open(parent?.scope, Layer.build(layer)))
+  // A tenant often has no folder yet. Not awaited, since a stalled disk must not hold up the client.
+  if (!parent) void warnOfMissingFolders(options)
   const context = Context.merge(security, built)
   const run = runIn(context)
   const skills = Context.get(context, SkillService)
@@ -134,7 +149,11 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
     grantApproval: (id) => run(grantApproval(id)),
     denyApproval: (id) => run(denyApproval(id)),
     assertSecured: (lookup) => run(skills.assertSecured(lookup)),
-    prompt: async (options) => (await run(currentCatalog(skills, options))).text,
+    prompt: async (options = {}) => {
+      // A host may keep one object for its prompt and its conversations.
+      checkOptions("prompt", options, agentRules)
+      return (await run(currentCatalog(skills, options))).text
+    },
     conversation: async (options) => conversationClient(await run(makeConversation(options)), context),
     register: (skill) => hold(skills.register(skill)),
     registerProvider: (entry) => hold(skills.registerProvider(entry)),

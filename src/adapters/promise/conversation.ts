@@ -1,9 +1,11 @@
 import type * as Context from "effect/Context"
+import * as Predicate from "effect/Predicate"
 import type { Conversation } from "../../agent/Conversation.js"
 import type { RenderedCatalog } from "../../agent/catalog.js"
 import type { PastMessage } from "../../agent/history.js"
 import type { ToolResult } from "../../agent/result.js"
 import type { ConversationState } from "../../agent/state.js"
+import { checkText } from "../../service/mistakes.js"
 import type { ToolDescription } from "../../skill/Skill.js"
 import { runIn } from "./Handle.js"
 
@@ -23,6 +25,11 @@ export interface ConversationClient {
   readonly state: () => Promise<ConversationState>
 }
 
+const isPastMessage = (message: unknown): boolean =>
+  Predicate.isRecord(message) &&
+  Predicate.isString(message.text) &&
+  (message.role === "user" || (message.role === "tool" && Predicate.isString(message.tool)))
+
 export const conversationClient = <R>(conversation: Conversation, context: Context.Context<R>): ConversationClient => {
   const run = runIn(context)
   return {
@@ -31,8 +38,15 @@ export const conversationClient = <R>(conversation: Conversation, context: Conte
     tools: async () =>
       (await run(conversation.tools)).map(({ run: _run, requestApproval: _ask, skill: _skill, ...tool }) => tool),
     call: (tool, input, options) => run(conversation.call(tool, input, options?.callId), options?.signal),
-    invoke: (message) => run(conversation.invoke(message)),
-    recover: (messages) => run(conversation.recover(messages)),
+    invoke: async (message) => {
+      checkText("message", message)
+      return run(conversation.invoke(message))
+    },
+    recover: async (messages) => {
+      if (!Array.isArray(messages) || !messages.every(isPastMessage))
+        throw new TypeError('recover takes a list of { role: "user", text } and { role: "tool", tool, text }.')
+      return run(conversation.recover(messages))
+    },
     reinject: () => run(conversation.reinject),
     state: () => run(conversation.state)
   }

@@ -1,4 +1,6 @@
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import { callback, checkedLater, checkOptions, flag, type Rules } from "../../agent/options.js"
 import type { CallContext, CallOrigin } from "../../skill/CallContext.js"
 import { explainProblems } from "../../skill/explainProblems.js"
 import type { Resource, SkillDefinition, ToolHints } from "../../skill/Skill.js"
@@ -67,13 +69,30 @@ const runHandler = Effect.fnUntraced(function* (
   return JSON.parse(JSON.stringify(result) ?? "null")
 })
 
+const rules: Rules<ToolDefinition<string, unknown>> = {
+  name: checkedLater,
+  description: checkedLater,
+  parameters: [Predicate.hasProperty("~standard"), "a Standard Schema, such as Zod's z.object({ … })"],
+  jsonSchema: [Predicate.isRecord, "an object"],
+  handler: callback,
+  readOnly: flag,
+  destructive: flag,
+  openWorld: flag
+}
+
 /** A tool from a Standard Schema and an async handler. */
-export const defineTool = <const Name extends string, Params>({
-  parameters: { "~standard": schema },
-  jsonSchema = schema.jsonSchema?.input({ target: "draft-2020-12" }),
-  handler,
-  ...description
-}: ToolDefinition<Name, Params>): Tool<Name, Params> => {
+export const defineTool = <const Name extends string, Params>(
+  definition: ToolDefinition<Name, Params>
+): Tool<Name, Params> => {
+  checkOptions("defineTool", definition, rules)
+  for (const key of ["parameters", "handler"] as const)
+    if (definition[key] === undefined) throw new TypeError(`The tool "${definition.name}" needs "${key}".`)
+  const {
+    parameters: { "~standard": schema },
+    jsonSchema = schema.jsonSchema?.input({ target: "draft-2020-12" }),
+    handler,
+    ...description
+  } = definition
   if (jsonSchema === undefined)
     throw new TypeError(`The schema of tool "${description.name}" cannot give a JSON Schema. Pass one as "jsonSchema".`)
   const { $schema: _dialect, ...parameters } = jsonSchema
