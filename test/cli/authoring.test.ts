@@ -89,3 +89,12 @@ it.each([
   const [[code], stderr] = await Promise.all([once(child, "exit"), child.stderr.toArray()])
   expect([code, stderr.join("")]).toEqual([status, ""])
 })
+
+it("says what to run next, after init and when why had nowhere to look", () => {
+  const cwd = tempTree()
+  const run = (...args) => cli(args, { cwd })
+  expect(run("init", "a", "--root", "skills").stderr).toContain("effect-skills validate skills/a/SKILL.md\n")
+  expect(run("init", "a", "--root", "Jo's skills").stderr).toContain("validate 'Jo'\\''s skills/a/SKILL.md'\n")
+  expect(run("why", "a").stdout).toContain("--root DIR")
+  expect(run("why", "b", "--root", "skills").stdout).not.toContain("--root DIR")
+})

@@ -1,3 +1,4 @@
+import { sep } from "node:path"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
@@ -21,13 +22,18 @@ const description = Options.text("description").pipe(
   Options.optional
 )
 
+/** A path as one word of a shell's command. */
+const asWord = (path: string): string =>
+  /^[\p{L}\p{N}_./:@-]+$/u.test(path.replaceAll(sep, "/")) ? path : `'${path.replaceAll("'", "'\\''")}'`
+
 export const init = Command.make("init", { name: Args.text({ name: "NAME" }), root, description }, (options) =>
   createSkill(options.name, {
     root: Option.getOrUndefined(options.root),
     description: Option.getOrUndefined(options.description)
   }).pipe(
     Effect.catchTag("InvalidSkill", ({ message }) => new UsageError({ message })),
-    Effect.flatMap((created) => writeOut(`${formatPlace(created)}\n`)),
-    Effect.zipRight(writeErr('Edit this file, then check it with "effect-skills validate".\n'))
+    Effect.map(formatPlace),
+    Effect.tap((file) => writeOut(`${file}\n`)),
+    Effect.flatMap((file) => writeErr(`Edit this file, then check it with: effect-skills validate ${asWord(file)}\n`))
   )
 ).pipe(Command.withDescription("Create a new skill. It never overwrites."))

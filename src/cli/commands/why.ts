@@ -51,7 +51,8 @@ const searchedLines = ({ searched }: Explanation, screen: Screen): Array<string>
       ? []
       : wrap(`${counted(missing.length, "root")} not there: ${missing.join(", ")}`, 2, screen).map((line) =>
           screen.paint("dim", line)
-        ))
+        )),
+    ...(present.length === 0 ? ["", "Name a folder of skills with --root DIR."] : [])
   ]
 }
 
