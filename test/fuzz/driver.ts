@@ -1,3 +1,6 @@
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { parseArgs } from "node:util"
 
 /** A parser under test. */
@@ -73,11 +76,11 @@ const shrink = async (failing: Buffer, target: Target): Promise<Buffer> => {
   return input
 }
 
-/** Runs as a script: `--seconds N --seed N`, or `--replay BASE64` for one input. Exits 1 on the first failure. */
+/** Runs as a script: `--seconds N --seed N`, or `--replay FILE` for one input. Exits 1 on the first failure. */
 export const fuzz = async (target: Target): Promise<void> => {
   const text = { type: "string" } as const
   const { values } = parseArgs({ options: { seconds: text, seed: text, replay: text } })
-  if (values.replay !== undefined) return target.check(Buffer.from(values.replay, "base64"))
+  if (values.replay !== undefined) return target.check(readFileSync(values.replay))
   const seconds = Number(values.seconds ?? 10)
   const seed = Number(values.seed ?? Date.now() % 2 ** 31)
   if (!(seconds > 0) || !Number.isInteger(seed)) throw new Error("--seconds must be above 0, and --seed an integer.")
@@ -91,10 +94,10 @@ export const fuzz = async (target: Target): Promise<void> => {
     const problem = await problemWith(input, target)
     if (problem === undefined) continue
     const small = await shrink(input, target)
+    const saved = join(mkdtempSync(join(tmpdir(), "effect-skills-fuzz-")), "input")
+    writeFileSync(saved, small)
     console.error(`Input ${runs + 1} fails: ${(await problemWith(small, target)) ?? problem}`)
-    console.error(
-      `${JSON.stringify(small.toString().slice(0, 400))}\nReproduce with --replay=${small.toString("base64")}`
-    )
+    console.error(`${JSON.stringify(small.toString().slice(0, 400))}\nReproduce with --replay=${saved}`)
     process.exitCode = 1
     return
   }

@@ -24,6 +24,7 @@ interface Job {
   readonly notes: Array<RepairNote>
   readonly absorbed: Array<Line>
   failedParses: number
+  repeats: number
 }
 
 /** Lines at no indentation, or nothing where the meaning is not clear. */
@@ -34,6 +35,8 @@ const MAX_DEPTH = 6
 const MAX_SHIFT = 8
 // A parse that fails costs a throw, and a broken entry costs two of them.
 const MAX_FAILED_PARSES = 400
+// Each repeated key gets a warning, and one file must not bring thousands.
+const MAX_REPEATS = 200
 
 const quote = (text: string): string =>
   JSON.stringify(text).replace(
@@ -147,6 +150,7 @@ const withoutRepeats = (entries: ReadonlyArray<Entry>, job: Job): Array<Entry> |
     const isJoined = from !== undefined && to !== undefined && Math.abs(to - from) <= MAX_SHIFT
     if (!isJoined) byKey.set(entry.key, entry)
     if (earlier === undefined) continue
+    if (++job.repeats > MAX_REPEATS) return undefined
     const outcome = isJoined ? "both were read as one" : "the last was read"
     job.notes.push({ line: entry.first.at, message: `"${entry.key}" is given twice, and ${outcome}. Keep one.` })
     if (isJoined) for (const line of entry.below) earlier.below.push(shifted(line, to - from))
@@ -189,8 +193,8 @@ const mendMap = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended =>
 /** Rewrites each entry that does not parse by itself, and leaves the others as they are. */
 export const repairYaml = (text: string, budget: number): Repair | "TooBroken" | undefined => {
   const anchors = new Set(Array.from(text.matchAll(/(?<=[\s[{,]&)[^\s,[\]{}]+/g), ([name]) => name))
-  const job: Job = { anchors, budget, notes: [], absorbed: [], failedParses: 0 }
+  const job: Job = { anchors, budget, notes: [], absorbed: [], failedParses: 0, repeats: 0 }
   const lines = mendMap(toLines(text.replace(/\n$/, "")), 0, job)
-  if (job.failedParses > MAX_FAILED_PARSES) return "TooBroken"
+  if (job.failedParses > MAX_FAILED_PARSES || job.repeats > MAX_REPEATS) return "TooBroken"
   return lines && { text: `${lines.join("\n")}\n`, notes: job.notes, absorbed: job.absorbed }
 }

@@ -35,7 +35,7 @@ export const decodeIndex = (
 ): Effect.Effect<RemoteIndex, InvalidSkill> => {
   const path = shown(place.url)
   return Effect.gen(function* () {
-    const { outline, batches } = yield* splitIndex(toAsciiCompatible(bytes))
+    const { outline, marker, batches } = yield* splitIndex(toAsciiCompatible(bytes))
     const { $schema: schema, skills } = Predicate.isRecord(outline)
       ? outline
       : { $schema: undefined, skills: undefined }
@@ -44,6 +44,8 @@ export const decodeIndex = (
       return yield* Effect.fail(`its $schema${named} is unknown. This version reads ${SCHEMA_0_2}`)
     }
     if (!Array.isArray(skills)) return yield* Effect.fail('it has no list of "skills"')
+
+    if (marker !== undefined && skills[0] !== marker) return yield* Effect.fail('it has "skills" twice')
 
     const entries = new Map<string, Entry>()
     const diagnostics: Array<Diagnostic> = []
@@ -66,8 +68,8 @@ export const decodeIndex = (
       entries.set(name, earlier !== undefined && isSame(earlier, entry) ? earlier : entry)
     }
 
-    // The outline has entries only where the key is spelt with escapes, or repeated.
-    for (const batch of skills.length > 0 ? [() => Either.right(skills)] : batches) {
+    // The outline has entries only where the key is spelt with escapes.
+    for (const batch of marker === undefined ? [() => Either.right(skills)] : batches) {
       yield* forEachInSlices(yield* batch(), admit)
       if (batches.length > 1) yield* yieldToEventLoop
     }

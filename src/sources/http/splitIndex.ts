@@ -17,6 +17,8 @@ const NOT_JSON = "it is not valid JSON"
 export interface SplitIndex {
   /** All but the entries. */
   readonly outline: unknown
+  /** What stands in the outline for the entries that were cut out. If it is gone, a repeated key replaced them. */
+  readonly marker: string | undefined
   readonly batches: ReadonlyArray<() => Either.Either<ReadonlyArray<unknown>, string>>
 }
 
@@ -80,5 +82,6 @@ export const splitIndex = Effect.fnUntraced(function* (bytes: Uint8Array): Effec
         )
       )
   )
-  return { outline: yield* parse(before + after), batches }
+  const marker = isClosed ? crypto.randomUUID() : undefined
+  return { outline: yield* parse(marker ? `${before}"${marker}"${after}` : before + after), marker, batches }
 })

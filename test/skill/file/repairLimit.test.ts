@@ -15,3 +15,10 @@ it("repairs 200 broken keys, and gives up on more, at the line of the first", ()
     diagnostics: [{ code: "yaml-invalid", line: 4, message: expect.stringContaining("too many mistakes") }]
   })
 })
+
+it("gives one error, and not a warning each, for a key that is repeated thousands of times", () => {
+  const file = Buffer.from(skillMd("a", "s:\n".repeat(15_000)))
+  expect(parseSkillFile(file, { path: "a/SKILL.md", folder: "a", limits: defaultLimits }).diagnostics).toMatchObject([
+    { code: "yaml-invalid", message: expect.stringContaining("too many mistakes") }
+  ])
+})

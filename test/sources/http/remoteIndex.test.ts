@@ -36,3 +36,11 @@ it.effect("bounds the diagnostics, the entries and the size of one entry", () =>
     expect((yield* Effect.flip(decode(`{"skills": ["${"a".repeat(9e6)}"]}`))).message).toMatch(/larger than 8 MiB/)
   })
 )
+
+it.effect("refuses an index with two lists of skills, and reads one whose key has an escape", () =>
+  Effect.gen(function* () {
+    for (const text of ['{"skills":["a"],"skills":[]}', '{"skills":["a"],"\\u0073kills":["b"]}'])
+      expect((yield* Effect.flip(decode(text))).message).toContain('"skills" twice')
+    expect([...(yield* decode('{"\\u0073kills":["b"]}')).entries.keys()]).toEqual(["b"])
+  })
+)
