@@ -11,8 +11,6 @@ export const hostnameOf = (host: string): Either.Either<string, ServerNotStarted
     : Either.left(new ServerNotStarted({ reason: `"${host}" is not a host name, such as skills.example.com` }))
 }
 
-export const isLoopback = (hostname: string): boolean => /^(?:localhost|\[::1\]|127(?:\.\d+){3})$/.test(hostname)
-
 /** Gives why a request is refused, if its `Host` or `Origin` is a stranger's. That stops a web page from calling. */
 export const hostGuard = (hostnames: ReadonlyArray<string>): ((request: Request) => string | undefined) => {
   const allowed = [...localhostAllowedHostnames(), ...hostnames]

@@ -3,7 +3,7 @@ import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import { hostnameOf, isLoopback } from "../../adapters/mcp/hosts.js"
+import { hostnameOf } from "../../adapters/mcp/hosts.js"
 import {
   type Authenticate,
   bearerToken,
@@ -13,6 +13,7 @@ import {
   type ServerNotStarted
 } from "../../adapters/mcp/index.js"
 import { SkillService } from "../../service/SkillService.js"
+import { isLoopback } from "../../system/urls.js"
 import { countOption } from "../countOption.js"
 import { UsageError } from "../exit.js"
 import { writeDiagnostics, writeErr } from "../output.js"
