@@ -1,9 +1,9 @@
 import { compareText, lookupKey } from "../skill/names.js"
+import { checkValues, texts } from "../skill/optionRules.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { type Format, formats, summaryOf } from "./catalogFormats.js"
 import { matcher, type SkillFilter } from "./filter.js"
 import { count } from "./markup.js"
-import { checkValues, texts } from "./options.js"
 import { perListing } from "./perListing.js"
 
 /** How a catalog is written, and which skills are in it. */

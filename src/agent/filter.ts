@@ -1,6 +1,7 @@
 import { lookupKey } from "../skill/names.js"
+import { checkValues } from "../skill/optionRules.js"
 import type { SkillCategory, SkillDescriptor } from "../skill/Skill.js"
-import { checkValues, filterRules } from "./options.js"
+import { filterRules } from "./options.js"
 
 /** Narrows the skills that a model gets. A skill must pass each member that is set. */
 export interface SkillFilter {

@@ -7,7 +7,10 @@ export const folderProvider = (
   options: FileSystemProvider.Options,
   hasOtherSource: boolean
 ): Layer.Layer<SkillProvider> | undefined => {
+  const { extraRoots, plugins, watch, trustProject, home, nested, limits } = options
   const roots = options.roots ?? (hasOtherSource ? [] : undefined)
-  const isEmpty = roots !== undefined && [roots, options.extraRoots ?? [], options.plugins ?? []].flat().length === 0
-  return isEmpty ? undefined : FileSystemProvider.layerNode({ ...options, roots })
+  const isEmpty = roots !== undefined && [roots, extraRoots ?? [], plugins ?? []].flat().length === 0
+  return isEmpty
+    ? undefined
+    : FileSystemProvider.layerNode({ roots, extraRoots, plugins, watch, trustProject, home, nested, limits })
 }

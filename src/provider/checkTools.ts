@@ -19,7 +19,7 @@ export const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName:
       typeof tool.description !== "string" ||
       typeof tool.prepare !== "function"
     ) {
-      return "its tools must be made with SkillTool.make"
+      return "its tools must be made with SkillTool.make or defineTool"
     }
     if (!/^[a-zA-Z][\w-]*$/.test(tool.name) || qualifiedToolName(skillName, tool.name).length > MAX_TOOL_NAME_LENGTH) {
       return `the name of its tool "${tool.name}" must be letters, digits, "_" and "-", and at most ${MAX_TOOL_NAME_LENGTH} characters with the skill's`

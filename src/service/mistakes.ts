@@ -4,12 +4,13 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isSecurityLevel } from "../security/Policy.js"
+import { checkValues, type Rule, texts } from "../skill/optionRules.js"
 import { SkillCategory } from "../skill/Skill.js"
 
 // What the types forbid and plain JavaScript allows. Each is the host's bug, so it is a TypeError and not a failure.
 // Left alone, several would fail open: `category: "RAW"` would guard nothing.
 
-type Rules = Readonly<Record<string, readonly [holds: (value: unknown) => boolean, expected: string]>>
+type Rules = Readonly<Record<string, Rule>>
 
 const text = [Predicate.isString, "text"] as const
 const rank = [Number.isFinite, "a number"] as const
@@ -33,7 +34,7 @@ const entryRules: Rules = {
 const memberRules: Rules = {
   rank,
   timeout,
-  names: [(value) => Array.isArray(value) && value.every(Predicate.isString), "a list of texts"]
+  names: texts
 }
 
 const serviceRules: Rules = {
@@ -51,11 +52,8 @@ const lookupRules: Rules = {
   invoker: [(value) => value === "model" || value === "user", '"model" or "user"']
 }
 
-const check = (owner: string, given: unknown, rules: Rules): void => {
-  for (const [key, [holds, expected]] of Object.entries(rules))
-    if (Predicate.hasProperty(given, key) && given[key] !== undefined && !holds(given[key]))
-      throw new TypeError(`${owner} ${key} must be ${expected}.`)
-}
+const check = (owner: string, given: unknown, rules: Rules): void =>
+  checkValues(given, rules, (key) => `${owner} ${key}`)
 
 export const checkText = (what: string, value: unknown): void => {
   if (!Predicate.isString(value)) throw new TypeError(`The ${what} must be text.`)

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import * as Predicate from "effect/Predicate"
-import { callback, checkedLater, flag, type Rules, texts } from "../../agent/options.js"
+import { callback, checkedLater, flag, type Rules, texts } from "../../skill/optionRules.js"
 import type { Options as FolderOptions } from "../../sources/filesystem/FileSystemProvider.js"
 import type { SecurityOptions } from "./security.js"
 

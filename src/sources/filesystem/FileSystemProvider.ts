@@ -3,17 +3,25 @@ import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import type { SkillProvider } from "../../provider/Provider.js"
 import { providerLayer } from "../../provider/providerLayer.js"
+import { checkOptions } from "../../skill/optionRules.js"
+import type { Disk } from "./Disk.js"
 import { makeMembers } from "./members.js"
 import { nodeDisk } from "./nodeDisk.js"
-import type { Options } from "./Options.js"
+import { type Options, optionRules } from "./Options.js"
 import { platformDisk } from "./platformDisk.js"
 
 export type { Options }
 
+const checked = (disk: Disk, options: Options): ReturnType<typeof makeMembers> =>
+  Effect.suspend(() => {
+    checkOptions("FileSystemProvider", options, optionRules)
+    return makeMembers(disk, options)
+  })
+
 /** Skills in folders, read through the platform's `FileSystem`: for Bun, or a test double. */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, never, FileSystem> =>
-  providerLayer(Effect.flatMap(FileSystem, (fs) => makeMembers(platformDisk(fs), options)))
+  providerLayer(Effect.flatMap(FileSystem, (fs) => checked(platformDisk(fs), options)))
 
 /** Skills in folders, read with Node's own calls. The same results as `layer`, sooner. */
 export const layerNode = (options: Options = {}): Layer.Layer<SkillProvider> =>
-  providerLayer(makeMembers(nodeDisk, options))
+  providerLayer(checked(nodeDisk, options))

@@ -1,4 +1,5 @@
 import type { Limits } from "../../skill/Limits.js"
+import { checkedLater, flag, type Rules, texts } from "../../skill/optionRules.js"
 
 /** Where to look for skills, and how. Relative paths are resolved when the Layer is built. */
 export interface Options {
@@ -25,4 +26,17 @@ export interface Options {
 export interface Settings extends Options {
   /** No link is followed out of this folder. For files that a stranger wrote. */
   readonly confineTo?: string | undefined
+}
+
+export const optionRules: Rules<Options> = {
+  name: checkedLater,
+  // Spread, a text would be one root a character, "/" among them.
+  roots: texts,
+  extraRoots: texts,
+  plugins: texts,
+  watch: flag,
+  trustProject: [(value) => typeof value === "boolean" || typeof value === "function", "true, false or a function"],
+  home: [(value) => typeof value === "string", "text"],
+  nested: flag,
+  limits: checkedLater
 }
