@@ -57,6 +57,8 @@ const assemble = Effect.fnUntraced(function* (
     files.set(path, { content, executable })
     total += content.length
     if (path.length > MAX_PATH_LENGTH) return refused(`the path ${quoted(path)} is too long`)
+    // A link named "C:" is harmless until a file is put below it.
+    if (isAbsolutePath(path)) return refused(`the path ${quoted(path)} is absolute`)
     if (total > limits.archiveBytes) return tooLarge(limits)
     return files.size > limits.filesPerSkill + 1 ? tooMany(limits) : Effect.void
   }

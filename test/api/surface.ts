@@ -16,9 +16,23 @@ const isOurs = (node: ts.Node) => node.getSourceFile().fileName.startsWith(dist)
 
 const statementOf = (node: ts.Node) => (ts.isVariableDeclaration(node) ? node.parent.parent : node)
 
+/** The compiler orders inferred members and unions by what it happened to check first, so they are sorted. */
+const sorting: ts.TransformerFactory<ts.Node> = (context) => (root) => {
+  const sorted = <T extends ts.Node>(nodes: ReadonlyArray<T>) => {
+    const keyOf = (node: T) => printer.printNode(ts.EmitHint.Unspecified, node, root.getSourceFile())
+    return nodes.toSorted((left, right) => (keyOf(left) < keyOf(right) ? -1 : 1))
+  }
+  const visit = (node: ts.Node): ts.Node => {
+    const done = ts.visitEachChild(node, visit, context)
+    if (ts.isTypeLiteralNode(done)) return ts.factory.createTypeLiteralNode(sorted(done.members))
+    return ts.isUnionTypeNode(done) ? ts.factory.createUnionTypeNode(sorted(done.types)) : done
+  }
+  return visit(root)
+}
+
 const textOf = (node: ts.Node) =>
   printer
-    .printNode(ts.EmitHint.Unspecified, node, node.getSourceFile())
+    .printNode(ts.EmitHint.Unspecified, ts.transform(node, [sorting]).transformed[0], node.getSourceFile())
     .replace(/^(export )?(declare )?/, "")
     .replace(/import\("[^"]*"\)\./g, "")
     .replace(/^(?: {4})+/gm, (indent) => " ".repeat(indent.length / 2))

@@ -88,6 +88,10 @@ describe.each(formats)("a %s", (_, archiveOf) => {
     expect(await refusalOf(await archiveOf([own, ...items]))).toMatch(reason)
   })
 
+  it("is refused when a link would give a file a path that is absolute on Windows", async () => {
+    expect(await refusalOf(await archiveOf([own, ["d/a", "A"], ["C:", { link: "d" }]]))).toMatch(/absolute/)
+  })
+
   it("is refused with a wrapper folder", async () => {
     expect(await refusalOf(await archiveOf([["tides/SKILL.md", ""]]))).toMatch(/no SKILL.md at its root/)
   })

@@ -79,7 +79,7 @@ export const makeCheckouts = (run: RunGit, remote: Remote, settings: Settings): 
     const commit = yield* remote.fetch(target, gitDir)
     yield* unpack({ run, gitDir }, commit, draft, settings)
     // Leased before it appears, or another process could clear it at once.
-    yield* Scope.extend(Store.lease(store, commit), reading)
+    yield* Effect.asVoid(Scope.extend(Store.lease(store, commit), reading))
     yield* Store.install(store, commit, draft)
     return commit
   }, Effect.scoped)

@@ -108,7 +108,11 @@ export const makeFeed = Effect.fnUntraced(function* (
         ),
         Effect.zipRight(Effect.never)
       ),
-      Effect.sleep(LISTEN_SETTLES).pipe(Effect.zipRight(poll), Effect.zipRight(relisten.await))
+      // News to this poll may also mean a listener that was dropped at once, and no later poll would see that sign.
+      Effect.sleep(LISTEN_SETTLES).pipe(
+        Effect.zipRight(poll),
+        Effect.flatMap((wasNews) => (wasNews ? Effect.void : relisten.await))
+      )
     )
     yield* Effect.sleep(RELISTEN_PAUSE)
   })

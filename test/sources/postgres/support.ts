@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Schedule from "effect/Schedule"
 import { MemoryProvider, SkillService } from "../../../src/index.js"
 import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 import { publish, SkillDatabase } from "../../../src/sources/postgres/index.js"
@@ -27,8 +26,6 @@ export const freshDatabase = Effect.fnUntraced(function* (server: Postgres, opti
 
 /** Asks until the answer holds. The test's own timeout ends it otherwise. */
 export const until = (ask, holds) =>
-  Effect.repeat(ask, { until: (answer) => Boolean(holds(answer)), schedule: Schedule.spaced(20) }).pipe(
-    Effect.zipRight(ask)
-  )
+  Effect.flatMap(ask, (answer) => (holds(answer) ? Effect.succeed(answer) : Effect.delay(until(ask, holds), 20)))
 
 export const text = (bytes: Uint8Array) => Buffer.from(bytes).toString()
