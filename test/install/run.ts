@@ -1,4 +1,4 @@
-// Installs the package as a user would, outside the checkout: from `npm pack`, and from a git URL of the last commit.
+// Installs the package as a user would, outside the checkout: from `npm pack` of what is built, and from a git URL of the last commit.
 // It runs npm, which needs a registry, and so it is a step of CI and not a part of `npm test`.
 import { match, ok, strictEqual } from "node:assert"
 import { execFileSync, spawnSync } from "node:child_process"
@@ -94,7 +94,7 @@ const checkTypes = (project: string) => {
 
 const tarball = join(
   top,
-  run(".", "npm", "pack", "--silent", "--pack-destination", top).trim().split("\n").at(-1) ?? ""
+  run(".", "npm", "pack", "--ignore-scripts", "--silent", "--pack-destination", top).trim().split("\n").at(-1) ?? ""
 )
 console.log(run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict").trim())
 checkTypes(checkProject("a tarball", tarball))
