@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { InvalidOptions } from "../../skill/SkillError.js"
@@ -7,7 +8,14 @@ import { realPathOf } from "./workFolders.js"
 
 export const WORK = "/work"
 /** This Node may be installed under a home folder, which the sandbox does not see. */
-export const NODE_FOLDER = "/run/node"
+export const NODE_FOLDER = "/run/node/bin"
+
+/** A Node that is built as a shared library, as conda's is, looks for its libraries in `../lib`. */
+const nodeLibraries = (): Array<string> => {
+  const folder = resolve(process.execPath, "../../lib")
+  const isShared = existsSync(join(folder, `libnode.so.${process.versions.modules}`))
+  return isShared ? ["--ro-bind", folder, join(NODE_FOLDER, "../lib")] : []
+}
 
 // Of /etc, only what programs need in order to start. The rest holds the host's secrets.
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
@@ -45,6 +53,7 @@ export const mountArguments = Effect.fnUntraced(function* (options: Settings) {
   return [
     ...[...SYSTEM, ...settings].flatMap((path) => ["--ro-bind-try", path, path]),
     ...["--ro-bind-try", process.execPath, `${NODE_FOLDER}/node`],
+    ...nodeLibraries(),
     ...["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
     ...mounts
       .toSorted((left, right) => left.at.length - right.at.length)
