@@ -209,7 +209,7 @@ export const providerTests = (server: Postgres) => {
   })
 
   test("reads, extends and rolls back a database of format 1", {}, function* (db) {
-    yield* db.psql(readFileSync(new URL("format-1.sql", import.meta.url), "utf8"))
+    yield* db.psql(readFileSync("test/stored/9f71e3c/postgres.sql", "utf8"))
     const skills = yield* db.reader()
     expect(yield* skills.list()).toMatchObject([{ name: "risky", category: "raw" }, { name: "tides" }])
     expect((yield* skills.get("tides")).body).toBe("Second.")

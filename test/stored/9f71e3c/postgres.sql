@@ -1,4 +1,3 @@
--- pg_dump --inserts of a database of format 1, less its comments and settings. Every later version must read it as it is.
 CREATE SCHEMA effect_skills;
 CREATE TABLE effect_skills.files (
     digest text NOT NULL COLLATE pg_catalog."C",
@@ -38,10 +37,10 @@ INSERT INTO effect_skills.files VALUES ('ab08508fdf5ca4da5c4995987bc41c56c048aaa
 INSERT INTO effect_skills.files VALUES ('35936bc2ce477bb591e7d35c4222476d86abea704c1be34a8ee833a12c5d670f', '\x2d2d2d0a6e616d653a207269736b790a6465736372697074696f6e3a20412072617720736b696c6c2e0a6d657461646174613a0a202063617465676f72793a207261770a2d2d2d0a0a4361726566756c2e0a');
 INSERT INTO effect_skills.files VALUES ('35a30f1deb70cd736e64a144191a301682143a98267fcaef7aab020799ae4ff0', '\x2d2d2d0a6e616d653a2074696465730a6465736372697074696f6e3a2054696465207461626c65732e0a2d2d2d0a0a5365636f6e642e0a');
 INSERT INTO effect_skills.files VALUES ('cb2bc1819b7f969e9348238067f3fe1c6b12b65c6fc853636a895e10a9407ede', '\x2d2d2d0a6e616d653a2074696465730a6465736372697074696f6e3a2054696465207461626c65732e0a2d2d2d0a0a41636d652773206f776e2e0a');
-INSERT INTO effect_skills.migrations VALUES (1, '2026-12-25 09:41:44.936777+00');
-INSERT INTO effect_skills.releases VALUES ('default', 1, '4dabd68b-1f1e-4704-935d-b9c71cf882ad', '2026-12-25 09:41:44.983302+00', NULL, 1, 1, 0, 0);
-INSERT INTO effect_skills.releases VALUES ('default', 2, '44696153-fcb5-46fd-8569-8fdfd005a2c7', '2026-12-25 09:41:45.090997+00', NULL, 2, 1, 1, 0);
-INSERT INTO effect_skills.releases VALUES ('acme', 1, '3f4a7d0a-7b3d-4cc7-8498-87dba1808179', '2026-12-25 09:41:45.143421+00', NULL, 1, 1, 0, 0);
+INSERT INTO effect_skills.migrations VALUES (1, '2026-12-25 15:49:09.246447+00');
+INSERT INTO effect_skills.releases VALUES ('default', 1, '6afba3c0-009e-4209-adad-d38b52148640', '2026-12-25 15:49:09.291144+00', NULL, 1, 1, 0, 0);
+INSERT INTO effect_skills.releases VALUES ('default', 2, 'a5d6666a-34fa-48f6-8180-e6b98491c57f', '2026-12-25 15:49:09.338114+00', NULL, 2, 1, 1, 0);
+INSERT INTO effect_skills.releases VALUES ('acme', 1, 'a8cad5fe-9fc9-4950-9517-0a60bd2aa800', '2026-12-25 15:49:09.379693+00', NULL, 1, 1, 0, 0);
 INSERT INTO effect_skills.skill_files VALUES ('6c87462b9a8175788b05fb715c345063f205228f6e96e1b8e8daa8508022f50a', 'SKILL.md', 'b2b83d2c57ee6b5b491848830035008b1e31c38ad3408aa520d7771af38a6ff5', false);
 INSERT INTO effect_skills.skill_files VALUES ('6c87462b9a8175788b05fb715c345063f205228f6e96e1b8e8daa8508022f50a', 'run.sh', 'ab08508fdf5ca4da5c4995987bc41c56c048aaa5eeb046417ae4049b7d40286e', true);
 INSERT INTO effect_skills.skill_files VALUES ('896ae47c3bd810e7f0076d6af058196347a6a681eb304a4b29c20f0b1e4817e3', 'SKILL.md', '35936bc2ce477bb591e7d35c4222476d86abea704c1be34a8ee833a12c5d670f', false);
