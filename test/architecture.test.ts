@@ -5,6 +5,7 @@ import { expect, it } from "vitest"
 
 /** A folder imports only from the rows above it. */
 const rows = [
+  ["internal"],
   ["skill"],
   ["security", "search", "archive", "system"],
   ["provider"],
@@ -45,6 +46,11 @@ it("imports only from the rows above", () => {
   const edges = [...imports].flatMap(([from, { local }]) => local.map((to) => [from, to] as const))
   expect(edges.length).toBeGreaterThan(100)
   expect(edges.filter(([from, to]) => !isAllowed(from, to))).toEqual([])
+})
+
+it("keeps Node's modules out of the bottom row", () => {
+  const used = files.filter((file) => rowOf(file) === 0).flatMap((file) => imports.get(file)?.packages ?? [])
+  expect(used.filter((name) => !name.startsWith("effect/"))).toEqual([])
 })
 
 it("has no import cycle, even of types", () => {

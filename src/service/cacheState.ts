@@ -1,5 +1,5 @@
 import type * as Scope from "effect/Scope"
-import type { InFlight } from "../provider/inFlight.js"
+import type { InFlight } from "../internal/concurrency.js"
 import type { Catalog } from "./Catalog.js"
 import type { Restriction } from "./Entry.js"
 import type { Listing } from "./listing.js"

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type InFlight, makeInFlight } from "../provider/inFlight.js"
+import { type InFlight, makeInFlight } from "../internal/concurrency.js"
 import { type Corpus, makeCorpus } from "../search/rank.js"
 import { type Invoker, isOpenTo } from "../skill/Skill.js"
 import { forEachInSlices } from "../skill/slices.js"

@@ -4,7 +4,7 @@ import * as Either from "effect/Either"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { makeInFlight } from "../../provider/inFlight.js"
+import { coalesce, makeInFlight } from "../../internal/concurrency.js"
 import { type Checkout, makeCheckouts } from "./checkout.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 import { makeRemote, type Target } from "./remote.js"
@@ -109,29 +109,12 @@ export const makeTracker = Effect.fnUntraced(function* (
     return next
   })
 
-  // Callers share the next update and never one that has begun, which may have missed their push. Only a failure
-  // that they have waited for is good enough, so that nobody sits out two timeouts.
   const released = unavailable("it has been released")
-  const shareUpdate = makeInFlight<Standing>(scope, Effect.succeed({ failure: released }))
-  const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  let begun = 0
-  let ended = 0
-  const update = Effect.suspend(() => {
-    const hasWaited = begun > ended
-    const work = Effect.suspend(() => {
-      begun++
-      return hasWaited && standing?.failure ? Effect.succeed(standing) : advance
-    })
-    return shareUpdate(
-      String(begun),
-      inTurn(
-        Effect.ensuring(
-          work,
-          Effect.sync(() => ended++)
-        )
-      )
-    )
-  })
+  // A failure that callers have waited for is answer enough, so that nobody sits out two timeouts.
+  const update = coalesce<Standing, never>(
+    (hasWaited) => (hasWaited && standing?.failure ? Effect.succeed(standing) : advance),
+    { scope, whenClosed: Effect.succeed({ failure: released }) }
+  )
 
   const shareRestore = makeInFlight<Checkout, GitFailure>(scope, Effect.fail(released))
   const checkoutOf = (commit: string): Effect.Effect<Checkout, GitFailure> =>

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { type InFlight, makeInFlight } from "../../provider/inFlight.js"
+import { type InFlight, makeInFlight } from "../../internal/concurrency.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
 import type { Copies } from "./copies.js"
 import type { DiskCache } from "./diskCache.js"
@@ -24,8 +24,10 @@ export const MEMORY_BYTES = 64 * 1024 * 1024
 /** What one file there costs beyond its bytes. */
 export const OVERHEAD_BYTES = 1024
 
+/** What a caller gets who was waiting when the provider's scope closed. */
+export const released: Effect.Effect<never, SkillUnavailable> = Effect.failSync(
+  () => new SkillUnavailable({ reason: "the provider was released" })
+)
+
 export const inFlight = <A, E>(scope: Scope.Scope): InFlight<A, E | SkillUnavailable> =>
-  makeInFlight<A, E | SkillUnavailable>(
-    scope,
-    Effect.failSync(() => new SkillUnavailable({ reason: "the provider was released" }))
-  )
+  makeInFlight<A, E | SkillUnavailable>(scope, released)

@@ -2,11 +2,11 @@ import type { HttpClient } from "@effect/platform/HttpClient"
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Random from "effect/Random"
+import * as Schedule from "effect/Schedule"
+import { backoffSchedule } from "../../internal/concurrency.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import { exchange, Fault, type Reply } from "./exchange.js"
+import { exchange, Fault, type Reply, type TooLarge } from "./exchange.js"
 import type { Settings } from "./settings.js"
 import { resolveUrl, shown } from "./site.js"
 
@@ -30,7 +30,7 @@ export type Downloader = (wanted: Wanted) => Effect.Effect<Download | undefined,
 
 const MAX_REDIRECTS = 5
 const MAX_CONNECTIONS = 16
-const FIRST_WAIT_MILLIS = 250
+const BACKOFF = backoffSchedule({ firstMillis: 250, longestMillis: Number.POSITIVE_INFINITY, jitter: 0.5 })
 const LONGEST_HOLD_MILLIS = 60 * 60 * 1000
 const REDIRECTS = [301, 302, 303, 307, 308]
 
@@ -92,22 +92,17 @@ export const makeDownloader = (client: HttpClient, { site, limits, retries, time
 
   const persist = Effect.fnUntraced(function* (wanted: Wanted): Effect.fn.Return<Download | undefined, DownloadError> {
     const deadline = (yield* Clock.currentTimeMillis) + timeoutMillis
-    for (let failures = 0; ; failures++) {
-      const outcome = yield* Effect.either(connections.withPermits(1)(attempt(wanted, deadline)))
-      if (Either.isRight(outcome)) return outcome.right
-      const { left: failure } = outcome
-      if (failure._tag === "TooLarge")
-        return yield* new LimitExceeded({
-          subject: shown(wanted.url),
-          limit: wanted.limit,
-          maximum: limits[wanted.limit]
-        })
-      if (failure._tag !== "Fault") return yield* failure
-      const wait = Math.ceil((yield* Random.nextRange(0.5, 1)) * FIRST_WAIT_MILLIS * 2 ** failures)
-      if (!failure.mayPass || failures >= retries || (yield* Clock.currentTimeMillis) + wait >= deadline)
-        return yield* new SkillUnavailable({ reason: `${shown(wanted.url)} ${failure.reason}` })
-      yield* Effect.sleep(wait)
-    }
+    const mayRetry = (failure: DownloadError | Fault | TooLarge, wait: number): Effect.Effect<boolean> =>
+      Effect.map(Clock.currentTimeMillis, (now) => failure._tag === "Fault" && failure.mayPass && now + wait < deadline)
+    const { url, limit } = wanted
+    return yield* attempt(wanted, deadline).pipe(
+      connections.withPermits(1),
+      Effect.retry(Schedule.intersect(Schedule.checkEffect(BACKOFF, mayRetry), Schedule.recurs(retries))),
+      Effect.catchTags({
+        TooLarge: () => new LimitExceeded({ subject: shown(url), limit, maximum: limits[limit] }),
+        Fault: ({ reason }) => new SkillUnavailable({ reason: `${shown(url)} ${reason}` })
+      })
+    )
   })
 
   return (wanted) =>

@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { coalesce } from "../../internal/concurrency.js"
 import { DiscoveryNotSupported, type SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
 import { yieldToEventLoop } from "../../skill/slices.js"
 import { beginsAsPage, type Copy, pageInstead } from "./copies.js"
 import type { Wanted } from "./download.js"
-import { inFlight, type Remote } from "./Remote.js"
+import { type Remote, released } from "./Remote.js"
 import { decodeIndex, type RemoteIndex } from "./remoteIndex.js"
 import type { Settings } from "./settings.js"
 import { shown } from "./site.js"
@@ -115,16 +116,11 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
     })
   const ask = Effect.tapBoth(probe, { onFailure: note, onSuccess: () => note() })
 
-  // A request that has left may predate the edit that its caller knows of. So callers share the next one to leave.
-  const share = inFlight<LoadedIndex, IndexError>(scope)
-  const oneAtATime = Effect.unsafeMakeSemaphore(1)
-  let round = 0
-  const nextRound = yieldToEventLoop.pipe(
-    Effect.tap(() => void round++),
-    Effect.zipRight(Effect.catchTag(ask, "SkillUnavailable", fromDisk)),
-    oneAtATime.withPermits(1)
-  )
-  const load = Effect.suspend(() => share(String(round), nextRound))
+  const load = coalesce<LoadedIndex, IndexError>(() => Effect.catchTag(ask, "SkillUnavailable", fromDisk), {
+    scope,
+    whenClosed: released,
+    gather: yieldToEventLoop
+  })
   const current = Effect.suspend(() =>
     (known || isAbsent) && !isDenied
       ? Effect.succeed(known)

@@ -1,7 +1,7 @@
 import { HttpClient } from "@effect/platform/HttpClient"
 import * as Effect from "effect/Effect"
-import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
+import { makePoll } from "../../internal/concurrency.js"
 import { Rank } from "../../provider/Provider.js"
 import type { ProviderMembers } from "../../provider/providerLayer.js"
 import { readSkillFile } from "../../skill/file/parse.js"
@@ -28,8 +28,8 @@ const DOWNLOADS_PER_CALL = 3
 export const makeMembers = Effect.fnUntraced(function* (
   settings: Settings
 ): Effect.fn.Return<ProviderMembers, never, HttpClient | Scope.Scope> {
-  const { limits, hasIndex, poll } = settings
-  const events = yield* Queue.sliding<void>(1)
+  const { limits, hasIndex, poll: every } = settings
+  const poll = yield* makePoll
   const download = makeDownloader(yield* HttpClient, settings)
   const disk = settings.cache && (yield* makeDiskCache(settings.cache))
   const remote: Remote = {
@@ -38,7 +38,7 @@ export const makeMembers = Effect.fnUntraced(function* (
     disk,
     copies: makeCopies(download, disk, settings),
     scope: yield* Effect.scope,
-    announce: Effect.asVoid(events.offer())
+    announce: poll.announce
   }
   const index = makeIndexLoader(remote)
   const files = makeLooseFiles(remote)
@@ -46,17 +46,15 @@ export const makeMembers = Effect.fnUntraced(function* (
   const packedReaderOf = makePackedReader(remote)
   const listingOf = makeListing(settings, loose)
   const named = new Map(settings.names?.map((name) => [name, looseEntry(name, folderOf(settings.site.url))]))
-  let isInUse = false
 
   const reload = (afterChange = false): IndexLoader["load"] =>
     Effect.suspend(() => {
-      isInUse = true
       files.expire()
-      return afterChange ? index.latest : index.load
+      return Effect.zipRight(poll.start, afterChange ? index.latest : index.load)
     })
 
   const entryOf = Effect.fnUntraced(function* (name: string): Effect.fn.Return<Entry, GetError> {
-    isInUse = true
+    yield* poll.start
     const loaded = hasIndex ? yield* index.current : undefined
     return (loaded?.entries ?? named).get(name) ?? (yield* new SkillNotFound({ skill: name }))
   })
@@ -85,7 +83,7 @@ export const makeMembers = Effect.fnUntraced(function* (
     Effect.flatMap((loaded) => loaded.outage ?? Effect.asVoid(listingOf(loaded))),
     Effect.catchTag("DiscoveryNotSupported", () => lookAtNames)
   )
-  const look = Effect.when(hasIndex ? lookAtIndex : lookAtNames, () => isInUse)
+  const look = hasIndex ? lookAtIndex : lookAtNames
 
   return {
     name: settings.name,
@@ -113,8 +111,8 @@ export const makeMembers = Effect.fnUntraced(function* (
       ),
     listResources: settings.listsResources ? (name) => withSkill(name, ({ list }) => list) : undefined,
     changes:
-      poll === "never"
+      every === "never"
         ? undefined
-        : makeFeed({ poll, look, events, freshMillis: () => index.known()?.copy.freshMillis ?? 0 })
+        : makeFeed(poll, { every, look, freshMillis: () => index.known()?.copy.freshMillis ?? 0 })
   }
 })

@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
-import { makeInFlight } from "../../provider/inFlight.js"
+import { makeInFlight } from "../../internal/concurrency.js"
 import { addressOf } from "../../system/postgresUrl.js"
 import { DatabaseError, fromDriver } from "./errors.js"
 
