@@ -5,6 +5,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberId from "effect/FiberId"
+import { constVoid } from "effect/Function"
 import * as Queue from "effect/Queue"
 import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
@@ -80,6 +81,16 @@ export const idle = (millis: number): Effect.Effect<void> =>
     })
   })
 
+const LONGEST_TIMER_MILLIS = 2 ** 31 - 1
+
+/** Keeps the process alive while `effect` runs, for work that waits on an unreferenced socket or child process. */
+export const keepingAlive = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.acquireUseRelease(
+    Effect.sync(() => setInterval(constVoid, LONGEST_TIMER_MILLIS)),
+    () => effect,
+    (timer) => Effect.sync(() => clearInterval(timer))
+  )
+
 /** Waits that double after each failure. */
 export interface Backoff {
   readonly firstMillis: number
@@ -102,9 +113,9 @@ export const backoffSchedule = (backoff: Backoff): Schedule.Schedule<number> =>
     Schedule.addDelay((millis) => millis)
   )
 
-/** One wait of that schedule, for background work that counts its own failures. A second to a minute by default. */
+/** One such wait, idle, for background work that counts its own failures. From a second to a minute by default. */
 export const backOff = (earlierFailures: number, backoff: Backoff = USUAL_BACKOFF): Effect.Effect<void> =>
-  Effect.flatMap(millisAfter(earlierFailures, backoff), Effect.sleep)
+  Effect.flatMap(millisAfter(earlierFailures, backoff), idle)
 
 interface Rounds<E> {
   /** The wait before each look. */

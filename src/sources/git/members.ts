@@ -1,9 +1,8 @@
 import { CommandExecutor } from "@effect/platform/CommandExecutor"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Queue from "effect/Queue"
 import * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
+import { makePoll } from "../../internal/concurrency.js"
 import { type Discovery, Rank } from "../../provider/Provider.js"
 import type { ProviderMembers } from "../../provider/providerLayer.js"
 import { warning } from "../../skill/Diagnostic.js"
@@ -32,20 +31,18 @@ const discoveryOf = ({ checkout, failure }: Standing, url: string): Effect.Effec
 export const makeMembers = Effect.fnUntraced(function* (
   settings: Settings
 ): Effect.fn.Return<ProviderMembers, never, Scope.Scope | CommandExecutor> {
-  const { name, address, poll, timeout } = settings
+  const { name, address, poll: pollMillis, timeout } = settings
   const tracker = yield* makeTracker(makeRunGit(yield* CommandExecutor), settings)
   /** What each cwd, known by its Scope, was last given. */
   const given = new Map<Scope.Scope, Standing>()
 
-  const changes = yield* Queue.sliding<void>(1)
-  const publish = Queue.offer(changes, undefined)
-  const used = yield* Effect.makeLatch()
-  if (poll !== undefined) {
+  const poll = yield* makePoll
+  if (pollMillis !== undefined) {
     const look = Effect.gen(function* () {
       const before = tracker.standing()
-      if ((yield* tracker.update) !== before) yield* publish
+      if ((yield* tracker.update) !== before) yield* poll.announce
     })
-    yield* used.whenOpen(Effect.forever(Effect.delay(look, poll))).pipe(Effect.interruptible, Effect.forkScoped)
+    yield* poll.run({ millis: Effect.succeed(pollMillis), look }).pipe(Effect.interruptible, Effect.forkScoped)
   }
 
   const discover = Effect.fnUntraced(function* (afterChange: boolean) {
@@ -53,9 +50,9 @@ export const makeMembers = Effect.fnUntraced(function* (
     const [seen, known] = [given.get(scope), tracker.standing()]
     const isNews = known !== undefined && (seen === undefined || afterChange)
     const standing = isNews ? known : yield* tracker.update
-    yield* used.open
+    yield* poll.start
     const isFirst = !given.has(scope)
-    if (standing !== known && given.size > (isFirst ? 0 : 1)) yield* publish
+    if (standing !== known && given.size > (isFirst ? 0 : 1)) yield* poll.announce
     given.set(scope, standing)
     if (isFirst)
       yield* Scope.addFinalizer(
@@ -66,10 +63,10 @@ export const makeMembers = Effect.fnUntraced(function* (
     // missed a commit first gets that commit whole, and hears of the outage next.
     const { checkout, failure } = standing
     const hasMissed = seen?.checkout !== undefined && checkout !== undefined && seen.checkout.commit !== checkout.commit
-    if (poll === undefined || !hasMissed || failure === undefined || failure.kind === "denied")
+    if (pollMillis === undefined || !hasMissed || failure === undefined || failure.kind === "denied")
       return yield* discoveryOf(standing, address.url)
     given.set(scope, { checkout })
-    return yield* Effect.as(publish, checkout.discovery)
+    return yield* Effect.as(poll.announce, checkout.discovery)
   })
 
   /** A checkout goes in one rename, so a read is sound if the checkout is still there after it. */
@@ -96,7 +93,7 @@ export const makeMembers = Effect.fnUntraced(function* (
     rank: Rank.remote,
     // Its own timeout comes first, with the better message. A caller may wait for one update and then its own.
     timeout: Duration.sum(2 * timeout, "1 minute"),
-    changes: poll === undefined ? undefined : Stream.fromQueue(changes),
+    changes: pollMillis === undefined ? undefined : poll.changes,
     discover: ({ afterChange = false }) => discover(afterChange),
     get: (locator) => read(locator, (reader, file) => reader.get(file)),
     text: (locator) => read(locator, (reader, file) => reader.text?.(file)),

@@ -2,9 +2,11 @@ import { type Client, ProtocolError, SdkError, SdkErrorCode } from "@modelcontex
 import { SKILLS_EXTENSION_ID } from "@modelcontextprotocol/client/ext/skills"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as FiberHandle from "effect/FiberHandle"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { type Backoff, backOff, keepingAlive } from "../../internal/concurrency.js"
 import { LimitExceeded, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
 import { Absent, failureOf, saysAbsent } from "./failures.js"
 import { openSession, type Session } from "./session.js"
@@ -22,8 +24,7 @@ export interface Connection {
 }
 
 const anyResult = Schema.standardSchemaV1(Schema.Unknown)
-const FIRST_PAUSE_MILLIS = 250
-const LONGEST_PAUSE_MILLIS = 60_000
+const RECONNECTING: Backoff = { firstMillis: 250, longestMillis: 60_000, jitter: 0.25 }
 
 const isTimeout = (cause: unknown): boolean => cause instanceof SdkError && cause.code === SdkErrorCode.RequestTimeout
 
@@ -37,7 +38,8 @@ export const makeConnection = Effect.fnUntraced(function* (
   let isReleased = false
   let openedAt = 0
   let quickLosses = 0
-  let reminder: NodeJS.Timeout | undefined
+  /** Each reminder replaces the one before. */
+  const remind = yield* FiberHandle.makeRuntime<never>()
 
   const drop = (session: Session | undefined): void => {
     if (session === undefined || session !== current) return
@@ -45,9 +47,8 @@ export const makeConnection = Effect.fnUntraced(function* (
     const closed: Promise<void> = session.close().then(() => void closing.delete(closed))
     closing.add(closed)
     // Announcements are missed until the next connection. A server that keeps dropping it is tried ever more rarely.
-    quickLosses = performance.now() - openedAt > LONGEST_PAUSE_MILLIS ? 0 : quickLosses + 1
-    clearTimeout(reminder)
-    reminder = setTimeout(onNews, Math.min(FIRST_PAUSE_MILLIS * 2 ** quickLosses, LONGEST_PAUSE_MILLIS)).unref()
+    quickLosses = performance.now() - openedAt > RECONNECTING.longestMillis ? 0 : quickLosses + 1
+    remind(Effect.map(backOff(quickLosses, RECONNECTING), onNews))
   }
 
   const open = (): Session => {
@@ -61,9 +62,8 @@ export const makeConnection = Effect.fnUntraced(function* (
     Effect.promise(() => {
       isReleased = true
       drop(current)
-      clearTimeout(reminder)
       return Promise.all(closing)
-    })
+    }).pipe(keepingAlive)
   )
 
   const explain = ({ state }: Session, cause: unknown): SourceError =>
@@ -79,7 +79,7 @@ export const makeConnection = Effect.fnUntraced(function* (
       try: () => session.ready.then(() => session),
       catch: (cause) => explain(session, cause)
     })
-  })
+  }).pipe(keepingAlive)
 
   /** Every request only reads, so one that met a dead connection is safe to send once more. */
   const send = Effect.fnUntraced(function* (
@@ -98,7 +98,7 @@ export const makeConnection = Effect.fnUntraced(function* (
       drop(session)
       if (isLast || isTimeout(cause) || failure._tag !== "SkillUnavailable") return yield* Effect.fail(failure)
     }
-  })
+  }, keepingAlive)
 
   return {
     hasExtension: Effect.flatMap(connected, (session) => {

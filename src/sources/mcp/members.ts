@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { makeInFlight } from "../../internal/concurrency.js"
+import { coalesce, idle, makePoll } from "../../internal/concurrency.js"
 import { Rank } from "../../provider/Provider.js"
 import type { ProviderMembers } from "../../provider/providerLayer.js"
 import { type DiscoveryNotSupported, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
@@ -19,47 +19,43 @@ export const makeMembers = Effect.fnUntraced(function* (
   settings: Settings
 ): Effect.fn.Return<ProviderMembers, never, Scope.Scope> {
   const { name, pollMillis, timeoutMillis } = settings
-  const changes = yield* Queue.sliding<void>(1)
+  const poll = yield* makePoll
   const news = yield* Queue.sliding<void>(1)
-  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  let looks = 0
   let listing: Listing | undefined
   let held = new Map<string, Entry>()
   let isAnswering = false
   let isWanted = false
 
   const connection = yield* makeConnection(settings, () => Queue.unsafeOffer(news, undefined))
-  const share = makeInFlight<Listing, SourceError | DiscoveryNotSupported>(
-    yield* Effect.scope,
-    Effect.fail(new SkillUnavailable({ reason: "it has been released" }))
-  )
 
   // A change is announced whoever finds it, since the listings of other cwds are stale too.
   const relist = Effect.gen(function* () {
     isWanted = true
+    yield* poll.start
     const next = yield* fetchListing(settings, connection, listing)
-    if (listing !== undefined && !isSameListing(listing, next)) yield* changes.offer()
+    if (listing !== undefined && !isSameListing(listing, next)) yield* poll.announce
     listing = next
     held = new Map(next.entries)
     isAnswering = true
     return next
   })
-  // Each look has a key of its own, so it never joins a listing that began before the news came.
-  const list = Effect.suspend(() => share(String(looks), oneAtATime(relist)))
+  const list = coalesce<Listing, SourceError | DiscoveryNotSupported>(() => relist, {
+    scope: yield* Effect.scope,
+    whenClosed: Effect.fail(new SkillUnavailable({ reason: "it has been released" }))
+  })
 
   // An outage is announced once. The service then asks by itself until it is over.
   const look = Effect.suspend(() => {
     if (!isWanted) return Effect.void
-    looks++
     return Effect.catchAll(list, () => {
       const isNews = isAnswering
       isAnswering = false
       isWanted = false
-      return isNews ? changes.offer() : Effect.void
+      return isNews ? poll.announce : Effect.void
     })
   })
   const watch = (millis: number): Effect.Effect<never> =>
-    Effect.forever(Effect.all([Effect.timeoutOption(news.take, millis), look, Effect.sleep(REST_MILLIS)]))
+    poll.run({ millis: Effect.succeed(millis), wake: news.take, look: Effect.zipRight(look, idle(REST_MILLIS)) })
 
   return {
     name,
@@ -80,7 +76,6 @@ export const makeMembers = Effect.fnUntraced(function* (
         diagnostics,
         searched: [sourceOf(settings)]
       })),
-    changes:
-      pollMillis === undefined ? undefined : Stream.merge(Stream.fromQueue(changes), Stream.execute(watch(pollMillis)))
+    changes: pollMillis === undefined ? undefined : Stream.merge(poll.changes, Stream.execute(watch(pollMillis)))
   }
 })

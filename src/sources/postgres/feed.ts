@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
+import { constVoid } from "effect/Function"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { idle, makePoll } from "../../internal/concurrency.js"
 import { checkFormat } from "./format.js"
 import type { Pool } from "./pool.js"
 
@@ -31,8 +33,11 @@ interface Follower {
 
 const POLL_TIMEOUT = "10 seconds"
 /** `listen` does not say when it has begun, so one poll after this long finds what came just before. */
-const LISTEN_SETTLES = "300 millis"
-const RELISTEN_PAUSE = "200 millis"
+const LISTEN_SETTLES_MILLIS = 300
+const RELISTEN_PAUSE_MILLIS = 200
+
+/** `Effect.never` holds a timer, which would keep the process alive. */
+const never = Effect.async<never>(constVoid)
 
 /** One listening connection and one poll, for all namespaces. Neither starts until a provider has been used. */
 export const makeFeed = Effect.fnUntraced(function* (
@@ -40,7 +45,7 @@ export const makeFeed = Effect.fnUntraced(function* (
   { listen, pollMillis }: { readonly listen: boolean; readonly pollMillis: number }
 ): Effect.fn.Return<Subscribe, never, Scope.Scope> {
   const followers = new Map<string, Set<Follower>>()
-  const inUse = yield* Effect.makeLatch()
+  const polling = yield* makePoll
   const relisten = yield* Effect.makeLatch()
   let isListening = false
 
@@ -84,9 +89,9 @@ export const makeFeed = Effect.fnUntraced(function* (
   })
 
   // A dropped listener is silent. The sign of it is news that only the poll brought.
-  const keepPolling = Effect.gen(function* () {
-    yield* Effect.sleep(pollMillis)
-    if ((yield* poll) || !isListening) yield* relisten.open
+  const keepPolling = polling.run({
+    millis: Effect.succeed(pollMillis),
+    look: Effect.flatMap(poll, (wasNews) => (wasNews || !isListening ? relisten.open : Effect.void))
   })
 
   const hear = (payload: string): void => {
@@ -94,10 +99,13 @@ export const makeFeed = Effect.fnUntraced(function* (
     for (const follower of followers.get(payload.slice(space + 1)) ?? []) announce(follower, payload.slice(0, space))
   }
 
-  const keepListening = Effect.gen(function* () {
+  const listenOnce = Effect.gen(function* () {
     yield* relisten.close
     isListening = true
-    const listening = pool.use((sql) => Stream.runForEach(sql.listen(CHANNEL), (each) => Effect.sync(() => hear(each))))
+    // Outside `use`, which keeps the process alive for as long as it runs.
+    const listening = Effect.flatMap(pool.use(Effect.succeed), (sql) =>
+      Stream.runForEach(sql.listen(CHANNEL), (each) => Effect.sync(() => hear(each)))
+    )
     yield* Effect.raceFirst(
       // Disconnected, since letting go of a dead connection can hang.
       Effect.disconnect(Effect.exit(listening)).pipe(
@@ -106,21 +114,20 @@ export const makeFeed = Effect.fnUntraced(function* (
             isListening = false
           })
         ),
-        Effect.zipRight(Effect.never)
+        Effect.zipRight(never)
       ),
       // News to this poll may also mean a listener that was dropped at once, and no later poll would see that sign.
-      Effect.sleep(LISTEN_SETTLES).pipe(
+      idle(LISTEN_SETTLES_MILLIS).pipe(
         Effect.zipRight(poll),
         Effect.flatMap((wasNews) => (wasNews ? Effect.void : relisten.await))
       )
     )
-    yield* Effect.sleep(RELISTEN_PAUSE)
+    yield* idle(RELISTEN_PAUSE_MILLIS)
   })
+  const keepListening = Effect.zipRight(polling.started, Effect.forever(listenOnce))
 
   for (const loop of listen ? [keepPolling, keepListening] : [keepPolling]) {
-    yield* inUse
-      .whenOpen(Effect.forever(loop))
-      .pipe(Effect.withTracerEnabled(false), Effect.interruptible, Effect.forkScoped)
+    yield* loop.pipe(Effect.withTracerEnabled(false), Effect.interruptible, Effect.forkScoped)
   }
 
   return Effect.fnUntraced(function* (namespace) {
@@ -140,7 +147,7 @@ export const makeFeed = Effect.fnUntraced(function* (
           // A release that one cwd came upon is news to the others.
           if (follower.release === undefined || release === UNREACHABLE) follower.release = release
           else announce(follower, release)
-          return inUse.open
+          return polling.start
         }),
       nudge: Effect.asVoid(Queue.offer(follower.queue, undefined))
     }

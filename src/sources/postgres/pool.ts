@@ -3,6 +3,7 @@ import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as PgClient from "@effect/sql-pg/PgClient"
 import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
@@ -11,7 +12,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
-import { makeInFlight } from "../../internal/concurrency.js"
+import { keepingAlive, makeInFlight } from "../../internal/concurrency.js"
 import { addressOf } from "../../system/postgresUrl.js"
 import { DatabaseError, fromDriver } from "./errors.js"
 
@@ -20,7 +21,7 @@ export type Sql = PgClient.PgClient
 export interface Pool {
   /** The URL without its credentials. */
   readonly address: string
-  /** Runs statements, connecting first if need be. */
+  /** Runs statements, connecting first if need be. Only meanwhile does the pool keep the process alive. */
   readonly use: <A, E>(
     work: (sql: Sql) => Effect.Effect<A, E | SqlError>
   ) => Effect.Effect<A, Exclude<E, SqlError> | DatabaseError>
@@ -48,17 +49,24 @@ export const makePool = Effect.fnUntraced(function* (
   const writers = yield* Effect.makeSemaphore(1)
   const sockets = new Set<Socket>()
   const newSocket = (): Socket => {
-    const socket = new Socket().setKeepAlive(true, KEEP_ALIVE_MILLIS)
+    const socket = new Socket().setKeepAlive(true, KEEP_ALIVE_MILLIS).unref()
     sockets.add(socket)
     return socket.once("close", () => sockets.delete(socket))
   }
   const cutAll = Effect.sync(() => {
     for (const socket of sockets) socket.destroy()
   })
+  // The driver references a socket each time that it lends it out.
+  const unreferenceAll = Effect.sync(() => {
+    for (const socket of sockets) socket.unref()
+  })
   const layer = PgClient.layer({
     url,
     maxConnections,
     connectTimeout: "10 seconds",
+    // The driver's timer for idle connections would keep the process alive. That for their age does not.
+    idleTimeout: Duration.zero,
+    connectionTTL: "1 minute",
     applicationName: "effect-skills",
     stream: newSocket
   })
@@ -85,7 +93,9 @@ export const makePool = Effect.fnUntraced(function* (
         Effect.mapError((failure) =>
           isSqlError(failure) ? fromDriver(address, failure.cause) : (failure as Exclude<E, SqlError> | DatabaseError)
         ),
-        outsideTransaction
+        outsideTransaction,
+        Effect.ensuring(unreferenceAll),
+        keepingAlive
       )
   }
 })

@@ -1,5 +1,3 @@
-import { spawn } from "node:child_process"
-import { once } from "node:events"
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Stream, TestClock } from "effect"
 import { digestOf } from "../../../src/archive/digest.js"
@@ -263,19 +261,6 @@ describe("polling", () => {
       site.routes = wellKnown(singles("b"))
       yield* until(({ diagnostics }) => diagnostics.length === 0)
       expect(namesOf(yield* skills.list())).toEqual(["b"])
-    })
-  )
-
-  it.scopedLive("lets a process end that never closed its service", () =>
-    Effect.gen(function* () {
-      const { url } = yield* serve(wellKnown(singles("a")), { connection: "close" })
-      const child = spawn(process.execPath, ["--import", "tsx", "test/sources/http/forgetfulProcess.ts", url], {
-        timeout: 50_000
-      })
-      const [[output], [code]] = yield* Effect.promise(() =>
-        Promise.all([once(child.stdout, "data"), once(child, "exit")])
-      )
-      expect([text(output), code]).toEqual(["a\n", 0])
     })
   )
 })

@@ -62,6 +62,8 @@ export const scriptedServer = Effect.fnUntraced(function* (...skills) {
   const state = {
     skills,
     calls: [],
+    /** Once this is a list, each GET gets a stream that stays open. */
+    streams: undefined,
     capabilities: { resources: {}, extensions: { "io.modelcontextprotocol/skills": {} } },
     list: (_params) => ({ skills: state.skills.map(({ entry }) => entry) }),
     intercept: (_request, _response, _message) => false
@@ -78,6 +80,10 @@ export const scriptedServer = Effect.fnUntraced(function* (...skills) {
       state.skills.flatMap(({ texts }) => (uri in texts ? [{ contents: [{ uri, text: texts[uri] }] }] : [])).at(0)
   }
   const { url } = yield* listen(async (request, response) => {
+    if (request.method === "GET" && state.streams) {
+      state.streams.push(response)
+      return response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders()
+    }
     if (request.method !== "POST") return response.writeHead(405).end()
     const message = JSON.parse(Buffer.concat(await request.toArray()).toString())
     const { id, method, params } = message

@@ -1,4 +1,5 @@
 // Serves one skill whose body tells of this process, and which SIGUSR2 changes. With "old", it speaks only as in 2025.
+// With "stubborn", it outlives its input.
 import { McpServer } from "@modelcontextprotocol/server"
 import { SkillsExtension, skillEntry } from "@modelcontextprotocol/server/ext/skills"
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio"
@@ -21,5 +22,6 @@ const make = () => {
 }
 
 console.error("more than a pipe holds ".repeat(20_000))
+if (process.argv[2] === "stubborn") setTimeout(() => process.exit(), 120_000)
 if (process.argv[2] === "old") await make().connect(new StdioServerTransport())
 else serveStdio(make)

@@ -5,6 +5,7 @@ import { Options } from "../../../src/sources/postgres/options.js"
 import { decodeOptionsSync } from "../../../src/system/decodeOptions.js"
 import { hasPostgres } from "../../support/postgres.js"
 import { conformanceTests } from "./conformance.js"
+import { exitTests } from "./exit.js"
 import { providerTests } from "./provider.js"
 import { publishingTests } from "./publishing.js"
 import { useServer } from "./server.js"
@@ -14,6 +15,7 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
   const server = useServer()
   describe("publishing", () => publishingTests(server))
   describe("the provider", () => providerTests(server))
+  describe("a process that never closes its pool", () => exitTests(server))
   conformanceTests(server)
 })
 
