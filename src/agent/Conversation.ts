@@ -7,7 +7,6 @@ import { makeAccess, type ToolOptions } from "./Access.js"
 import type { AgentTool } from "./AgentTool.js"
 import type { CatalogOptions, RenderedCatalog } from "./catalog.js"
 import { coreTools } from "./coreTools.js"
-import { digestOf } from "./digest.js"
 import { loadsIn, type PastMessage } from "./history.js"
 import { invocationsIn } from "./invocations.js"
 import { makeLedger } from "./ledger.js"
@@ -16,7 +15,7 @@ import { note, shorten, wrap } from "./markup.js"
 import { agentRules } from "./options.js"
 import { errorResult, fitForModel, type ToolResult } from "./result.js"
 import { toolsOfSkill } from "./skillTools.js"
-import { ConversationState } from "./state.js"
+import { ConversationState, fingerprintOf } from "./state.js"
 import { currentCatalog } from "./toolbox.js"
 
 /** What a model gets in a conversation. A filter binds the tools as well as the catalog. */
@@ -135,7 +134,7 @@ export const openConversation = (
   })
 
   const catalog = Effect.tap(currentCatalog(skills, options), ({ text }) => {
-    shown = digestOf(text)
+    shown = fingerprintOf(text)
   })
 
   return {
@@ -144,7 +143,7 @@ export const openConversation = (
     recover,
     invoke: (message) => Effect.map(invoked(message), record),
     catalogUpdate: Effect.gen(function* () {
-      const before = shown ?? digestOf("")
+      const before = shown ?? fingerprintOf("")
       const { text } = yield* catalog
       if (shown === before) return undefined
       return wrap(

@@ -1,9 +1,11 @@
+import { frozenCopy } from "../internal/frozen.js"
 import { compareText, lookupKey } from "../skill/names.js"
-import { checkValues, texts } from "../skill/optionRules.js"
+import { checkValues, refuseSlips, texts } from "../skill/optionRules.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { type Format, formats, summaryOf } from "./catalogFormats.js"
 import { matcher, type SkillFilter } from "./filter.js"
 import { count } from "./markup.js"
+import { agentRules } from "./options.js"
 import { perListing } from "./perListing.js"
 
 /** How a catalog is written, and which skills are in it. */
@@ -144,10 +146,11 @@ export const renderCatalog = (
   skills: ReadonlyArray<SkillDescriptor>,
   options: CatalogOptions & { readonly complete?: boolean | undefined } = {}
 ): RenderedCatalog => {
+  refuseSlips("The catalog", options, [...Object.keys(agentRules), "complete"])
   const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
   if (!(budget >= 0)) throw new RangeError(`The budget must be a number of characters, 0 or more, and not ${budget}.`)
   if (!Object.hasOwn(formats, format))
     throw new RangeError(`The format must be "xml" or "markdown", and not "${format}".`)
   const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
-  return remembered(skills, variant, () => render(skills, options, budget, complete))
+  return remembered(skills, variant, () => frozenCopy(render(skills, options, budget, complete)))
 }

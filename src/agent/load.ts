@@ -1,16 +1,15 @@
 import * as Effect from "effect/Effect"
 import { lookupKey } from "../skill/names.js"
-import type { Identity } from "../skill/Skill.js"
-import { type Invoker, permittedTools, type SkillDefinition } from "../skill/Skill.js"
+import { type Identity, type Invoker, permittedTools, type SkillDefinition } from "../skill/Skill.js"
 import { SkillNotFound } from "../skill/SkillError.js"
 import { qualifiedToolName } from "../skill/Tool.js"
 import type { Access } from "./Access.js"
-import { digestOf } from "./digest.js"
 import { foldedRows } from "./fileList.js"
 import { contained, count, field, note, oneLine, shorten, wrap } from "./markup.js"
 import { pageOf } from "./pages.js"
 import { WrongCall } from "./result.js"
 import { findSection, type Section, sectionsOf } from "./sections.js"
+import { fingerprintOf } from "./state.js"
 import { folderOf, substitute } from "./substitute.js"
 
 /** A skill that a conversation has loaded. */
@@ -109,7 +108,7 @@ export const loadSkill = Effect.fnUntraced(function* (
   const isOpening = section === undefined && (request.page ?? 1) === 1
   const sections = isOpening && page.label !== undefined ? sectionsOf(body) : []
   const tools = toolsOf(skill, request)
-  const digest = isOpening ? digestOf([body, ...tools].join("\n")) : undefined
+  const digest = isOpening ? fingerprintOf([body, ...tools].join("\n")) : undefined
   const header = {
     name,
     provider: skill.provider,

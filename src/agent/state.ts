@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { hexDigestOf } from "../internal/digest.js"
 
 /** What a conversation remembers, as JSON. It holds no text of a skill, and grants nothing that the gate refuses. */
 export const ConversationState = Schema.Struct({
@@ -17,3 +18,6 @@ export const ConversationState = Schema.Struct({
   catalog: Schema.optional(Schema.String)
 })
 export type ConversationState = typeof ConversationState.Type
+
+/** Tells whether a text has changed since a model was given it. Half of SHA-256, since the model pays for each digit. */
+export const fingerprintOf = (text: string): string => hexDigestOf(text).slice(0, 32)

@@ -4,6 +4,7 @@ import type * as Layer from "effect/Layer"
 import type { ToolRequirements } from "../skill/CodeSkill.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
+import { refuseSlips } from "../skill/optionRules.js"
 import { forEachInSlices } from "../skill/slices.js"
 import type { AnyTool } from "../skill/Tool.js"
 import { type MemorySkill, storeSkill } from "./memorySkill.js"
@@ -27,6 +28,8 @@ export interface Options {
   readonly limits?: Partial<Limits> | undefined
 }
 
+const OPTION_KEYS = ["name", "rank", "discovery", "names", "resourceListing", "text", "limits"]
+
 /**
  * A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic.
  * The Layer requires what the skills' tools require.
@@ -37,6 +40,7 @@ export const layer = <S extends MemorySkill<AnyTool> = never>(
 ): Layer.Layer<SkillProvider, never, ToolRequirements<S>> =>
   providerLayer(
     Effect.gen(function* () {
+      refuseSlips("MemoryProvider", options, OPTION_KEYS)
       const store = makeMemoryStore()
       const services = yield* Effect.context<never>()
       const limits = resolveLimits(options.limits)

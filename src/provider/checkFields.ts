@@ -1,5 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import { NAME_RULE, validName } from "../skill/names.js"
+import { isSlipFor } from "../skill/optionRules.js"
 import { problemWithTools } from "./checkTools.js"
 
 // Plain checks and not a Schema: this runs once for each of up to 100,000 candidates.
@@ -42,6 +43,10 @@ const optionalFields = new Map<string, Rule>([
   ["rank", [Number.isFinite, "a number"]]
 ])
 
+/** Misspelt and ignored, each of these would leave a skill open. */
+const RESTRICTING_KEYS = ["category", "modelInvocable", "userInvocable"]
+const OTHER_KEYS = new Set(["name", "description", "locator", "body"])
+
 /** What is wrong with a candidate (which needs a `locator`) or a skill (which needs a `body`), if anything. */
 export const problemWithFields = (value: unknown, required: "locator" | "body"): string | undefined => {
   if (!Predicate.isRecord(value)) return "it is not an object"
@@ -52,6 +57,9 @@ export const problemWithFields = (value: unknown, required: "locator" | "body"):
   for (const key in value) {
     const rule = value[key] === undefined ? undefined : optionalFields.get(key)
     if (rule !== undefined && !rule[0](value[key])) return `its ${key} must be ${rule[1]}`
+    if (rule !== undefined || value[key] === undefined || OTHER_KEYS.has(key)) continue
+    const meant = RESTRICTING_KEYS.find((real) => value[real] === undefined && isSlipFor(key, real))
+    if (meant !== undefined) return `it has "${key}", which would be ignored. Write "${meant}"`
   }
   return value.tools === undefined ? undefined : problemWithTools(value, value.name)
 }

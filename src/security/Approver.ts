@@ -4,6 +4,7 @@ import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { CallContext } from "../skill/CallContext.js"
+import { refuseSlips } from "../skill/optionRules.js"
 import { type ApprovalRequest, actionOf } from "../skill/ToolError.js"
 
 /** Only `true` is a yes. `"pending"` ends the call with a request that can be granted later. */
@@ -15,6 +16,9 @@ export interface ApproverOptions {
   /** How long a pending request, and its grant, stay good. An hour by default. */
   readonly expiresAfter?: Duration.DurationInput | undefined
 }
+
+export const checkApproverOptions = (options: ApproverOptions | undefined): void =>
+  refuseSlips("An approver", options, ["timeout", "expiresAfter"])
 
 export interface Approves extends ApproverOptions {
   readonly ask: (request: ApprovalRequest, context: CallContext) => Effect.Effect<Answer, unknown>
@@ -44,6 +48,7 @@ export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Ap
     ) => Answer | PromiseLike<Answer> | Effect.Effect<Answer, unknown>,
     options: ApproverOptions = {}
   ): Layer.Layer<Approver> {
+    checkApproverOptions(options)
     return Layer.succeed(Approver, {
       ...options,
       ask: (request, context) => {
@@ -55,6 +60,7 @@ export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Ap
 
   /** Asks at the terminal, one request at a time. Anything but `y` or `yes` is a no. */
   static layerTerminal(options: ApproverOptions = {}): Layer.Layer<Approver, never, Terminal> {
+    checkApproverOptions(options)
     return Layer.effect(
       Approver,
       Effect.zipWith(

@@ -58,7 +58,8 @@ const assemble = Effect.fnUntraced(function* (
     }
     const winner = best.descriptor
     const { provider, source, path } = winner
-    shadowed.push({ ...descriptor, shadowedBy: path === undefined ? { provider, source } : { provider, source, path } })
+    const shadowedBy = Object.freeze(path === undefined ? { provider, source } : { provider, source, path })
+    shadowed.push(Object.freeze({ ...descriptor, shadowedBy }))
     const message = `"${descriptor.name}" from provider "${descriptor.provider}" is shadowed by ${whereIs(winner)}. Rename one to use both.`
     diagnostics.push(warning("shadowed", message, { path: descriptor.path }))
   })

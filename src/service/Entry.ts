@@ -1,3 +1,4 @@
+import { frozenCopy } from "../internal/frozen.js"
 import { type Candidate, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
 import { claimsRaw } from "../skill/file/access.js"
@@ -75,14 +76,15 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
     withheld: category === "raw" && load !== "SAFE" && load !== "REQUIRES_HITL",
     provider: provider.name,
     source: skill.source ?? provider.name,
-    tools: skill.tools?.map((tool) => summarize(skill, category, tool)) ?? noTools,
-    metadata: skill.metadata ?? noKeys,
-    frontmatter: skill.frontmatter ?? noKeys
+    tools: frozenCopy(skill.tools?.map((tool) => summarize(skill, category, tool))) ?? noTools,
+    metadata: frozenCopy(skill.metadata) ?? noKeys,
+    frontmatter: frozenCopy(skill.frontmatter) ?? noKeys
   }
   const writable: Record<string, unknown> = descriptor
-  for (const key of optionalKeys) if (skill[key] !== undefined) writable[key] = skill[key]
+  for (const key of optionalKeys) if (skill[key] !== undefined) writable[key] = frozenCopy(skill[key])
   if (load !== undefined) writable.load = load
-  return descriptor
+  // Every caller and every tenant gets this very object.
+  return Object.freeze(descriptor)
 }
 
 export const toEntry = (candidate: Candidate, provider: Registration): Entry => {

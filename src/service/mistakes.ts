@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isSecurityLevel } from "../security/Policy.js"
-import { checkValues, type Rule, texts } from "../skill/optionRules.js"
+import { checkValues, type Rule, refuseSlips, texts } from "../skill/optionRules.js"
 import { SkillCategory } from "../skill/Skill.js"
 
 // What the types forbid and plain JavaScript allows. Each is the host's bug, so it is a TypeError and not a failure.
@@ -74,9 +74,16 @@ export const checkMembers = (members: { readonly name: unknown }): void => {
   check("A provider's", members, memberRules)
 }
 
-export const checkServiceOptions = (options: unknown): void => check("The service's", options, serviceRules)
+export const checkServiceOptions = (options: unknown): void => {
+  refuseSlips("The service", options, [...Object.keys(serviceRules), "limits"])
+  check("The service's", options, serviceRules)
+}
+
+/** With those of a search and of a call to a tool. */
+const LOOKUP_KEYS = [...Object.keys(lookupRules), "limit", "category", "filter", "shown", "files", "signal"]
 
 export const checkLookup = (lookup: unknown): void => {
   if (lookup === null || Predicate.isString(lookup)) throw new TypeError("A lookup must be an object, such as { cwd }.")
+  refuseSlips("A lookup", lookup, LOOKUP_KEYS)
   check("The", lookup, lookupRules)
 }

@@ -1,3 +1,5 @@
+import { refuseSlips } from "./optionRules.js"
+
 /** Bounds on what a source may hand over. Each refusal names the limit that it met. */
 export interface Limits {
   /** Bytes in one `SKILL.md`. */
@@ -36,6 +38,7 @@ export const defaultLimits: Limits = {
 }
 
 export const resolveLimits = (overrides: Partial<Limits> = {}): Limits => {
+  refuseSlips("limits", overrides, Object.keys(defaultLimits))
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined)
   // Nothing is greater than "1MB" or NaN, so either would switch its limit off.
   for (const [key, value] of given)

@@ -1,3 +1,5 @@
+import { normalize } from "../internal/text.js"
+
 export const MAX_NAME_LENGTH = 64
 
 const asciiName = /^[a-z0-9]+(?:-[a-z0-9]+)*$/
@@ -12,12 +14,12 @@ export const isAsciiName = (name: string): boolean => name.length <= MAX_NAME_LE
 export const validName = (text: string): string | undefined => {
   if (isAsciiName(text)) return text
   if (text.length > 8 * MAX_NAME_LENGTH) return undefined
-  const name = text.trim().normalize("NFKC")
+  const name = normalize(text.trim(), "NFKC")
   return unicodeName.test(name) && name === name.toLowerCase() && [...name].length <= MAX_NAME_LENGTH ? name : undefined
 }
 
 /** The form in which a requested name is looked up. */
-export const lookupKey = (text: string): string => text.trim().normalize("NFKC").toLowerCase()
+export const lookupKey = (text: string): string => normalize(text.trim(), "NFKC").toLowerCase()
 
 /** The nearest valid name to a title, if it has any letter or digit. */
 export const slug = (title: string): string | undefined => {

@@ -1,7 +1,7 @@
 import { compareText, lookupKey, MAX_NAME_LENGTH } from "./names.js"
 
 /** Edits between two texts, a swap of neighbours counting as one; `bound + 1` as soon as it is known to be more. */
-const editDistance = (left: string, right: string, bound: number): number => {
+export const editDistance = (left: string, right: string, bound: number): number => {
   if (Math.abs(left.length - right.length) > bound) return bound + 1
   let older: Array<number> = []
   let previous = Array.from({ length: right.length + 1 }, (_, column) => column)

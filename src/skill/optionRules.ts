@@ -1,5 +1,5 @@
 import * as Predicate from "effect/Predicate"
-import { nearNames } from "./nearNames.js"
+import { editDistance, nearNames } from "./nearNames.js"
 
 // Plain JavaScript lets a host misspell an option. Ignored, a misspelt filter would show a model every skill.
 
@@ -23,6 +23,22 @@ export const checkValues = (
   for (const [key, [holds, expected]] of Object.entries(rules))
     if (Predicate.hasProperty(options, key) && options[key] !== undefined && !holds(options[key]))
       throw new TypeError(`${subject(key)} must be ${expected}.`)
+}
+
+const squash = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "")
+
+/** Whether a key is a real one mistyped: in another case, or with one letter added, dropped, changed or swapped. */
+export const isSlipFor = (key: string, real: string): boolean =>
+  key !== real && key.length <= 2 * real.length && editDistance(squash(key), squash(real), 1) <= 1
+
+/** Refuses a key that is one slip from a real one which is absent. Any other extra key is the host's own business. */
+export const refuseSlips = (owner: string, options: unknown, keys: ReadonlyArray<string>): void => {
+  if (!Predicate.isRecord(options)) return
+  for (const key in options) {
+    if (options[key] === undefined || keys.includes(key)) continue
+    const meant = keys.find((real) => options[real] === undefined && isSlipFor(key, real))
+    if (meant !== undefined) throw new TypeError(`${owner} has no option "${key}". Did you mean "${meant}"?`)
+  }
 }
 
 /** Checks all that was given to the function `owner`. */

@@ -1,4 +1,5 @@
 import * as Either from "effect/Either"
+import { normalize } from "../internal/text.js"
 import { InvalidResourcePath } from "./SkillError.js"
 
 export const SKILL_FILE = "SKILL.md"
@@ -37,7 +38,7 @@ export const normalizeResourcePath = (path: string): Either.Either<string, Inval
   return Either.right(isSkillFileName(normal) ? SKILL_FILE : normal)
 }
 
-const fold = (path: string): string => path.normalize("NFC").toLowerCase()
+const fold = (path: string): string => normalize(path, "NFC").toLowerCase()
 
 /** The exact path, or else the only one that differs from it in letter case or Unicode composition. */
 export const matchPath = (wanted: string, paths: ReadonlyArray<string>): string | undefined => {

@@ -11,9 +11,11 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { makeAccess } from "../../agent/Access.js"
 import { renderCatalog } from "../../agent/catalog.js"
+import { agentRules } from "../../agent/options.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Skills } from "../../service/Skills.js"
+import { refuseSlips } from "../../skill/optionRules.js"
 import { type Person, withApproval } from "./approval.js"
 import { toProtocolError } from "./errors.js"
 import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
@@ -50,8 +52,11 @@ const showsForms = (capabilities: unknown): boolean =>
   Predicate.isRecord(capabilities.elicitation) &&
   (capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined)
 
+const SERVER_KEYS = ["info", "maxRequestBytes", "allowedHosts", "authenticate", "port", "host"]
+
 /** Throws for a wrong option at start-up, and not at the first request. */
 export const checkOptions = (skills: Skills, options: ServerOptions): void => {
+  refuseSlips("The MCP server", options, [...Object.keys(agentRules), ...SERVER_KEYS])
   makeAccess(skills, options)
   renderCatalog([], options)
 }

@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
-import { type Answer, Approver, type ApproverOptions } from "../../security/Approver.js"
+import { type Answer, Approver, type ApproverOptions, checkApproverOptions } from "../../security/Approver.js"
 import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 
@@ -29,6 +29,7 @@ export const securityContext = (
   { approve, approval, approvalStore: store, audit }: SecurityOptions,
   parent: Context.Context<ApprovalStore> | undefined
 ): Context.Context<ApprovalStore> => {
+  checkApproverOptions(approval)
   let context = parent ?? Context.make(ApprovalStore, makeMemoryApprovalStore())
   if (store) {
     context = Context.add(context, ApprovalStore, {

@@ -5,6 +5,7 @@ import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { isAsciiName } from "../../skill/names.js"
+import { refuseSlips } from "../../skill/optionRules.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
 import { makeArtifact } from "./artifact.js"
@@ -44,8 +45,10 @@ export const build: (
   options: BuildOptions
 ) => Effect.Effect<BuiltSite, BuildRefused | SiteWriteFailed> = Effect.fn("build")(function* (
   skills: Skills,
-  { out, cwd, limits, onProgress }: BuildOptions
+  options: BuildOptions
 ) {
+  refuseSlips("build", options, ["out", "cwd", "limits", "onProgress"])
+  const { out, cwd, limits, onProgress } = options
   const snapshot = yield* skills.snapshot({ cwd })
   const wanted = snapshot.skills.filter(({ tools }) => tools.length === 0)
   const obstacles = [

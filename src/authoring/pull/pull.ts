@@ -5,6 +5,7 @@ import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
+import { refuseSlips } from "../../skill/optionRules.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
 import { onDisk } from "../../system/writeSkillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
@@ -106,7 +107,9 @@ const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effe
  */
 export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulled, PullError> = Effect.fn(
   "Authoring.pull"
-)(function* (skills: Skills, { names, force = false, cwd, onProgress, ...options }: PullOptions) {
+)(function* (skills: Skills, options: PullOptions) {
+  refuseSlips("pull", options, ["names", "out", "force", "cwd", "limits", "onProgress"])
+  const { names, force = false, cwd, onProgress } = options
   const [out, limits] = [resolve(options.out), resolveLimits(options.limits)]
   const snapshot = yield* skills.snapshot({ cwd })
   const wanted = [...(yield* names === "all" ? everyName(snapshot) : checkNames(skills, names, cwd))]

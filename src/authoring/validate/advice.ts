@@ -1,5 +1,8 @@
+import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
+import { isFlag, knownKey } from "../../skill/file/keys.js"
 import { nearNames } from "../../skill/nearNames.js"
+import type { SkillFields } from "../../skill/Skill.js"
 import type { SkillSource } from "../disk.js"
 import type { KeyLine } from "../keyLines.js"
 
@@ -89,3 +92,35 @@ export const invisibleAdvice = ({ path, text }: SkillSource): Array<Diagnostic> 
       : `There are ${figure(count)} invisible characters, which a reader cannot see. The first is ${where}. Remove them.`
   return [warning("invisible-characters", message, { path, line: countLines(before) })]
 }
+
+/** The findings that have an author rewrite lines of the frontmatter. */
+const REWRITES = new Set(["yaml-repaired", "value-misread", "flag-unreadable", "spec-value-invalid"])
+
+/**
+ * The loader finds a restriction even inside broken YAML, where quoting a value or dropping a repeated key would lose
+ * it. So advice to rewrite a restricted skill's frontmatter says what must survive.
+ */
+export const keepingRestrictions = (fields: SkillFields | undefined, advice: Diagnostic): Diagnostic => {
+  const kept = [
+    fields?.modelInvocable === false && '"disable-model-invocation: true" at the margin',
+    fields?.userInvocable === false && '"user-invocable: false" at the margin',
+    fields?.category === "raw" && '"category: raw" indented under "metadata"'
+  ].filter(Predicate.isString)
+  return kept.length > 0 && REWRITES.has(advice.code)
+    ? { ...advice, message: `${advice.message} To keep the skill restricted, have ${kept.join(" and ")}.` }
+    : advice
+}
+
+/** A flag under `metadata` looks like a restriction, and is none. */
+export const misplacedFlagAdvice = (
+  { path, fields }: SkillSource,
+  keys: ReadonlyMap<string, KeyLine>
+): Array<Diagnostic> =>
+  Object.keys(fields?.metadata ?? {})
+    .filter((key) => isFlag(knownKey(key)) && !keys.has(key))
+    .map((key) =>
+      warning("flag-misplaced", `"${key}" has no effect under "metadata". Move it to the margin.`, {
+        path,
+        line: keys.get("metadata")?.line
+      })
+    )

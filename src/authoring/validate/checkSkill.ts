@@ -7,7 +7,14 @@ import { isSkillFileName } from "../../skill/resourcePath.js"
 import { readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { keyLines } from "../keyLines.js"
 import { survey } from "../survey.js"
-import { estimateTokens, invisibleAdvice, keyAdvice, lengthAdvice } from "./advice.js"
+import {
+  estimateTokens,
+  invisibleAdvice,
+  keepingRestrictions,
+  keyAdvice,
+  lengthAdvice,
+  misplacedFlagAdvice
+} from "./advice.js"
 import { linkAdvice } from "./linkAdvice.js"
 import { mentionAdvice } from "./mentions.js"
 import { heldStrictly, specificationErrors } from "./specification.js"
@@ -81,9 +88,11 @@ export const checkSkill = Effect.fnUntraced(function* (
     ...keyAdvice(path, keys).filter(({ line }) => !remarked.has(line)),
     ...lengthAdvice(source, keys).filter(({ code }) => !source.diagnostics.some((each) => each.code === code)),
     ...(fields ? invisibleAdvice(source) : []),
+    ...misplacedFlagAdvice(source, keys),
     ...linkAdvice(source, contents.files),
     ...mentionAdvice(source, contents.files, limits)
   ]
+  const all = strict ? [...diagnostics.map(heldStrictly), ...specificationErrors(source, keys)] : diagnostics
   const isInCatalog = fields !== undefined && fields.modelInvocable !== false && sidecar?.modelInvocable !== false
   const entry = isInCatalog ? [fields.name, fields.description, fields.whenToUse, fields.whenNotToUse].join(" ") : ""
   return {
@@ -93,6 +102,6 @@ export const checkSkill = Effect.fnUntraced(function* (
       tokens: { perTurn: estimateTokens(entry.trim()), perLoad: estimateTokens(source.body) }
     },
     digest: createHash("sha256").update(source.text).digest("hex"),
-    diagnostics: strict ? [...diagnostics.map(heldStrictly), ...specificationErrors(source, keys)] : diagnostics
+    diagnostics: all.map((each) => keepingRestrictions(fields, each))
   }
 })

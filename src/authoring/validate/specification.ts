@@ -1,6 +1,7 @@
 import { basename } from "node:path"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error, type Position } from "../../skill/Diagnostic.js"
+import { foldKey, isFlag, knownKey } from "../../skill/file/keys.js"
 import { SKILL_FILE } from "../../skill/resourcePath.js"
 import type { SkillSource } from "../disk.js"
 import type { KeyLine } from "../keyLines.js"
@@ -36,6 +37,10 @@ const BREACHES = new Set([
 export const heldStrictly = (diagnostic: Diagnostic): Diagnostic =>
   BREACHES.has(diagnostic.code) ? { ...diagnostic, severity: "error" } : diagnostic
 
+/** Whether this loader or another client narrows by this key who may use the skill, or what it may do. */
+const restricts = (key: string): boolean =>
+  isFlag(knownKey(key)) || /^(?:metadata)?(?:category|disallowedtools|paths|hooks|context|agent|)$/.test(foldKey(key))
+
 /** The breaches of the specification that the loader does not even remark on. */
 export const specificationErrors = (
   { path, bytes, fields }: SkillSource,
@@ -55,7 +60,10 @@ export const specificationErrors = (
     const at: Position = { path, line: keys.get(key)?.line }
     const [holds, rule] = OPTIONAL_KEYS.get(key) ?? []
     if (holds === undefined) {
-      found.push(error("spec-key-unknown", `The specification has no key "${key}". Move it under "metadata".`, at))
+      const cure = restricts(key)
+        ? "Leave it where it is, since it restricts nothing anywhere else. Check this skill without --strict."
+        : 'Move it under "metadata".'
+      found.push(error("spec-key-unknown", `The specification has no key "${key}". ${cure}`, at))
     } else if (!holds(value)) found.push(error("spec-value-invalid", `"${key}" must be ${rule}.`, at))
   }
   return found

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { normalize } from "../../internal/text.js"
 import type { Ask } from "./openMeteo.js"
 import { WeatherError } from "./WeatherError.js"
 
@@ -34,8 +35,7 @@ export const Where = Schema.Struct({
 })
 
 const fold = (text: string): string =>
-  text
-    .normalize("NFD")
+  normalize(text, "NFD")
     .replace(/[^\p{L}\p{N}]/gu, "")
     .toLowerCase()
 

@@ -1,4 +1,5 @@
 import * as Predicate from "effect/Predicate"
+import { normalize } from "../../internal/text.js"
 import { error, warning } from "../Diagnostic.js"
 import { NAME_RULE, slug, validName } from "../names.js"
 import type { SkillFields } from "../Skill.js"
@@ -44,7 +45,7 @@ const chooseName = (frontmatter: Frontmatter, folder: string): string | undefine
         positionOf(frontmatter, "name")
       )
     )
-  } else if (name !== folder && name !== folder.normalize("NFKC")) {
+  } else if (name !== folder && name !== normalize(folder, "NFKC")) {
     diagnostics.push(
       warning(
         "name-mismatch",

@@ -3,6 +3,7 @@ import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
+import { refuseSlips } from "../../skill/optionRules.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import type { Bundle } from "./bundle.js"
 import type { DatabaseError, PublishRefused } from "./errors.js"
@@ -88,6 +89,16 @@ const presentContents = (pool: Pool, namespace: string): Effect.Effect<Contents,
 export const publish = Effect.fn("Postgres.publish")(function* (
   options: PublishOptions = {}
 ): Effect.fn.Return<Published, PublishRefused | InvalidOptions | DatabaseError, SkillService | SkillDatabase> {
+  // A misspelt `dryRun` or `namespace` would overwrite what the host meant to leave alone.
+  refuseSlips("publish", options, [
+    "namespace",
+    "dryRun",
+    "allowEmpty",
+    "allowIncomplete",
+    "cwd",
+    "limits",
+    "onProgress"
+  ])
   const namespace = yield* checkNamespace(options.namespace)
   const { pool } = yield* SkillDatabase
   // A wrong password should not cost a whole reading of the source first.

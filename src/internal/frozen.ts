@@ -1,0 +1,40 @@
+/**
+ * Data that many callers share, frozen so that none can change it for the others.
+ * @module
+ */
+
+const isPlain = (value: unknown): value is object => {
+  if (typeof value !== "object" || value === null) return false
+  const prototype = Object.getPrototypeOf(value)
+  return prototype === Object.prototype || prototype === Array.prototype || prototype === null
+}
+
+const isFrozenFlat = (value: object): boolean => {
+  // Every key of `for … in` is a key of the object.
+  for (const key in value) if (isPlain(value[key as keyof object])) return false
+  return Object.isFrozen(value)
+}
+
+/**
+ * Plain objects and arrays, frozen all the way down. Whatever is not frozen yet is copied, since its owner may still
+ * mean to change it. Instances of classes are kept as they are.
+ */
+export const frozenCopy = <A>(value: A): A => {
+  if (!isPlain(value) || isFrozenFlat(value)) return value
+  // A map and not recursion, since metadata from code may be cyclic or very deep.
+  const copies = new Map<object, Record<string, unknown>>()
+  const copyOf = (original: object): object => {
+    const copy =
+      copies.get(original) ??
+      Object.setPrototypeOf(Array.isArray(original) ? [...original] : { ...original }, Object.getPrototypeOf(original))
+    copies.set(original, copy)
+    return copy
+  }
+  const top = copyOf(value)
+  for (const copy of copies.values()) {
+    for (const key of Object.keys(copy)) if (isPlain(copy[key])) copy[key] = copyOf(copy[key])
+    Object.freeze(copy)
+  }
+  // The copy has the same keys and values.
+  return top as A
+}
