@@ -50,7 +50,7 @@ it("imports only from the rows above", () => {
 
 it("keeps Node's modules out of the bottom row", () => {
   const used = files.filter((file) => rowOf(file) === 0).flatMap((file) => imports.get(file)?.packages ?? [])
-  expect(used.filter((name) => !name.startsWith("effect/"))).toEqual([])
+  expect(used.filter((name) => !/^(?:effect|@noble)\//.test(name))).toEqual([])
 })
 
 it("has no import cycle, even of types", () => {

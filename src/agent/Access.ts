@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { checkLookup } from "../service/mistakes.js"
 import type { Lookup, Skills } from "../service/Skills.js"
+import { missingSkill } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
-import { nearNames } from "../skill/nearNames.js"
-import { type Invoker, isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
-import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
+import { type Invoker, isOpenTo, qualifiedNameOf, type SkillDescriptor } from "../skill/Skill.js"
+import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 import { isFiltered, matcher, type SkillFilter } from "./filter.js"
 import { shorten } from "./markup.js"
 import { perListing } from "./perListing.js"
@@ -36,6 +36,8 @@ export interface Access {
   /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
   readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
   readonly isComplete: Effect.Effect<boolean>
+  /** Whether every provider can tell which skills it has. */
+  readonly canListAll: Effect.Effect<boolean>
 }
 
 const DEFAULT_PAGE_SIZE = 40_000
@@ -51,7 +53,7 @@ const byName = (
 ): ReadonlyMap<string, SkillDescriptor> => {
   const index = new Map(winners.map((skill) => [skill.name, skill]))
   for (const skill of winners.concat(shadowed)) {
-    const key = skill.plugin && `${lookupKey(skill.plugin)}:${skill.name}`
+    const key = qualifiedNameOf(skill)
     if (key && !index.has(key)) index.set(key, skill)
   }
   return index
@@ -86,13 +88,12 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
+    canListAll: Effect.map(skills.snapshot({ cwd }), ({ providers }) =>
+      providers.every((each) => each.supportsDiscovery)
+    ),
     admit: Effect.fnUntraced(function* (name, invoker) {
       if (!isFiltered(options) || (yield* find(name, invoker))) return
-      const skill = shorten(name, 80)
-      if (!(yield* skills.snapshot({ cwd })).complete)
-        return yield* new SkillUnavailable({ skill, reason: "a source that may have it is not answering" })
-      const known = (yield* list(invoker)).map((each) => each.name)
-      return yield* new SkillNotFound({ skill, suggestions: nearNames(skill, known) })
+      return yield* missingSkill(yield* skills.snapshot({ cwd }), shorten(name, 80), yield* list(invoker))
     })
   }
 }

@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import { SkillService } from "../service/SkillService.js"
 import type { Skills } from "../service/Skills.js"
 import { checkedLater, checkOptions, type Rules } from "../skill/optionRules.js"
+import { fitForModel } from "../skill/SkillError.js"
 import { makeAccess, type ToolOptions } from "./Access.js"
 import type { AgentTool } from "./AgentTool.js"
 import type { CatalogOptions, RenderedCatalog } from "./catalog.js"
@@ -13,7 +14,7 @@ import { makeLedger } from "./ledger.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { note, shorten, wrap } from "./markup.js"
 import { agentRules } from "./options.js"
-import { errorResult, fitForModel, type ToolResult } from "./result.js"
+import { errorResult, type ToolResult } from "./result.js"
 import { toolsOfSkill } from "./skillTools.js"
 import { ConversationState, fingerprintOf } from "./state.js"
 import { currentCatalog } from "./toolbox.js"
@@ -82,7 +83,7 @@ export const openConversation = (
   /** A load, or a note on why there is none. */
   const tryLoad = (request: LoadRequest): Effect.Effect<Load | string> =>
     Effect.catchAll(loadSkill(access, { ...request, isOffered }), (failure) =>
-      Effect.map(fitForModel(failure), ({ message }) => note(`The skill "${request.name}" was not loaded. ${message}`))
+      Effect.succeed(note(`The skill "${request.name}" was not loaded. ${fitForModel(failure).message}`))
     )
 
   const invoked = Effect.fnUntraced(function* (message: string): Effect.fn.Return<ReadonlyArray<Load | string>> {

@@ -4,7 +4,8 @@ import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { explainProblems } from "../skill/explainProblems.js"
-import { type Invoker, SkillCategory } from "../skill/Skill.js"
+import { type ReadTerms, withTerms } from "../skill/files.js"
+import { SkillCategory } from "../skill/Skill.js"
 import type { Access } from "./Access.js"
 import type { AgentTool } from "./AgentTool.js"
 import { findSkills, MAX_FOUND } from "./find.js"
@@ -14,10 +15,15 @@ import { settle, type ToolResult, textResult, WrongCall } from "./result.js"
 
 export const LOAD_SKILL = "load_skill"
 
+/** How a conversation's earlier loads bear on reading one skill. */
+export interface Standing
+  extends Pick<LoadRequest, "invoker" | "arguments" | "heldTo">,
+    Pick<ReadTerms, "otherServers"> {}
+
 /** What a conversation adds to the three tools. */
 export interface Memory {
   /** In whose name a skill is read: the user's, once they have invoked it. */
-  readonly standing: (name: string) => Effect.Effect<Pick<LoadRequest, "arguments"> & { readonly invoker: Invoker }>
+  readonly standing: (name: string) => Effect.Effect<Standing>
   /** Records a load, and gives the text for the model. */
   readonly record: (load: Load) => string
   readonly isOffered?: LoadRequest["isOffered"]
@@ -119,7 +125,9 @@ const definitions = [
     "Read a file that a skill lists or mentions, or list one of its folders. It does not run scripts.",
     Schema.Struct({ name, path: text("Relative to the skill's folder, such as references/guide.md."), page }),
     (params, access, { standing }) =>
-      Effect.flatMap(standing(params.name), ({ invoker }) => readResource(access, { ...params, invoker }))
+      Effect.flatMap(standing(params.name), ({ invoker, heldTo, otherServers }) =>
+        withTerms(readResource(access, { ...params, invoker, heldTo }), { otherServers })
+      )
   )
 ]
 

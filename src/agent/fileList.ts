@@ -1,14 +1,8 @@
 import { compareText } from "../skill/names.js"
-import { SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
 import { count, field, shorten } from "./markup.js"
 
 const MAX_ROWS = 100
 const MAX_PATH = 300
-
-const isInstalled = (folder: string): boolean => {
-  const name = folder.split("/").at(-2) ?? ""
-  return name === "venv" || SKIPPED_FOLDERS.has(name)
-}
 
 /** What stands directly in a folder. A subfolder ends in `/`, and maps to the files below it. */
 const entriesOf = (folder: string, paths: ReadonlyArray<string>): Map<string, Array<string>> => {
@@ -40,14 +34,14 @@ export const folderRows = (folder: string, paths: ReadonlyArray<string>): Array<
     )
   )
 
-/** A skill's files in at most 100 rows. The smallest folders are opened first, and installed packages never. */
+/** A skill's files in at most 100 rows. The smallest folders are opened first. */
 export const foldedRows = (paths: ReadonlyArray<string>): Array<string> => {
   const entries = entriesOf("", paths)
   const folders = [...entries]
   for (let tries = 0; tries < 4 * MAX_ROWS && entries.size <= MAX_ROWS; tries++) {
     const [folder, below] = folders.sort((left, right) => right[1].length - left[1].length).pop() ?? []
     if (folder === undefined || below === undefined) break
-    if (!folder.endsWith("/") || isInstalled(folder)) continue
+    if (!folder.endsWith("/")) continue
     const inside = entriesOf(folder, below)
     if (entries.size + inside.size - 1 > MAX_ROWS) continue
     entries.delete(folder)

@@ -16,6 +16,7 @@ export interface FindRequest {
 }
 
 export const MAX_FOUND = 50
+const CANNOT_LIST = "A source cannot list its skills, so this cannot tell whether there are others."
 const DEFAULT_HITS = 10
 const MAX_SUMMARY = 1536
 
@@ -59,7 +60,8 @@ export const findSkills = Effect.fnUntraced(function* (
     ...(found.length > end
       ? [`There are more. Repeat the call with page: ${page + 1}, or narrow it with a query.`]
       : []),
-    ...((yield* access.isComplete) ? [] : [INCOMPLETE])
+    ...((yield* access.isComplete) ? [] : [INCOMPLETE]),
+    ...((yield* access.canListAll) ? [] : [CANNOT_LIST])
   ]
   return textResult(lines.join("\n"))
 })

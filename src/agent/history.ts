@@ -34,6 +34,7 @@ export const loadsIn = (message: PastMessage): ReadonlyArray<LoadedSkill> => {
         instance: attribute("instance"),
         invoker,
         digest: attribute("digest"),
+        heldTo: attribute("held_to"),
         arguments: attribute("arguments")
       })
     opening.lastIndex = end + CLOSE.length

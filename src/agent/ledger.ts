@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isSameSkill, type SkillDescriptor } from "../skill/Skill.js"
+import { type Invoker, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import type { Access } from "./Access.js"
 import type { Memory } from "./coreTools.js"
 import { identityOf, type LoadedSkill } from "./load.js"
@@ -37,16 +37,29 @@ export const makeLedger = (access: Access): Ledger => {
     return undefined
   })
 
+  const standing: Ledger["standing"] = Effect.fnUntraced(function* (name) {
+    const now = yield* current(name)
+    const entry = loaded.get(lookupKey(name))
+    const reader = { invoker: now?.invoker ?? "model", arguments: now && entry?.arguments }
+    const held = [...loaded.values()].filter(({ heldTo }) => heldTo !== undefined)
+    if (held.length === 0) return reader
+    const find = yield* access.finder
+    const asListed = (each: string): SkillDescriptor | undefined => find(each, "model") ?? find(each, "user")
+    const wanted = asListed(name)
+    // By the skill and not by its name, since `server:name` leads to it too.
+    const same = held.find((each) => each === entry) ?? held.find((each) => wanted && asListed(each.name) === wanted)
+    if (same !== undefined) return { ...reader, heldTo: same.heldTo }
+    if (wanted === undefined || serverOf(wanted) === undefined) return reader
+    const others = held.filter(({ provider }) => provider !== identityOf(wanted).provider)
+    const labels = others.map((each) => serverOf(asListed(each.name) ?? {}) ?? each.provider)
+    return { ...reader, otherServers: [...new Set(labels)] }
+  })
   return {
     add,
     current,
     loaded: () => [...loaded.values()],
     clear: () => loaded.clear(),
-    standing: (name) =>
-      Effect.map(current(name), (now) => ({
-        invoker: now?.invoker ?? "model",
-        arguments: now && loaded.get(lookupKey(name))?.arguments
-      })),
+    standing,
     record: ({ skill, text }) => {
       const before = loaded.get(skill.name)
       const isRepeat = skill.digest !== undefined && before?.digest === skill.digest && isSameSkill(before, skill)

@@ -1,6 +1,14 @@
 import * as Effect from "effect/Effect"
+import type { Lookup, Skills } from "../service/Skills.js"
 import { lookupKey } from "../skill/names.js"
-import { type Identity, type Invoker, permittedTools, type SkillDefinition } from "../skill/Skill.js"
+import {
+  type Identity,
+  type Invoker,
+  permittedTools,
+  type SkillDefinition,
+  type SkillDescriptor,
+  serverOf
+} from "../skill/Skill.js"
 import { SkillNotFound } from "../skill/SkillError.js"
 import { qualifiedToolName } from "../skill/Tool.js"
 import type { Access } from "./Access.js"
@@ -20,6 +28,8 @@ export interface LoadedSkill {
   readonly invoker: Invoker
   /** Of the text that the model was given. Absent if it got only a section or a later page. */
   readonly digest?: string | undefined
+  /** For a skill from an MCP server, the digest of all its files. Reads are held to that version. */
+  readonly heldTo?: string | undefined
   /** What followed `/name`, where variables are filled in. */
   readonly arguments?: string | undefined
 }
@@ -37,6 +47,7 @@ export interface LoadRequest {
   readonly page?: number | undefined
   readonly arguments?: string | undefined
   readonly callId?: string | undefined
+  readonly heldTo?: string | undefined
   /** Whether the framework can offer this tool in the current run. */
   readonly isOffered?: ((tool: string) => boolean) | undefined
 }
@@ -66,8 +77,8 @@ const sectionIn = (body: string, wanted: string): Effect.Effect<Section, WrongCa
   return new WrongCall({ message: `The skill has no section "${shorten(wanted, 80)}". ${next}` })
 }
 
-const filesOf = ({ skills, lookup }: Access, { name, invoker, callId }: LoadRequest): Effect.Effect<string> =>
-  Effect.match(skills.listResources(name, lookup(invoker, callId)), {
+const filesOf = (skills: Skills, name: string, lookup: Lookup): Effect.Effect<string> =>
+  Effect.match(skills.listResources(name, lookup), {
     onSuccess: (files) =>
       files.length === 0
         ? note("This skill has no other files.")
@@ -90,6 +101,17 @@ const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest
   ]
 }
 
+/**
+ * A kind of place, an MCP server's label or a site. Any other address, such as a database's or a repository's, is the
+ * host's business. Git's are told from a site's by the commit after `#`.
+ */
+const sourceForModel = (skill: SkillDescriptor): string | undefined => {
+  const { source, provider } = skill
+  const isShown =
+    !/[:/\\@]/.test(source) || serverOf(skill) !== undefined || /^https?:\/\/(?!.*(?:[#@]|\.git\/?$))/.test(source)
+  return isShown && source !== provider ? source : undefined
+}
+
 /** Reads a skill through the gate, and writes it for a model. */
 export const loadSkill = Effect.fnUntraced(function* (
   access: Access,
@@ -97,7 +119,10 @@ export const loadSkill = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Load, Error> {
   const { invoker, callId } = request
   yield* access.admit(request.name, invoker)
-  const skill = yield* access.skills.get(request.name, access.lookup(invoker, callId))
+  const isOpening = request.section === undefined && (request.page ?? 1) === 1
+  // Loading a skill anew takes its newest version. A further part must be of the one that the model has.
+  const lookup = { ...access.lookup(invoker, callId), heldTo: isOpening ? undefined : request.heldTo }
+  const skill = yield* access.skills.get(request.name, lookup)
   if (!access.matches(skill)) return yield* new SkillNotFound({ skill: skill.name })
   // The bare name may belong to another skill, which shadows the plugin's.
   const name = request.name.includes(":") ? lookupKey(request.name) : skill.name
@@ -105,22 +130,24 @@ export const loadSkill = Effect.fnUntraced(function* (
   const body = contained(access.options.substitute ? substitute(skill, given ?? "") : skill.body)
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)
   const page = yield* pageOf(section ? body.slice(section.start, section.end) : body, access.pageSize, request.page)
-  const isOpening = section === undefined && (request.page ?? 1) === 1
   const sections = isOpening && page.label !== undefined ? sectionsOf(body) : []
   const tools = toolsOf(skill, request)
-  const digest = isOpening ? fingerprintOf([body, ...tools].join("\n")) : undefined
+  const isFirstPage = (request.page ?? 1) === 1
+  const files = isFirstPage ? [yield* filesOf(access.skills, name, { ...lookup, heldTo: skill.digest })] : []
+  const digest = isOpening ? fingerprintOf(JSON.stringify([body, files, tools, skill.digest])) : undefined
   const header = {
     name,
     provider: skill.provider,
     instance: skill.instance,
-    source: skill.source === skill.provider ? undefined : skill.source,
+    source: sourceForModel(skill),
     category: skill.category,
     folder: folderOf(skill),
     invoked_by: invoker === "user" ? invoker : undefined,
     arguments: given,
     section: section && shorten(section.title, 120),
     page: page.label,
-    digest
+    digest,
+    held_to: skill.digest
   }
   const parts = [
     page.text,
@@ -134,10 +161,10 @@ export const loadSkill = Effect.fnUntraced(function* (
           )
         ]
       : []),
-    ...((request.page ?? 1) === 1 ? [yield* filesOf(access, { ...request, name }), ...tools] : [])
+    ...(isFirstPage ? [...files, ...tools] : [])
   ]
   return {
-    skill: { name, ...identityOf(skill), invoker, digest, arguments: given },
+    skill: { name, ...identityOf(skill), invoker, digest, heldTo: skill.digest, arguments: given },
     text: wrap("skill_content", header, parts.join("\n"))
   }
 })

@@ -15,6 +15,7 @@ export interface ReadRequest {
   readonly path: string
   readonly page?: number | undefined
   readonly invoker: Invoker
+  readonly heldTo?: string | undefined
   readonly callId?: string | undefined
 }
 
@@ -55,7 +56,7 @@ const describeFile = (
 /** A path that is no file may be a folder. If it is not, the failure stands. */
 const listFolder = Effect.fnUntraced(function* (
   access: Access,
-  { name, path, page, invoker, callId }: ReadRequest,
+  { name, path, page, invoker, heldTo, callId }: ReadRequest,
   failure: ResourceNotFound | InvalidResourcePath
 ): Effect.fn.Return<ToolResult, Error> {
   if (failure._tag === "InvalidResourcePath" && failure.instead !== undefined) {
@@ -63,7 +64,10 @@ const listFolder = Effect.fnUntraced(function* (
     return yield* isReachable ? failure : new InvalidResourcePath({ skill: name, path, reason: failure.reason })
   }
   if (isAbsolutePath(path)) return yield* failure
-  const files = yield* Effect.mapError(access.skills.listResources(name, access.lookup(invoker, callId)), () => failure)
+  const files = yield* Effect.mapError(
+    access.skills.listResources(name, { ...access.lookup(invoker, callId), heldTo }),
+    () => failure
+  )
   const folder = pathSegments(path)
     .map((segment) => `${segment}/`)
     .join("")
@@ -82,7 +86,10 @@ const listFolder = Effect.fnUntraced(function* (
 export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> =>
   access.admit(request.name, request.invoker).pipe(
     Effect.zipRight(
-      access.skills.readResource(request.name, request.path, access.lookup(request.invoker, request.callId))
+      access.skills.readResource(request.name, request.path, {
+        ...access.lookup(request.invoker, request.callId),
+        heldTo: request.heldTo
+      })
     ),
     Effect.flatMap((bytes) => describeFile(access, request, bytes)),
     Effect.catchTag("ResourceNotFound", "InvalidResourcePath", (failure) => listFolder(access, request, failure))

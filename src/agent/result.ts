@@ -1,7 +1,7 @@
 import * as Cause from "effect/Cause"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { SkillUnavailable } from "../skill/SkillError.js"
+import { fitForModel } from "../skill/SkillError.js"
 import { ApprovalPending, type ApprovalRequest } from "../skill/ToolError.js"
 import { contained, shorten } from "./markup.js"
 
@@ -35,19 +35,10 @@ export const errorResult = (failure: Error): ToolResult => ({
 export const textOf = ({ content }: ToolResult): string =>
   content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
 
-/** An outage's reason is whatever a provider threw, which may hold an address or a secret. It goes to the log. */
-export const fitForModel = (failure: Error): Effect.Effect<Error> =>
-  failure instanceof SkillUnavailable
-    ? Effect.as(
-        Effect.logWarning(failure.message),
-        new SkillUnavailable({ skill: failure.skill, reason: "a source of skills is not answering" })
-      )
-    : Effect.succeed(failure)
-
 /** No failure ends a model's turn. A defect's text was not written for a model, so it goes to the log. */
 export const settle = (call: Effect.Effect<ToolResult, Error>): Effect.Effect<ToolResult> =>
   call.pipe(
-    Effect.catchAll((failure) => Effect.map(fitForModel(failure), errorResult)),
+    Effect.catchAll((failure) => Effect.succeed(errorResult(fitForModel(failure)))),
     Effect.catchAllDefect((defect) =>
       Effect.as(
         Effect.logError("A call for a model died", Cause.die(defect)),

@@ -25,7 +25,9 @@ const resultOf = (value: unknown): ToolResult => {
 /** A handler reads what its model could: nothing outside the filter, and a manual-only skill once it is invoked. */
 const filesFor = ({ skills, lookup, admit }: Access, { standing }: Memory, callId: string): SkillFiles => {
   const read = <A, E>(name: string, use: (as: Lookup) => Effect.Effect<A, E>): Effect.Effect<A, E | GetError> =>
-    Effect.flatMap(standing(name), ({ invoker }) => Effect.zipRight(admit(name, invoker), use(lookup(invoker, callId))))
+    Effect.flatMap(standing(name), ({ invoker, heldTo }) =>
+      Effect.zipRight(admit(name, invoker), use({ ...lookup(invoker, callId), heldTo }))
+    )
   return {
     get: (name) => read(name, (as) => skills.get(name, as)),
     listResources: (name) => read(name, (as) => skills.listResources(name, as)),

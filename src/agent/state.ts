@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { hexDigestOf } from "../internal/digest.js"
+import { sha256 } from "../internal/digest.js"
 
 /** What a conversation remembers, as JSON. It holds no text of a skill, and grants nothing that the gate refuses. */
 export const ConversationState = Schema.Struct({
@@ -11,6 +11,7 @@ export const ConversationState = Schema.Struct({
       instance: Schema.optional(Schema.String),
       invoker: Schema.Literal("model", "user"),
       digest: Schema.optional(Schema.String),
+      heldTo: Schema.optional(Schema.String),
       arguments: Schema.optional(Schema.String)
     })
   ),
@@ -20,4 +21,4 @@ export const ConversationState = Schema.Struct({
 export type ConversationState = typeof ConversationState.Type
 
 /** Tells whether a text has changed since a model was given it. Half of SHA-256, since the model pays for each digit. */
-export const fingerprintOf = (text: string): string => hexDigestOf(text).slice(0, 32)
+export const fingerprintOf = (text: string): string => sha256(text).slice(0, 32)

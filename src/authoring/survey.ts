@@ -1,8 +1,8 @@
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
+import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/resourcePath.js"
-import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/skippedFolders.js"
 import { yieldToEventLoop } from "../skill/slices.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 

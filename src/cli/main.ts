@@ -9,7 +9,7 @@ import * as Logger from "effect/Logger"
 import { describeCause } from "../skill/describeCause.js"
 import { dispatch } from "./dispatch.js"
 import { Findings, UsageError } from "./exit.js"
-import { printable, writeErr } from "./output.js"
+import { printable, stderrLogger, writeErr } from "./output.js"
 
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string
@@ -27,7 +27,7 @@ const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
   return failure instanceof Findings ? Effect.void : writeErr(`effect-skills: ${printable(describeCause(cause))}\n`)
 }
 
-const logToStderr = Logger.replace(Logger.defaultLogger, Logger.withConsoleError(Logger.logfmtLogger))
+const logToStderr = Logger.replace(Logger.defaultLogger, stderrLogger)
 
 dispatch(process.argv.slice(2), PACKAGE_VERSION).pipe(
   Effect.provide(Layer.mergeAll(NodeFileSystem.layer, NodeTerminal.layer, Path.layer, logToStderr)),

@@ -1,5 +1,6 @@
 import { sep } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Logger from "effect/Logger"
 import type { Diagnostic, Position } from "../skill/Diagnostic.js"
 import { type Screen, screenOf } from "./screen.js"
 
@@ -81,3 +82,5 @@ export const writeOutages = ({
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }): Effect.Effect<void> =>
   writeDiagnostics(diagnostics.filter(({ code }) => code === "provider-failed" || code === "root-missing"))
+
+export const stderrLogger: Logger.Logger<unknown, void> = Logger.withConsoleError(Logger.logfmtLogger)

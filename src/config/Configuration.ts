@@ -14,6 +14,8 @@ const Remotes = Schema.optional(Schema.Array(Schema.Unknown))
 export const HostWord = Schema.Struct({
   rank: Schema.optional(Schema.Finite),
   category: Schema.optional(SkillCategory),
+  include: Schema.optional(Schema.Array(Schema.NonEmptyString)),
+  exclude: Schema.optional(Schema.Array(Schema.NonEmptyString)),
   load: Schema.optional(Schema.Union(SecurityLevel, Schema.Record({ key: Schema.String, value: SecurityLevel })))
 })
 

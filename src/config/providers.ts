@@ -2,7 +2,8 @@ import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import type { ProviderEntry } from "../service/ProviderEntry.js"
+import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
+import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
 import { builtinProvider } from "./builtins.js"
 import { Configuration, type Setting } from "./Configuration.js"
 import { ConfigurationError, decodeAt } from "./ConfigurationError.js"
@@ -13,7 +14,8 @@ import { remoteProviders } from "./remotes.js"
 type Entries = Array<ProviderEntry<unknown>>
 
 /** The sources that command-line options name. */
-export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases">
+export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases"> &
+  Choice
 
 interface Part {
   readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">
@@ -62,7 +64,7 @@ export const configuredProviders = Effect.fnUntraced(function* (
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>
     parts.some(({ folders }) => folders[key]) ? parts.flatMap(({ folders }) => folders[key] ?? []) : undefined
   const remotes = parts.flatMap((part) => part.remotes)
-  const { rank, category, load, watch, ...options } = parts.at(-1)?.folders.folders ?? {}
+  const { rank, category, load, include, exclude, watch, ...options } = parts.at(-1)?.folders.folders ?? {}
   const layer = folderProvider(
     {
       ...options,
@@ -73,5 +75,11 @@ export const configuredProviders = Effect.fnUntraced(function* (
     },
     remotes.length > 0
   )
-  return [...(layer ? [{ layer, rank, category, load }] : []), ...remotes, ...parts.flatMap((part) => part.builtins)]
+  const entries = [
+    ...(layer ? [{ layer, rank, category, load, include, exclude }] : []),
+    ...remotes,
+    ...parts.flatMap((part) => part.builtins)
+  ]
+  const choice: Choice = { include: flags.include, exclude: flags.exclude }
+  return entries.map((entry) => ({ ...toOptions(entry), [SharedChoiceKey]: choice }))
 })

@@ -65,8 +65,11 @@ export const remoteProviders = (
     at: At,
     json: unknown
   ): Effect.fn.Return<ProviderOptions<unknown>, ConfigurationError> {
-    const { rank, category, load, ...options } = yield* decodeAt(at, Unchecked, json)
-    return { ...(yield* decodeAt(at, HostWord, { rank, category, load })), layer: yield* remote(options, at, setting) }
+    const { rank, category, load, include, exclude, ...options } = yield* decodeAt(at, Unchecked, json)
+    return {
+      ...(yield* decodeAt(at, HostWord, { rank, category, load, include, exclude })),
+      layer: yield* remote(options, at, setting)
+    }
   })
   /** An item of these lists is an object, or just the text of its main key. */
   const listed = (

@@ -16,3 +16,9 @@ export const normalize = (text: string, form: "NFC" | "NFD" | "NFKC"): string =>
 /** The first few items, and how many are left. */
 export const listFew = (items: ReadonlyArray<string>): string =>
   items.slice(0, 5).join(", ") + (items.length > 5 ? ` and ${items.length - 5} more` : "")
+
+/** Undoes a URI's escapes. What is no escape stands for itself. */
+export const percentDecoded = (text: string): string =>
+  text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
+    new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16)))
+  )

@@ -107,3 +107,17 @@ export class SkillTools extends Context.Tag("effect-skills/SkillTools")<
     readonly tools: (locator: string) => Effect.Effect<ReadonlyArray<Tool>, GetError>
   }
 >() {}
+
+/** One version of a skill. */
+export interface Pin {
+  /** Covers every file. */
+  readonly digest: string
+  /** Reads this version, or fails with `SkillChanged`. */
+  readonly locator: string
+}
+
+/** Optional, and for the library's own sources: the provider knows a skill's digest without fetching any file. */
+export class SkillPinning extends Context.Tag("effect-skills/SkillPinning")<
+  SkillPinning,
+  { readonly pin: (locator: string) => Effect.Effect<Pin | undefined, GetError> }
+>() {}

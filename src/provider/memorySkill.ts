@@ -8,6 +8,7 @@ import type { SecureSkill } from "../security/SecureSkill.js"
 import type { CodeSkill, ResourceContent, ToolSkill } from "../skill/CodeSkill.js"
 import { claimsRaw } from "../skill/file/access.js"
 import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
+import { omissionOf } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { compareText } from "../skill/names.js"
 import { normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
@@ -80,7 +81,8 @@ export const storeSkill = (
   if (exceedsBytes(fields.body, limits.skillFileBytes)) return tooLarge("The body", "skillFileBytes")
   if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
   const entries = Object.entries<ResourceContent>(resources).sort(([left], [right]) => compareText(left, right))
-  if (entries.length > limits.filesPerSkill) return tooLarge("The number of files", "filesPerSkill")
+  if (entries.filter(([path]) => omissionOf(path)?.reason !== "clutter").length > limits.filesPerSkill)
+    return tooLarge("The number of files", "filesPerSkill")
 
   const files = new Map<string, StoredFile>()
   for (const [given, resource] of entries) {

@@ -3,7 +3,15 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import { ChangeFeed, ResourceListing, SkillDiscovery, SkillProvider, SkillText, SkillTools } from "./Provider.js"
+import {
+  ChangeFeed,
+  ResourceListing,
+  SkillDiscovery,
+  SkillPinning,
+  SkillProvider,
+  SkillText,
+  SkillTools
+} from "./Provider.js"
 
 /** A provider as one object. Each optional member that is present becomes a capability. */
 export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
@@ -13,6 +21,14 @@ export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
   readonly text?: Context.Tag.Service<SkillText>["text"] | undefined
   readonly tools?: Context.Tag.Service<SkillTools>["tools"] | undefined
 }
+
+/** The members, with the capability that only the library's own sources have. */
+export interface SourceMembers extends ProviderMembers {
+  readonly [PinKey]?: Context.Tag.Service<SkillPinning>["pin"] | undefined
+}
+
+/** A symbol, so that no method of a host's provider is taken for it. */
+export const PinKey: unique symbol = Symbol.for("effect-skills/pin")
 
 // Here and in `membersOf`, each member is called through its owner, which may be an instance of a class.
 
@@ -25,14 +41,15 @@ const required = (provider: Context.Tag.Service<SkillProvider>): Context.Tag.Ser
   readResource: (locator, path) => provider.readResource(locator, path)
 })
 
-const toContext = (members: ProviderMembers): Context.Context<SkillProvider> => {
-  const { discover, listResources, changes, text, tools } = members
+const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
+  const { discover, listResources, changes, text, tools, [PinKey]: pin } = members
   let context = Context.make(SkillProvider, required(members))
   if (discover) context = Context.add(context, SkillDiscovery, { discover: discover.bind(members) })
   if (listResources) context = Context.add(context, ResourceListing, { list: listResources.bind(members) })
   if (changes) context = Context.add(context, ChangeFeed, { changes })
   if (text) context = Context.add(context, SkillText, { text: text.bind(members) })
   if (tools) context = Context.add(context, SkillTools, { tools: tools.bind(members) })
+  if (pin) context = Context.add(context, SkillPinning, { pin })
   return context
 }
 
@@ -43,7 +60,7 @@ export const providerLayer = <E = never, R = never>(
   Layer.scopedContext(Effect.isEffect(members) ? Effect.map(members, toContext) : Effect.succeed(toContext(members)))
 
 /** The reverse of `providerLayer`. It reads a Layer's own output, so no capability is borrowed from elsewhere. */
-export const membersOf = (output: Context.Context<SkillProvider>): ProviderMembers => {
+export const membersOf = (output: Context.Context<SkillProvider>): SourceMembers => {
   const capability = <I, S>(tag: Context.Tag<I, S>): S | undefined =>
     Option.getOrUndefined(Context.getOption(output, tag))
   const [discovery, listing, text] = [capability(SkillDiscovery), capability(ResourceListing), capability(SkillText)]
@@ -56,6 +73,7 @@ export const membersOf = (output: Context.Context<SkillProvider>): ProviderMembe
     // Plain JavaScript may give the Stream itself. Anything else then fails as a feed does, with a diagnostic.
     changes: feed && (feed.changes ?? (feed as never)),
     text: text && ((locator) => text.text(locator)),
-    tools: tools && ((locator) => tools.tools(locator))
+    tools: tools && ((locator) => tools.tools(locator)),
+    [PinKey]: capability(SkillPinning)?.pin
   }
 }

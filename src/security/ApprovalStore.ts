@@ -2,39 +2,97 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { ApprovalRequest } from "../skill/ToolError.js"
 
 export interface StoresApprovals {
-  /** Keeps a text under a key of letters, digits and hyphens. It may be dropped after `expiresAt`, in milliseconds since 1970. */
-  readonly put: (key: string, value: string, expiresAt: number) => Effect.Effect<void, unknown>
+  /**
+   * Keeps a text under a key of letters, digits and hyphens. It may be dropped after `expiresAt`, in milliseconds
+   * since 1970. `request` is the one that the text is about, for a store that shares out its room.
+   */
+  readonly put: (
+    key: string,
+    value: string,
+    expiresAt: number,
+    request?: ApprovalRequest
+  ) => Effect.Effect<void, unknown>
   /** Removes a key and gives its text. Of all who ask at once, in any process, only one may get it. */
   readonly take: (key: string) => Effect.Effect<string | undefined, unknown>
 }
 
-const MAX_IN_MEMORY = 10_000
+const MAX_BYTES = 40 * 1024 * 1024
+const BYTES_PER_RECORD = 1024
 
+/** What the whole store, a service, one of its callers or one of their requests holds. */
+class Share {
+  bytes = 0
+  /** Oldest first. */
+  readonly parts = new Map<string, Share>()
+
+  constructor(
+    readonly name: string,
+    private readonly whole?: Share
+  ) {}
+
+  partAt(names: ReadonlyArray<string>): Share {
+    return names.reduce<Share>((share, name) => {
+      const part = share.parts.get(name) ?? new Share(name, share)
+      share.parts.set(name, part)
+      return part
+    }, this)
+  }
+
+  grow(bytes: number): void {
+    this.bytes += bytes
+    if (this.bytes === 0) this.whole?.parts.delete(this.name)
+    this.whole?.grow(bytes)
+  }
+
+  largestPart(): Share {
+    let largest: Share | undefined
+    for (const part of this.parts.values()) if (part.bytes > (largest?.bytes ?? 0)) largest = part
+    return largest ?? this
+  }
+}
+
+/** When it is full, the caller who holds most in the service that holds most loses their oldest request. */
 export const makeMemoryApprovalStore = (): StoresApprovals => {
-  const held = new Map<string, { readonly value: string; readonly expiresAt: number }>()
+  const all = new Share("")
+  const records = new Map<string, { readonly value: string; readonly expiresAt: number; readonly share: Share }>()
+  const take = (key: string): string | undefined => {
+    const record = records.get(key)
+    records.delete(key)
+    record?.share.grow(-record.share.bytes)
+    return record?.value
+  }
   return {
-    put: (key, value, expiresAt) =>
-      Effect.map(Clock.currentTimeMillis, (now) => {
-        held.delete(key)
-        for (const [oldest, entry] of held) {
-          if (entry.expiresAt > now && held.size < MAX_IN_MEMORY) break
-          held.delete(oldest)
+    put: (key, value, expiresAt, request) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        take(key)
+        for (const [oldest, record] of records) {
+          if (record.expiresAt > now) break
+          take(oldest)
         }
-        held.set(key, { value, expiresAt })
+        const share = all.partAt([
+          JSON.stringify(request?.service?.path) ?? "",
+          request?.caller ?? "",
+          request?.id ?? key,
+          key
+        ])
+        records.set(key, { value, expiresAt, share })
+        // V8 keeps a text in two bytes a character unless all of it is Latin-1.
+        share.grow(BYTES_PER_RECORD + value.length * (/[\u0100-\uFFFF]/.test(value) ? 2 : 1))
+        while (all.bytes > MAX_BYTES) {
+          const [oldest] = all.largestPart().largestPart().parts.values()
+          for (const each of oldest?.parts.keys() ?? []) take(each)
+        }
+        return records.has(key) ? Effect.void : Effect.fail("The request is too large for the memory store.")
       }),
-    take: (key) =>
-      Effect.sync(() => {
-        const value = held.get(key)?.value
-        held.delete(key)
-        return value
-      })
+    take: (key) => Effect.sync(() => take(key))
   }
 }
 
 /** Holds pending requests and their grants. Its atomic `take` is what makes an approval good only once. */
 export class ApprovalStore extends Context.Tag("effect-skills/ApprovalStore")<ApprovalStore, StoresApprovals>() {
-  /** For one process. It holds the latest 10,000. */
+  /** For one process. It holds 40 MiB, which is more than 10,000 small requests. */
   static readonly layerMemory: Layer.Layer<ApprovalStore> = Layer.sync(ApprovalStore, makeMemoryApprovalStore)
 }

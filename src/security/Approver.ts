@@ -34,7 +34,7 @@ const visible = (text: string): string =>
 /** The request in words, with all of its arguments, safe to show to a person. */
 export const describeRequest = (request: ApprovalRequest): string => {
   const by = request.caller === undefined ? "" : ` for ${JSON.stringify(request.caller)}`
-  const input = request.tool === undefined ? "" : `\n${JSON.stringify(request.input, null, 2)}`
+  const input = (request.tool ?? request.action) === undefined ? "" : `\n${JSON.stringify(request.input, null, 2)}`
   return visible(`${actionOf(request)}${by} needs your approval.${input}`)
 }
 

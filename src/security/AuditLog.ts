@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { CallOrigin } from "../skill/CallContext.js"
+import type { ApprovalRequest } from "../skill/ToolError.js"
 
 /** One decision of the gate, made before anything runs. */
 export interface AuditEvent extends CallOrigin {
@@ -8,8 +9,11 @@ export interface AuditEvent extends CallOrigin {
   readonly time: number
   readonly callId: string
   readonly skill: string
-  /** Absent when the decision is about loading the skill's text. */
+  /** Absent when the decision is about loading the skill's text, or has an `action`. */
   readonly tool?: string | undefined
+  readonly action?: ApprovalRequest["action"]
+  /** The `name` of the service that decided. */
+  readonly tenant?: string | undefined
   readonly input: unknown
   /** `allowed` and `approved` go on to run. `blocked` is a refusal for which nobody was asked. */
   readonly decision: "allowed" | "approved" | "denied" | "pending" | "blocked"

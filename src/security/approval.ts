@@ -2,13 +2,35 @@ import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
+import { makeInFlight } from "../internal/concurrency.js"
+import { sha256 } from "../internal/digest.js"
 import type { CallContext } from "../skill/CallContext.js"
 import type { ApprovalRequest } from "../skill/ToolError.js"
-import { ApprovalStore } from "./ApprovalStore.js"
+import { ApprovalStore, type StoresApprovals } from "./ApprovalStore.js"
 import { Approver } from "./Approver.js"
-import { keepPending, takeGrant } from "./pending.js"
+import { findPending, keepPending, repeatKeyOf, takeGrant, takePending } from "./pending.js"
 
-export type Subject = Pick<ApprovalRequest, "skill" | "provider" | "instance" | "tool" | "input">
+/** What is to be approved. */
+export interface Subject
+  extends Pick<ApprovalRequest, "skill" | "provider" | "instance" | "tool" | "action" | "input"> {
+  readonly digest: string
+  readonly source: string
+}
+
+/** Which service asks: the name of each from the root down, with a number for an unnamed child. */
+export type ServicePath = ReadonlyArray<string | number>
+
+let unnamedChildren = 0
+// Made on first use, since some runtimes give no random values while modules load.
+let processId: string | undefined
+
+export const pathOf = (name: string | undefined, parent: ServicePath | undefined): ServicePath =>
+  parent === undefined ? [name ?? ""] : [...parent, name ?? ++unnamedChildren]
+
+/** The name of the nearest service that has one. */
+export const tenantOf = (path: ServicePath): string | undefined => path.findLast(Predicate.isString) || undefined
 
 export type Verdict =
   | { readonly decision: "approved" | "pending"; readonly request: ApprovalRequest }
@@ -18,14 +40,18 @@ const DEFAULT_TIMEOUT = Duration.minutes(5)
 const DEFAULT_EXPIRY = Duration.hours(1)
 
 const newRequest = Effect.fnUntraced(function* (
-  subject: Subject,
+  path: ServicePath,
+  { source, ...subject }: Subject,
   { caller, conversation, callId }: CallContext
 ): Effect.fn.Return<ApprovalRequest> {
+  processId ??= crypto.randomUUID()
   const approver = Option.getOrUndefined(yield* Effect.serviceOption(Approver))
   const lifetime = Math.min(Duration.toMillis(approver?.expiresAfter ?? DEFAULT_EXPIRY), Number.MAX_SAFE_INTEGER / 2)
   return {
     ...subject,
     id: crypto.randomUUID(),
+    tenant: tenantOf(path),
+    service: path.every(Predicate.isString) ? { path } : { path, process: processId, source: sha256(source) },
     caller,
     conversation,
     callId,
@@ -51,32 +77,65 @@ const failClosed = (request: ApprovalRequest, asking: Effect.Effect<Verdict, unk
     )
   )
 
-const leavePending = Effect.fnUntraced(function* (request: ApprovalRequest): Effect.fn.Return<Verdict, unknown> {
-  const store = yield* Effect.serviceOption(ApprovalStore)
-  if (Option.isNone(store)) return denied(request, "the host has no ApprovalStore to keep a pending request in")
-  yield* keepPending(store.value, request)
+const leavePending = Effect.fnUntraced(function* (
+  store: StoresApprovals | undefined,
+  request: ApprovalRequest,
+  isRepeatable: boolean
+): Effect.fn.Return<Verdict, unknown> {
+  if (store === undefined) return denied(request, "the host has no ApprovalStore to keep a pending request in")
+  yield* keepPending(store, request, isRepeatable)
   return { decision: "pending", request }
 })
 
-const ask = Effect.fnUntraced(function* (
-  request: ApprovalRequest,
-  context: CallContext
-): Effect.fn.Return<Verdict, unknown> {
-  const store = yield* Effect.serviceOption(ApprovalStore)
-  const granted = Option.isSome(store) ? yield* takeGrant(store.value, request) : undefined
-  if (granted !== undefined) return { decision: "approved", request: granted }
-  const approver = yield* Effect.serviceOption(Approver)
-  if (Option.isNone(approver)) return denied(request, "the host has no approver to ask")
-  // A copy, so that nothing the approver does to it changes what runs.
-  const answer = yield* approver.value.ask(structuredClone(request), context)
-  if (answer === true) return { decision: "approved", request }
-  return answer === "pending" ? yield* leavePending(request) : denied(request, "it was denied")
-})
+/** One service's way to a person. The approver and the store come from the caller's context. */
+export interface Approvals {
+  /** Uses up an earlier grant for this call, or else asks the approver. */
+  readonly seek: (subject: Subject, context: CallContext) => Effect.Effect<Verdict>
+  /** Stores a pending request without asking anyone. One that `isRepeatable` serves every such call. */
+  readonly defer: (subject: Subject, context: CallContext, isRepeatable: boolean) => Effect.Effect<Verdict>
+}
 
-/** Uses up an earlier grant for this call, or else asks the approver in the caller's context. */
-export const seekApproval = (subject: Subject, context: CallContext): Effect.Effect<Verdict> =>
-  Effect.flatMap(newRequest(subject, context), (request) => failClosed(request, ask(request, context)))
+export const makeApprovals = (path: ServicePath, scope: Scope.Scope): Approvals => {
+  const storeInContext = Effect.map(Effect.serviceOption(ApprovalStore), Option.getOrUndefined)
+  const share = makeInFlight<ApprovalRequest | undefined, unknown>(scope, Effect.succeed(undefined))
+  const waiting = (
+    store: StoresApprovals,
+    call: ApprovalRequest
+  ): Effect.Effect<ApprovalRequest | undefined, unknown> => share(repeatKeyOf(call), findPending(store, call))
 
-/** Stores a pending request without asking anyone. */
-export const deferApproval = (subject: Subject, context: CallContext): Effect.Effect<Verdict> =>
-  Effect.flatMap(newRequest(subject, context), (request) => failClosed(request, leavePending(request)))
+  const ask = Effect.fnUntraced(function* (
+    call: ApprovalRequest,
+    context: CallContext
+  ): Effect.fn.Return<Verdict, unknown> {
+    const store = yield* storeInContext
+    const granted = store && (yield* takeGrant(store, call))
+    if (granted !== undefined) return { decision: "approved", request: granted }
+    const approver = yield* Effect.serviceOption(Approver)
+    if (Option.isNone(approver)) return denied(call, "the host has no approver to ask")
+    const earlier = store && (yield* waiting(store, call))
+    const request = earlier ?? call
+    // A copy, so that nothing the approver does to it changes what runs.
+    const answer = yield* approver.value.ask(structuredClone(request), context)
+    if (answer === "pending")
+      return earlier ? { decision: "pending", request } : yield* leavePending(store, request, true)
+    // It has its answer now, and must not get a second.
+    if (store && earlier) yield* takePending(store, earlier.id)
+    return answer === true ? { decision: "approved", request } : denied(request, "it was denied")
+  })
+
+  const defer = Effect.fnUntraced(function* (
+    call: ApprovalRequest,
+    isRepeatable: boolean
+  ): Effect.fn.Return<Verdict, unknown> {
+    const store = yield* storeInContext
+    const request = store && isRepeatable ? yield* waiting(store, call) : undefined
+    return request ? { decision: "pending", request } : yield* leavePending(store, call, isRepeatable)
+  })
+
+  return {
+    seek: (subject, context) =>
+      Effect.flatMap(newRequest(path, subject, context), (call) => failClosed(call, ask(call, context))),
+    defer: (subject, context, isRepeatable) =>
+      Effect.flatMap(newRequest(path, subject, context), (call) => failClosed(call, defer(call, isRepeatable)))
+  }
+}

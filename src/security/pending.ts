@@ -1,72 +1,209 @@
+/**
+ * Requests that wait for a person, and their grants, as records in an `ApprovalStore`.
+ *
+ * | Key | Is there |
+ * | --- | --- |
+ * | `pending-<id>` | Until a person answers |
+ * | `asked-<call>` | For as long, so that the same call finds its request again |
+ * | `answered-<id>` | If `asked-` was out of the store when the answer came, and may have been put back since |
+ * | `granted-<call>` | From a yes until the call is made |
+ * | `shared-<call>` | After a yes to an unnamed child, so that its like in another process finds the grant |
+ * @module
+ */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Encoding from "effect/Encoding"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import { sha256 } from "../internal/digest.js"
 import { compareText } from "../skill/names.js"
 import { ApprovalNotFound, ApprovalRequest } from "../skill/ToolError.js"
 import { ApprovalStore, type StoresApprovals } from "./ApprovalStore.js"
 
-// The store holds `pending-<id>` until a person answers, and then `granted-<digest of the call>` until the call is made.
+const StoredRequest = Schema.parseJson(
+  Schema.Struct({
+    format: Schema.Literal(1),
+    request: ApprovalRequest,
+    /** For `pending-`: whether it has an `asked-`. */
+    isRepeatable: Schema.optional(Schema.Boolean),
+    /** For `shared-`: each grant's key, and the process that asked for it. */
+    grants: Schema.optional(Schema.Array(Schema.Struct({ key: Schema.String, process: Schema.String })))
+  })
+)
+type StoredRequest = typeof StoredRequest.Type
 
-const StoredRequest = Schema.parseJson(Schema.Struct({ format: Schema.Literal(1), request: ApprovalRequest }))
 const isRequestId = Schema.is(Schema.UUID)
+
+const MAX_SHARED_GRANTS = 64
 
 const withSortedKeys = (_key: string, value: unknown): unknown =>
   Predicate.isRecord(value)
     ? Object.fromEntries(Object.entries(value).sort(([left], [right]) => compareText(left, right)))
     : value
 
-/** A key that only the same caller, tool and arguments lead to. */
-const grantKey = ({ caller, provider, instance, skill, tool, input }: ApprovalRequest): Effect.Effect<string> =>
-  Effect.promise(async () => {
-    const call = JSON.stringify(
-      [caller ?? null, provider, instance ?? null, skill, tool ?? null, input],
-      withSortedKeys
-    )
-    return `granted-${Encoding.encodeHex(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(call))))}`
-  })
+const keyOf = (kind: string, parts: ReadonlyArray<unknown>): string =>
+  `${kind}-${sha256(JSON.stringify(parts, withSortedKeys))}`
 
-const put = (store: StoresApprovals, key: string, request: ApprovalRequest): Effect.Effect<void, unknown> =>
-  Effect.flatMap(Schema.encode(StoredRequest)({ format: 1, request }), (text) =>
-    store.put(key, text, request.expiresAt)
+/** The keys that only the same service, caller, skill and arguments lead to. */
+interface Keys {
+  readonly granted: string
+  readonly asked: string
+  readonly shared: string
+  /** Where version 0.1 keeps a grant, which does not say what service or version of the skill it is for. */
+  readonly unbound: string
+}
+
+// Hashed once for each request, since arguments may be megabytes.
+const keysByRequest = new WeakMap<ApprovalRequest, Keys>()
+
+const keysOf = (request: ApprovalRequest): Keys => {
+  const known = keysByRequest.get(request)
+  if (known) return known
+  const { caller, provider, instance, skill, tool, input, action, digest, service, conversation } = request
+  const unbound = keyOf("granted", [caller, provider, instance, skill, tool, input])
+  const granted = service ? keyOf("granted", [unbound, action, digest, service.path, service.process]) : unbound
+  const names = service?.path.map((step) => (typeof step === "string" ? step : null))
+  const keys = {
+    unbound,
+    granted,
+    asked: keyOf("asked", [granted, conversation]),
+    shared: keyOf("shared", [unbound, action, digest, names, service?.source])
+  }
+  keysByRequest.set(request, keys)
+  return keys
+}
+
+/** Whether a yes to one of these requests is a yes to the other. */
+export const isSameCall = (left: ApprovalRequest, right: ApprovalRequest): boolean =>
+  keysOf(left).granted === keysOf(right).granted
+
+type Stored<A> = Effect.Effect<A, unknown>
+
+const put = (
+  store: StoresApprovals,
+  key: string,
+  request: ApprovalRequest,
+  more?: Pick<StoredRequest, "isRepeatable" | "grants">
+): Stored<void> =>
+  Effect.flatMap(Schema.encode(StoredRequest)({ format: 1, request, ...more }), (text) =>
+    store.put(key, text, request.expiresAt, request)
   )
+
+/** For a record that only points to a request. It has a request's shape, which a host's store may rely on. */
+const withoutInput = (request: ApprovalRequest): ApprovalRequest => ({ ...request, input: null })
 
 /** The expiry is checked here, so that a store need not honour it. */
 const takeLive = Effect.fnUntraced(function* (
   store: StoresApprovals,
   key: string
-): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
+): Effect.fn.Return<StoredRequest | undefined, unknown> {
   const text = yield* store.take(key)
   if (typeof text !== "string") return undefined
-  const { request } = yield* Schema.decode(StoredRequest)(text)
-  return request.expiresAt > (yield* Clock.currentTimeMillis) ? request : undefined
+  const stored = yield* Schema.decode(StoredRequest)(text)
+  return stored.request.expiresAt > (yield* Clock.currentTimeMillis) ? stored : undefined
 })
 
-export const keepPending = (store: StoresApprovals, request: ApprovalRequest): Effect.Effect<void, unknown> =>
-  put(store, `pending-${request.id}`, request)
+/** Stores a request. One that `isRepeatable` is found again by `findPending`. */
+export const keepPending = (store: StoresApprovals, request: ApprovalRequest, isRepeatable: boolean): Stored<void> =>
+  Effect.zipRight(
+    put(store, `pending-${request.id}`, request, { isRepeatable }),
+    isRepeatable ? put(store, keysOf(request).asked, withoutInput(request)) : Effect.void
+  )
 
-/** Uses up the grant for this very call, and gives the request that was granted. */
-export const takeGrant = (
+/** What tells concurrent searches for one pending request from others. */
+export const repeatKeyOf = (call: ApprovalRequest): string => keysOf(call).asked
+
+/** The request that waits for this very call. It never takes the request itself, which a person may be answering. */
+export const findPending = Effect.fnUntraced(function* (
   store: StoresApprovals,
   call: ApprovalRequest
-): Effect.Effect<ApprovalRequest | undefined, unknown> => Effect.flatMap(grantKey(call), (key) => takeLive(store, key))
+): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
+  const { asked } = keysOf(call)
+  const request = (yield* takeLive(store, asked))?.request
+  if (request === undefined || (yield* takeLive(store, `answered-${request.id}`))) return undefined
+  yield* put(store, asked, request)
+  return { ...request, input: call.input }
+})
 
-const takePending = Effect.fnUntraced(function* (
+/** Ends a request's wait, and gives it as it was stored. Of all who try at once, one gets it. */
+export const takePending = Effect.fnUntraced(function* (
+  store: StoresApprovals,
+  id: string
+): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
+  const stored = yield* takeLive(store, `pending-${id}`)
+  if (!stored?.isRepeatable) return stored?.request
+  const { request } = stored
+  const { asked } = keysOf(request)
+  const pointer = (yield* takeLive(store, asked))?.request
+  if (pointer?.id === id) return request
+  if (pointer !== undefined) yield* put(store, asked, pointer)
+  yield* put(store, `answered-${id}`, withoutInput(request))
+  return request
+})
+
+const keepGrant = Effect.fnUntraced(function* (
+  store: StoresApprovals,
+  request: ApprovalRequest
+): Effect.fn.Return<void, unknown> {
+  const { granted: key, shared } = keysOf(request)
+  yield* put(store, key, request)
+  const process = request.service?.process
+  if (process === undefined) return
+  const earlier = yield* takeLive(store, shared)
+  const grants = [...(earlier?.grants ?? []).filter((each) => each.key !== key), { key, process }]
+  const expiresAt = Math.max(request.expiresAt, earlier?.request.expiresAt ?? 0)
+  yield* put(store, shared, { ...withoutInput(request), expiresAt }, { grants: grants.slice(-MAX_SHARED_GRANTS) })
+})
+
+/** Uses up a grant to an unnamed child like this one, in another process. Those to its own siblings stay. */
+const takeSharedGrant = Effect.fnUntraced(function* (
+  store: StoresApprovals,
+  call: ApprovalRequest
+): Effect.fn.Return<StoredRequest | undefined, unknown> {
+  const { shared } = keysOf(call)
+  const stored = yield* takeLive(store, shared)
+  if (stored?.grants === undefined) return undefined
+  const left = new Set(stored.grants)
+  let grant: StoredRequest | undefined
+  for (const each of stored.grants) {
+    if (grant !== undefined || each.process === call.service?.process) continue
+    left.delete(each)
+    grant = yield* takeLive(store, each.key)
+  }
+  if (left.size > 0) yield* put(store, shared, stored.request, { grants: [...left] })
+  return grant
+})
+
+/** Uses up the grant for this very call, and gives the request that was granted. */
+export const takeGrant = Effect.fnUntraced(function* (
+  store: StoresApprovals,
+  call: ApprovalRequest
+): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
+  const { granted, unbound } = keysOf(call)
+  const grant =
+    (yield* takeLive(store, granted)) ??
+    (call.service?.process === undefined ? undefined : yield* takeSharedGrant(store, call)) ??
+    (call.action === undefined ? yield* takeLive(store, unbound) : undefined)
+  return grant?.request
+})
+
+const answer = Effect.fnUntraced(function* (
   id: string
 ): Effect.fn.Return<ApprovalRequest, ApprovalNotFound, ApprovalStore> {
-  const request = isRequestId(id) ? yield* Effect.orDie(takeLive(yield* ApprovalStore, `pending-${id}`)) : undefined
+  const request = isRequestId(id) ? yield* Effect.orDie(takePending(yield* ApprovalStore, id)) : undefined
   return request ?? (yield* new ApprovalNotFound({ id: String(id).slice(0, 80) }))
 })
 
-/** Says yes to a pending request, and gives it back as it was stored. The same call then runs once, in any process. */
+/**
+ * Says yes to a pending request, and gives it back as it was stored. The same call then runs once, in the service that
+ * asked, in any process.
+ */
 export const grantApproval = (id: string): Effect.Effect<ApprovalRequest, ApprovalNotFound, ApprovalStore> =>
-  Effect.gen(function* () {
-    const request = yield* takePending(id)
-    yield* Effect.orDie(put(yield* ApprovalStore, yield* grantKey(request), request))
-    return request
-  }).pipe(Effect.uninterruptible, Effect.withSpan("grantApproval"))
+  answer(id).pipe(
+    Effect.tap((request) => Effect.flatMap(ApprovalStore, (store) => Effect.orDie(keepGrant(store, request)))),
+    Effect.uninterruptible,
+    Effect.withSpan("grantApproval")
+  )
 
 /** Says no to a pending request, so that it can no longer be granted. */
 export const denyApproval = (id: string): Effect.Effect<ApprovalRequest, ApprovalNotFound, ApprovalStore> =>
-  Effect.withSpan(takePending(id), "denyApproval")
+  answer(id).pipe(Effect.uninterruptible, Effect.withSpan("denyApproval"))

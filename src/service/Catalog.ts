@@ -1,12 +1,21 @@
 import * as Effect from "effect/Effect"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../skill/Skill.js"
+import {
+  cureForShadow,
+  type Invoker,
+  isOpenTo,
+  qualifiedNameOf,
+  type ShadowedSkill,
+  type SkillDescriptor,
+  whyWithheld
+} from "../skill/Skill.js"
 import { forEachInSlices } from "../skill/slices.js"
 import type { Entry } from "./Entry.js"
+import { hasGuards, wordsWithoutEffect } from "./HostWord.js"
 import { byName, byPrecedence, type Listing } from "./listing.js"
 import type { Registration } from "./Registration.js"
-import type { ProviderStatus, Snapshot } from "./Snapshot.js"
+import { leftOutOf, type ProviderStatus, type Snapshot } from "./Snapshot.js"
 
 /** A provider's listing, as one catalog uses it. */
 export interface Contribution extends Listing {
@@ -26,9 +35,15 @@ export interface Catalog {
 
 const whereIs = ({ path, provider }: SkillDescriptor): string => path ?? `the one from provider "${provider}"`
 
-const statusOf = ({ provider: { name, members }, failure, inherited, searched }: Contribution): ProviderStatus => ({
+const statusOf = ({
+  provider: { name, members },
+  failure,
+  cannotList,
+  inherited,
+  searched
+}: Contribution): ProviderStatus => ({
   name,
-  supportsDiscovery: members.discover !== undefined,
+  supportsDiscovery: cannotList === undefined,
   supportsResourceListing: members.listResources !== undefined,
   supportsChangeFeed: members.changes !== undefined,
   complete: failure === undefined,
@@ -47,6 +62,15 @@ const assemble = Effect.fnUntraced(function* (
   const skills: Array<SkillDescriptor> = []
   const shadowed: Array<ShadowedSkill> = []
   const diagnostics = contributions.flatMap((each) => each.diagnostics)
+  const offers = contributions
+    .filter(({ provider }) => hasGuards(provider.host))
+    .map(({ provider, entries, leftOut, failure }) => ({
+      provider: provider.name,
+      host: provider.host,
+      skills: [...entries.map(({ descriptor }) => descriptor), ...leftOut],
+      isComplete: failure === undefined
+    }))
+  diagnostics.push(...wordsWithoutEffect(offers))
   let best: Entry | undefined
   yield* forEachInSlices(entries, (entry) => {
     const { descriptor } = entry
@@ -60,7 +84,7 @@ const assemble = Effect.fnUntraced(function* (
     const { provider, source, path } = winner
     const shadowedBy = Object.freeze(path === undefined ? { provider, source } : { provider, source, path })
     shadowed.push(Object.freeze({ ...descriptor, shadowedBy }))
-    const message = `"${descriptor.name}" from provider "${descriptor.provider}" is shadowed by ${whereIs(winner)}. Rename one to use both.`
+    const message = `"${descriptor.name}" from provider "${descriptor.provider}" is shadowed by ${whereIs(winner)}. ${cureForShadow(descriptor)}`
     diagnostics.push(warning("shadowed", message, { path: descriptor.path }))
   })
   // Frozen, because every caller gets these very arrays.
@@ -72,7 +96,12 @@ const assemble = Effect.fnUntraced(function* (
   }
   const providers = contributions.map(statusOf)
   const complete = providers.every((each) => each.complete)
-  return { entries, contributions, openTo, snapshot: { skills, shadowed, diagnostics, providers, complete, revision } }
+  const snapshot = { skills, shadowed, diagnostics, providers, complete, revision }
+  leftOutOf.set(
+    snapshot,
+    contributions.flatMap(({ leftOut }) => leftOut)
+  )
+  return { entries, contributions, openTo, snapshot }
 })
 
 /** Merges listings that are given in registration order. The sort is stable, so that order breaks ties. */
@@ -101,8 +130,7 @@ export const findEntry = ({ entries }: Catalog, requested: string): Entry | unde
     else high = middle
   }
   for (let entry = entries[low]; entry?.name === name; entry = entries[++low]) {
-    const { plugin } = entry.descriptor
-    if (colon < 0 || (plugin !== undefined && lookupKey(plugin) === key.slice(0, colon))) return entry
+    if (colon < 0 || qualifiedNameOf(entry.descriptor) === key) return entry
   }
   return undefined
 }

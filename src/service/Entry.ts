@@ -5,6 +5,7 @@ import { claimsRaw } from "../skill/file/access.js"
 import { validName } from "../skill/names.js"
 import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
 import type { AnyTool } from "../skill/Tool.js"
+import { levelByName } from "./HostWord.js"
 import type { Registration } from "./Registration.js"
 
 /** A skill in a catalog, with the way back to its provider. */
@@ -42,8 +43,7 @@ const noKeys = Object.freeze({})
 const noTools = Object.freeze([])
 
 /** The level of loading a raw skill. One with tools has none until it has a policy, whatever the host says of its provider. */
-const loadLevel = (skill: Candidate, name: string, { host: { load } }: Registration): SecurityLevel | undefined => {
-  const given = typeof load === "object" ? (Object.hasOwn(load, name) ? load[name] : undefined) : load
+const rawLevel = (skill: Candidate, given: SecurityLevel | undefined): SecurityLevel | undefined => {
   if (skill[PolicyKey] !== undefined) return given ?? "SAFE"
   return skill.tools?.length && given !== "BLOCKED" ? undefined : given
 }
@@ -66,14 +66,16 @@ const summarize = (skill: Candidate, category: SkillCategory, tool: AnyTool): To
 export const describe = (skill: Candidate, provider: Registration): SkillDescriptor => {
   const name = validName(skill.name) ?? skill.name
   const category = claimsRaw(skill) || provider.host.category === "raw" ? "raw" : "standard"
-  const load = category === "raw" ? loadLevel(skill, name, provider) : undefined
+  const { host } = provider
+  const named = host.load instanceof Map ? levelByName(host, { ...skill, name }) : undefined
+  const load = category === "raw" ? rawLevel(skill, host.load instanceof Map ? named : host.load) : named
   const descriptor: SkillDescriptor & Record<string, unknown> = {
     name,
     description: skill.description,
     category,
     modelInvocable: skill.modelInvocable ?? true,
     userInvocable: skill.userInvocable ?? true,
-    withheld: category === "raw" && load !== "SAFE" && load !== "REQUIRES_HITL",
+    withheld: load === "BLOCKED" || (category === "raw" && load === undefined),
     provider: provider.name,
     source: skill.source ?? provider.name,
     tools: frozenCopy(skill.tools?.map((tool) => summarize(skill, category, tool))) ?? noTools,
@@ -83,6 +85,8 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
   const writable: Record<string, unknown> = descriptor
   for (const key of optionalKeys) if (skill[key] !== undefined) writable[key] = frozenCopy(skill[key])
   if (load !== undefined) writable.load = load
+  if (named === "BLOCKED" || (category === "raw" && host.load instanceof Map && named === undefined))
+    writable.exportable = false
   // Every caller and every tenant gets this very object.
   return Object.freeze(descriptor)
 }

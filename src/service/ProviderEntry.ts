@@ -13,8 +13,12 @@ export interface ProviderOptions<E = never, R = never> {
   readonly rank?: number | undefined
   /** `raw` makes all of its skills raw. `standard` lowers none. */
   readonly category?: SkillCategory | undefined
-  /** The level of loading its raw skills, for all or by name. Without one they are withheld. */
+  /** The level of loading: one for all of its raw skills, or by name for any skill. A raw one without is withheld. */
   readonly load?: SecurityLevel | Readonly<Record<string, SecurityLevel>> | undefined
+  /** Only these skills are taken. Each is a name, in which `*` stands for any text. */
+  readonly include?: ReadonlyArray<string> | undefined
+  /** These skills are left out, even if `include` has them. */
+  readonly exclude?: ReadonlyArray<string> | undefined
   /** How long one call to it may take. */
   readonly timeout?: Duration.DurationInput | undefined
 }

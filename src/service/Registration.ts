@@ -6,16 +6,18 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
-import type { ProviderMembers } from "../provider/providerLayer.js"
+import type { SourceMembers } from "../provider/providerLayer.js"
 import { describeCause } from "../skill/describeCause.js"
 import { SkillUnavailable } from "../skill/SkillError.js"
-import type { ProviderOptions } from "./ProviderEntry.js"
+import type { HostWord } from "./HostWord.js"
+import type { ProviderLog } from "./ProviderLog.js"
 
 /** A provider that has been built and named. */
 export interface Registration {
   readonly name: string
-  readonly members: ProviderMembers
-  readonly host: Pick<ProviderOptions, "rank" | "category" | "load">
+  readonly members: SourceMembers
+  readonly host: HostWord
+  readonly log: ProviderLog
   readonly timeout: Duration.Duration
   /** Closes on release, and with it everything that the provider holds. */
   readonly scope: Scope.Scope

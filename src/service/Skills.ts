@@ -31,6 +31,8 @@ export interface Lookup extends CallOrigin {
   readonly cwd?: string | undefined
   /** Set it whenever the result goes to a model: skills that are closed to this invoker then do not exist. */
   readonly invoker?: Invoker | undefined
+  /** The `digest` that `get` gave. The read fails with `SkillVerificationFailed` if the skill has changed since. */
+  readonly heldTo?: string | undefined
 }
 
 /** A lookup for a call to a tool. */

@@ -11,6 +11,8 @@ import type { Store } from "./Store.js"
 export interface View {
   readonly catalog: (cwd: string) => Effect.Effect<Catalog>
   readonly revision: Effect.Effect<number>
+  /** Moves when the host adds or releases a skill or provider, here or in a parent. Nothing once either has closed. */
+  readonly registrations: () => number | undefined
   readonly signals: PubSub.PubSub<void>
   readonly providerNames: Effect.Effect<ReadonlyArray<string>>
   readonly refresh: Effect.Effect<void>
@@ -18,8 +20,9 @@ export interface View {
   readonly remember: (entry: Entry, access: Restriction) => Effect.Effect<void>
 }
 
-export const ownView = (store: Store, catalog: View["catalog"]): View => ({
+export const ownView = (store: Store, catalog: View["catalog"], registrations: View["registrations"]): View => ({
   catalog,
+  registrations,
   revision: Effect.map(store.get, ({ revision }) => revision),
   signals: store.signals,
   providerNames: Effect.map(store.get, ({ providers }) => Array.from(providers.keys(), ({ name }) => name)),
@@ -53,6 +56,10 @@ export const childView = Effect.fnUntraced(function* (
   return {
     catalog,
     revision: Effect.zipWith(own.revision, parent.revision, (left, right) => left + right),
+    registrations: () => {
+      const [above, below] = [own.registrations(), parent.registrations()]
+      return above === undefined || below === undefined ? undefined : above + below
+    },
     signals: own.signals,
     providerNames: Effect.zipWith(own.providerNames, parent.providerNames, (left, right) => [...left, ...right]),
     refresh: Effect.zipRight(own.refresh, parent.refresh),

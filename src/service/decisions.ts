@@ -1,37 +1,69 @@
+/**
+ * A service's decisions on who may do what: each is audited, a person is asked where the host wants that, and a yes
+ * to loading a skill or running its scripts is remembered.
+ * @module
+ */
 import * as Clock from "effect/Clock"
 import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as Option from "effect/Option"
+import type * as Scope from "effect/Scope"
+import { sha256 } from "../internal/digest.js"
+import { Lru } from "../internal/Lru.js"
 import { type AuditEvent, AuditLog } from "../security/AuditLog.js"
-import { type Subject, seekApproval, type Verdict } from "../security/approval.js"
+import {
+  type Approvals,
+  makeApprovals,
+  type ServicePath,
+  type Subject,
+  tenantOf,
+  type Verdict
+} from "../security/approval.js"
 import type { CallContext } from "../skill/CallContext.js"
 import { ApprovalDenied, type ApprovalError, ApprovalPending } from "../skill/ToolError.js"
 import * as metrics from "./metrics.js"
 
 export const UNRECORDED = "the decision could not be written to the audit log"
 
-type Decision = Pick<AuditEvent, "skill" | "tool" | "input" | "decision" | "reason" | "approval">
+type Decision = Pick<AuditEvent, "skill" | "tool" | "action" | "input" | "decision" | "reason" | "approval">
 
-/** Records a decision, and tells whether every log took it. */
-export type Audit = (decision: Decision, context: CallContext) => Effect.Effect<boolean>
+export interface Decisions {
+  /** Records a decision, and tells whether every log took it. */
+  readonly audit: (decision: Decision, context: CallContext) => Effect.Effect<boolean>
+  /** Asks for approval. An interruption is recorded as the no that it is. */
+  readonly ask: Approvals["seek"]
+  readonly defer: Approvals["defer"]
+  /** Records a verdict, and fails unless it is a recorded yes. */
+  readonly enforce: (verdict: Verdict, context: CallContext) => Effect.Effect<void, ApprovalError>
+  /** Whether a yes to this was remembered. It lasts for the conversation or, without one, for the call. */
+  readonly hasConsent: (subject: Subject, context: CallContext) => boolean
+  readonly keepConsent: (subject: Subject, context: CallContext) => void
+  /** Asks, unless a yes was remembered, and remembers one. */
+  readonly seekConsent: (subject: Subject, context: CallContext) => Effect.Effect<void, ApprovalError>
+}
 
-/** Writes to the log that the service was built with, and to the caller's if that is another. */
-export const makeAudit = (built: ReadonlyArray<Context.Tag.Service<AuditLog>>): Audit =>
-  Effect.fnUntraced(function* ({ skill, tool, input, decision, reason, approval }, { caller, conversation, callId }) {
+const MAX_CONSENTS = 10_000
+
+const consentKey = (subject: Subject, { caller, conversation, callId }: CallContext): string =>
+  sha256(JSON.stringify([caller, conversation ?? { callId }, subject]))
+
+/** Writes to the logs that the service and its parents were built with, and to the caller's if that is another. */
+export const makeDecisions = (
+  path: ServicePath,
+  built: ReadonlyArray<Context.Tag.Service<AuditLog>>,
+  scope: Scope.Scope
+): Decisions => {
+  const approvals = makeApprovals(path, scope)
+  const consents = new Lru<true>(MAX_CONSENTS)
+
+  const audit: Decisions["audit"] = Effect.fnUntraced(function* (
+    { skill, tool, action, input, decision, reason, approval },
+    { caller, conversation, callId }
+  ) {
     const logs = new Set([...built, ...Option.toArray(yield* Effect.serviceOption(AuditLog))])
-    const event = {
-      time: yield* Clock.currentTimeMillis,
-      caller,
-      conversation,
-      callId,
-      skill,
-      tool,
-      input,
-      decision,
-      reason,
-      approval
-    }
+    const origin = { time: yield* Clock.currentTimeMillis, tenant: tenantOf(path), caller, conversation, callId }
+    const event = { ...origin, skill, tool, action, input, decision, reason, approval }
     yield* Metric.increment(Metric.tagged(metrics.gateDecisions, "decision", decision))
     const results = yield* Effect.forEach(logs, (log) =>
       Effect.suspend(() => log.record(structuredClone(event))).pipe(
@@ -47,22 +79,36 @@ export const makeAudit = (built: ReadonlyArray<Context.Tag.Service<AuditLog>>): 
     return results.every(Boolean)
   })
 
-/** Records a verdict, and fails unless it is a recorded yes. */
-export const enforce = Effect.fnUntraced(function* (
-  audit: Audit,
-  verdict: Verdict,
-  context: CallContext
-): Effect.fn.Return<void, ApprovalError> {
-  const { request, decision } = verdict
-  const reason = verdict.decision === "denied" ? verdict.reason : undefined
-  const recorded = yield* audit({ ...request, decision, reason, approval: request.id }, context)
-  if (reason !== undefined || !recorded)
-    return yield* new ApprovalDenied({ skill: request.skill, tool: request.tool, reason: reason ?? UNRECORDED })
-  if (decision === "pending") return yield* new ApprovalPending({ request })
-})
+  const enforce: Decisions["enforce"] = Effect.fnUntraced(function* (verdict, context) {
+    const { request, decision } = verdict
+    const { skill, tool, action } = request
+    const reason = verdict.decision === "denied" ? verdict.reason : undefined
+    const recorded = yield* audit({ ...request, decision, reason, approval: request.id }, context)
+    if (reason !== undefined || !recorded)
+      return yield* new ApprovalDenied({ skill, tool, action, reason: reason ?? UNRECORDED })
+    if (decision === "pending") return yield* new ApprovalPending({ request })
+  })
 
-/** Asks for approval. An interruption is recorded as the no that it is. */
-export const askAndAudit = (audit: Audit, subject: Subject, context: CallContext): Effect.Effect<Verdict> =>
-  Effect.onInterrupt(seekApproval(subject, context), () =>
-    audit({ ...subject, decision: "denied", reason: "the call was interrupted" }, context)
-  )
+  const ask: Decisions["ask"] = (subject, context) =>
+    Effect.onInterrupt(approvals.seek(subject, context), () =>
+      audit({ ...subject, decision: "denied", reason: "the call was interrupted" }, context)
+    )
+
+  const hasConsent: Decisions["hasConsent"] = (subject, context) => consents.get(consentKey(subject, context)) === true
+  const keepConsent: Decisions["keepConsent"] = (subject, context) =>
+    consents.set(consentKey(subject, context), true, 1)
+
+  return {
+    audit,
+    ask,
+    defer: approvals.defer,
+    enforce,
+    hasConsent,
+    keepConsent,
+    seekConsent: Effect.fnUntraced(function* (subject, context) {
+      if (hasConsent(subject, context)) return
+      yield* enforce(yield* ask(subject, context), context)
+      keepConsent(subject, context)
+    })
+  }
+}

@@ -1,31 +1,7 @@
-import { nearNames } from "../skill/nearNames.js"
 import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
-import { type Invoker, isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
-import { InvalidResourcePath, SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
+import { type Invoker, isOpenTo, type SkillDescriptor, serverOf } from "../skill/Skill.js"
+import { InvalidResourcePath } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
-
-/** "There is none" only if every provider answered. A skill that is closed to the invoker is not even suggested. */
-export const missingSkill = (
-  catalog: Catalog,
-  name: string,
-  invoker: Invoker | undefined
-): SkillNotFound | SkillUnavailable => {
-  const skill = name.length > 200 ? `${name.slice(0, 200)}…` : name
-  const down = catalog.snapshot.providers.find(({ complete }) => !complete)
-  if (down)
-    return new SkillUnavailable({
-      skill,
-      provider: down.name,
-      reason: `it is not listed, but provider "${down.name}" has not fully answered`
-    })
-  return new SkillNotFound({
-    skill,
-    suggestions: nearNames(
-      name,
-      catalog.openTo(invoker).map((each) => each.name)
-    )
-  })
-}
 
 /** A provider's error, with the names that the caller knows in place of a locator. */
 export const stamp = <E extends Error>(
@@ -63,7 +39,9 @@ const ownerOf = (
     const [up, name, ...rest] = pathSegments(path)
     const sibling =
       up === ".." && name !== undefined && rest.length > 0 ? findEntry(catalog, name)?.descriptor : undefined
-    return sibling && isOpenTo(sibling, invoker) ? { skill: sibling.name, path: rest.join("/") } : undefined
+    return sibling && isOpenTo(sibling, invoker) && serverOf(sibling) === serverOf(from)
+      ? { skill: sibling.name, path: rest.join("/") }
+      : undefined
   }
   return isOpenTo(owner.skill, invoker)
     ? { skill: owner.skill.name, path: target.slice(owner.depth).join("/") }

@@ -6,9 +6,10 @@ import type * as Scope from "effect/Scope"
 import { problemWithFields } from "../provider/checkFields.js"
 import type { Candidate, Discovery, SkillContent } from "../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
-import { compareText, validName } from "../skill/names.js"
+import { compareText, lookupKey, validName } from "../skill/names.js"
+import { isSkillFileName } from "../skill/resourcePath.js"
 import {
-  type DiscoveryNotSupported,
+  DiscoveryNotSupported,
   type GetError,
   InvalidSkill,
   SkillUnavailable,
@@ -16,8 +17,10 @@ import {
 } from "../skill/SkillError.js"
 import { forEachInSlices } from "../skill/slices.js"
 import { type Entry, toEntry } from "./Entry.js"
+import { leftOutBy } from "./HostWord.js"
 import * as metrics from "./metrics.js"
 import { callProvider, getErrorTags, type Registration, sourceErrorTags } from "./Registration.js"
+import type { LeftOutSkill } from "./Snapshot.js"
 
 /** What one provider has for one cwd. */
 export interface Listing {
@@ -26,11 +29,15 @@ export interface Listing {
   readonly diagnostics: ReadonlyArray<Diagnostic>
   readonly searched: ReadonlyArray<string>
   /** Why the listing may lack skills. `entries` then includes the last good ones. */
-  readonly failure: SourceError | DiscoveryNotSupported | undefined
+  readonly failure: SourceError | undefined
+  /** Set if the provider cannot tell which skills it has, so that `entries` are the pinned ones. */
+  readonly cannotList: DiscoveryNotSupported | undefined
+  readonly leftOut: ReadonlyArray<LeftOutSkill>
 }
 
 interface Answer extends Discovery {
   readonly failure?: Listing["failure"]
+  readonly cannotList?: Listing["cannotList"]
 }
 
 interface Question {
@@ -65,7 +72,15 @@ const readPinned = (provider: Registration, name: string): Effect.Effect<SkillCo
   return Effect.zipWith(content, own, (skill, found) => ({ ...skill, tools: found }))
 }
 
-const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.fn.Return<Answer> {
+const askPinned = Effect.fnUntraced(function* (
+  provider: Registration,
+  cannotList: DiscoveryNotSupported
+): Effect.fn.Return<Answer> {
+  if (provider.members.names === undefined) {
+    const why = cannotList.reason === undefined ? "" : ` (${cannotList.reason})`
+    const message = `Provider "${provider.name}" cannot list its skills${why} and has no pinned names, so none of them is in the catalog.`
+    return { candidates: [], diagnostics: [warning("nothing-pinned", message)], cannotList }
+  }
   const names = [...new Set(provider.members.names)]
   const results = new Map<string, Either.Either<SkillContent, GetError>>()
   const readAll = Effect.forEach(
@@ -87,7 +102,7 @@ const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.f
       candidates.push({ ...fields, name: validName(name) ?? fields.name, locator: name })
     } else if (result.left._tag === "SkillUnavailable" || result.left._tag === "SkillAccessDenied")
       failure ??= result.left
-    else
+    else if (leftOutBy(provider.host, { name: lookupKey(name) }) === undefined)
       diagnostics.push(
         error(
           "pinned-skill-failed",
@@ -95,16 +110,16 @@ const askPinned = Effect.fnUntraced(function* (provider: Registration): Effect.f
         )
       )
   }
-  return { candidates, diagnostics, failure }
+  return { candidates, diagnostics, failure, cannotList }
 })
 
-const ask = (provider: Registration, question: Question): Effect.Effect<Answer, never, Scope.Scope> => {
-  const { discover, names } = provider.members
-  if (discover === undefined) {
-    if (names !== undefined) return askPinned(provider)
-    const message = `Provider "${provider.name}" cannot list its skills and has no pinned names, so none of them is in the catalog.`
-    return Effect.succeed({ candidates: [], diagnostics: [warning("nothing-pinned", message)] })
-  }
+const ask = (
+  provider: Registration,
+  question: Question,
+  hasListed: boolean
+): Effect.Effect<Answer, never, Scope.Scope> => {
+  const { discover } = provider.members
+  if (discover === undefined) return askPinned(provider, new DiscoveryNotSupported({ provider: provider.name }))
   const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
   return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover(question)).pipe(
     Effect.filterOrFail(
@@ -119,13 +134,29 @@ const ask = (provider: Registration, question: Question): Effect.Effect<Answer, 
         failure: complete === false ? unavailable("part of it is out of reach") : undefined
       })
     ),
-    Effect.catchAll(
-      (failure): Effect.Effect<Answer> =>
-        failure._tag === "DiscoveryNotSupported"
-          ? Effect.map(askPinned(provider), (pinned) => ({ ...pinned, failure }))
-          : Effect.succeed({ candidates: [], failure })
-    )
+    Effect.catchAll((failure): Effect.Effect<Answer> => {
+      if (failure._tag !== "DiscoveryNotSupported") return Effect.succeed({ candidates: [], failure })
+      // A source that listed skills a moment ago, and has lost its index, is having an outage.
+      return hasListed
+        ? Effect.succeed({ candidates: [], failure: unavailable(failure.reason ?? "it no longer lists its skills") })
+        : askPinned(provider, failure)
+    })
   )
+}
+
+/** Whether a diagnostic is about a skill that the host has left out, which may be one that does not even load. */
+const isAboutLeftOut = (
+  { host }: Registration,
+  entries: ReadonlyArray<Entry>,
+  leftOut: ReadonlyArray<LeftOutSkill>
+): ((diagnostic: Diagnostic) => boolean) => {
+  const taken = new Set(entries.map(({ descriptor }) => descriptor.path))
+  const left = new Set(leftOut.map(({ path }) => path))
+  return ({ path }) => {
+    if (path === undefined || taken.has(path)) return false
+    const [folder, file = ""] = path.split(/[\\/]/).slice(-2)
+    return left.has(path) || (isSkillFileName(file) && leftOutBy(host, { name: lookupKey(folder ?? "") }) !== undefined)
+  }
 }
 
 const malformed = (provider: Registration, candidate: unknown, problem: string): Diagnostic => {
@@ -152,33 +183,47 @@ const admitted = new WeakMap<Candidate, Entry>()
 export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   provider: Registration,
   question: Question,
-  lastGood: Effect.Effect<ReadonlyArray<Entry>>
+  previous: Effect.Effect<Listing | undefined>
 ): Effect.fn.Return<Listing, never, Scope.Scope> {
   yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": question.cwd })
   // Not the name that the host gave it: a series for each tenant would grow without bound.
   const kind = provider.members.name
+  const known = yield* previous
+  const hasListed = known !== undefined && known.cannotList === undefined && known.entries.length > 0
   const answer = yield* Metric.trackDuration(
-    ask(provider, question),
+    ask(provider, question, hasListed),
     Metric.tagged(metrics.discoveryDuration, "provider", kind)
   )
-  const { failure } = answer
-  const diagnostics = listOf(answer.diagnostics, isDiagnostic)
+  const { failure, cannotList } = answer
+  let diagnostics = listOf(answer.diagnostics, isDiagnostic)
   const entries: Array<Entry> = []
+  const leftOut: Array<LeftOutSkill> = []
   yield* forEachInSlices(answer.candidates, (candidate) => {
     const known = admitted.get(candidate)
     if (known?.provider === provider) return void entries.push(known)
     const problem = problemWithFields(candidate, "locator")
     if (problem !== undefined) return void diagnostics.push(malformed(provider, candidate, problem))
     const entry = toEntry(candidate, provider)
+    const by = leftOutBy(provider.host, entry.descriptor)
+    if (by !== undefined) return void leftOut.push({ ...entry.descriptor, by })
     if (Object.isFrozen(candidate)) admitted.set(candidate, entry)
     entries.push(entry)
   })
+  if (provider.host.choices.length > 0)
+    diagnostics = diagnostics.filter(Predicate.not(isAboutLeftOut(provider, entries, leftOut)))
+  const lastGood = (yield* previous)?.entries ?? []
+  yield* provider.log.listed(question.cwd, failure)
+  if (failure === undefined && lastGood.length > 0 && provider.name !== "runtime") {
+    const names = new Set(entries.map(({ name }) => name))
+    const gone = lastGood.filter(({ name }) => !names.has(name)).map(({ descriptor }) => descriptor)
+    yield* provider.log.changed(gone, entries, diagnostics)
+  }
   if (failure !== undefined) {
     yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
     // By name and rank, since a locator may change with the skill's version.
     const keyOf = ({ name, rank }: Entry): string => `${rank} ${name}`
     const answered = new Set(entries.map(keyOf))
-    for (const entry of yield* lastGood) if (!answered.has(keyOf(entry))) entries.push(entry)
+    for (const entry of lastGood) if (!answered.has(keyOf(entry))) entries.push(entry)
     diagnostics.push(
       error(
         "provider-failed",
@@ -190,6 +235,8 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
     entries: entries.sort(byPrecedence),
     diagnostics,
     searched: listOf(answer.searched, Predicate.isString),
-    failure
+    failure,
+    cannotList,
+    leftOut
   }
 })

@@ -68,7 +68,7 @@ const ask = (
 ): Effect.Effect<Listing | undefined> => {
   const { store, provider, cwd } = target
   const work = Effect.gen(function* () {
-    const lastGood = Effect.map(store.get, (state) => State.slotOf(state, cwd, provider)?.listing?.entries ?? [])
+    const lastGood = Effect.map(store.get, (state) => State.slotOf(state, cwd, provider)?.listing)
     const afterChange = State.isOnlyAnnounced(yield* store.get, cwd, provider)
     const listing = yield* Scope.extend(fetchListing(provider, { cwd, afterChange }, lastGood), hold.scope)
     yield* reviewRestrictions(target, listing)

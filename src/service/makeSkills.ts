@@ -5,12 +5,13 @@ import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { AuditLog } from "../security/AuditLog.js"
+import { pathOf, type ServicePath } from "../security/approval.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import type { ProviderNameTaken } from "../skill/SkillError.js"
 import { makeCatalogCache } from "./catalogCache.js"
 import { usedAfterClose } from "./closed.js"
 import { normalizeCwd, processCwd } from "./cwd.js"
-import { makeAudit } from "./decisions.js"
+import { makeDecisions } from "./decisions.js"
 import { checkServiceOptions } from "./mistakes.js"
 import { type ProviderEntry, toOptions } from "./ProviderEntry.js"
 import { makeReadMethods } from "./readMethods.js"
@@ -21,8 +22,10 @@ import { makeStore } from "./Store.js"
 import { makeSearch } from "./search.js"
 import { childView, ownView, type View } from "./View.js"
 
-/** How a service is set up. A child takes from its parent whatever it leaves out, but for `providers`. */
+/** How a service is set up. A child takes from its parent whatever it leaves out, but for `name` and `providers`. */
 export interface ServiceOptions<P> {
+  /** Tells a tenant's service from its siblings, in every process. A grant is good only in a service of this name. */
+  readonly name?: string | undefined
   /** In order: between equal ranks, the earlier wins. */
   readonly providers?: ReadonlyArray<P> | undefined
   /** For lookups that name no cwd. The process's by default. */
@@ -36,12 +39,11 @@ export interface ServiceOptions<P> {
 }
 
 interface Inheritance {
-  /** How many ancestors the service has. */
-  readonly generation: number
+  readonly path: ServicePath
   readonly view: View
   readonly defaultCwd: () => string
   readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
-  readonly options: Omit<ServiceOptions<never>, "providers">
+  readonly options: Omit<ServiceOptions<never>, "name" | "providers">
 }
 
 /** What each service hands down to its children, kept off its public face. */
@@ -68,7 +70,11 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const defaultCwd = (): string => normalizeCwd(given.cwd ?? ".", baseCwd)
 
   const store = yield* makeStore
-  const own = ownView(store, yield* makeCatalogCache(store, options.maxCwds))
+  let isClosed = false
+  let registrations = 0
+  const own = ownView(store, yield* makeCatalogCache(store, options.maxCwds), () =>
+    isClosed ? undefined : registrations
+  )
   const view = parent ? yield* childView(own, parent.view) : own
 
   const entries = (given.providers ?? []).map(toOptions)
@@ -77,15 +83,15 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
     store,
     scope: yield* Effect.scope,
     timeout: options.timeout,
+    count: () => void registrations++,
     avoidedNames: Effect.map(view.providerNames, (names) => [...names, ...givenNames])
   }
   for (const entry of entries) yield* openProvider(registry, entry)
   const limits = resolveLimits(options.limits)
-  const generation = parent ? parent.generation + 1 : 0
-  const register = yield* makeRegister(registry, limits, generation)
+  const path = pathOf(given.name, parent?.path)
+  const register = yield* makeRegister(registry, limits, path.length - 1)
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
 
-  let isClosed = false
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {
       isClosed = true
@@ -95,7 +101,13 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
     Effect.suspend(() => (isClosed ? usedAfterClose : add()))
 
   const skills: Skills = {
-    ...makeReadMethods({ view, defaultCwd, limits, search: yield* makeSearch, audit: makeAudit(auditLogs) }),
+    ...makeReadMethods({
+      view,
+      defaultCwd,
+      limits,
+      search: yield* makeSearch,
+      decisions: makeDecisions(path, auditLogs, registry.scope)
+    }),
     register: (skill) => whileOpen(() => register(skill)),
     registerProvider: (entry) =>
       whileOpen(() => openProvider(registry, toOptions(entry))).pipe(
@@ -108,6 +120,6 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { generation, view, defaultCwd, auditLogs, options })
+  inheritances.set(skills, { path, view, defaultCwd, auditLogs, options })
   return skills
 })

@@ -21,6 +21,8 @@ const timeout = [
 
 const entryRules: Rules = {
   layer: [Layer.isLayer, "a Layer"],
+  include: texts,
+  exclude: texts,
   name: text,
   rank,
   timeout,
@@ -39,6 +41,7 @@ const memberRules: Rules = {
 
 const serviceRules: Rules = {
   providers: [Array.isArray, "a list"],
+  name: [(value) => Predicate.isString(value) && value !== "", "text, and not empty"],
   cwd: text,
   timeout,
   maxCwds: [(value) => Predicate.isNumber(value) && value >= 0, "a number, 0 or more"]
@@ -49,6 +52,7 @@ const lookupRules: Rules = {
   caller: text,
   conversation: text,
   callId: text,
+  heldTo: text,
   invoker: [(value) => value === "model" || value === "user", '"model" or "user"']
 }
 

@@ -1,12 +1,15 @@
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
+import { Lru } from "../internal/Lru.js"
 import type { CallContext } from "../skill/CallContext.js"
+import { currentTerms, type ReadTerms } from "../skill/files.js"
 import type { Limits } from "../skill/Limits.js"
 import { SkillUnavailable } from "../skill/SkillError.js"
 import { UnsecuredRawSkill } from "../skill/ToolError.js"
 import type { Catalog } from "./Catalog.js"
 import { normalizeCwd } from "./cwd.js"
-import type { Audit } from "./decisions.js"
-import { makeLoadGate } from "./loadGate.js"
+import type { Decisions } from "./decisions.js"
+import type { Manifest } from "./Manifest.js"
 import { checkLookup, checkText } from "./mistakes.js"
 import * as Reads from "./reads.js"
 import type { CallOptions, Lookup, Skills } from "./Skills.js"
@@ -18,11 +21,13 @@ interface Parts {
   readonly view: View
   readonly defaultCwd: () => string
   readonly search: Search
-  readonly audit: Audit
+  readonly decisions: Decisions
   readonly limits: Limits
 }
 
 type ReadMethods = Omit<Skills, "register" | "registerProvider" | "refresh" | "changes">
+
+const MAX_MANIFEST_FILES = 100_000
 
 const assertSecured = ({ entries, snapshot }: Catalog): Effect.Effect<void, UnsecuredRawSkill | SkillUnavailable> => {
   const unsecured = entries
@@ -36,8 +41,8 @@ const assertSecured = ({ entries, snapshot }: Catalog): Effect.Effect<void, Unse
 }
 
 /** The methods that start from a catalog, each in its span. */
-export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Parts): ReadMethods => {
-  const loadGate = makeLoadGate(audit)
+export const makeReadMethods = ({ view, defaultCwd, search, decisions, limits }: Parts): ReadMethods => {
+  const manifests = new Lru<Manifest>(MAX_MANIFEST_FILES)
   const catalogFor = (lookup: Lookup): Effect.Effect<Catalog> =>
     Effect.suspend(() => view.catalog(normalizeCwd(lookup.cwd ?? ".", defaultCwd)))
 
@@ -60,9 +65,25 @@ export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Par
     Effect.suspend(() => {
       checkLookup(lookup)
       for (const key in attributes) checkText(key.replace(".", "'s "), attributes[key])
-      return Effect.flatMap(catalogFor(lookup), (catalog) =>
-        use({ view, catalog, invoker: lookup.invoker, approveLoad: (skill) => loadGate(skill, contextFor(lookup)) })
-      )
+      const { invoker, heldTo } = lookup
+      let context: CallContext | undefined
+      return Effect.flatMap(FiberRef.get(currentTerms), (given) => {
+        const terms: ReadTerms = { ...given, audience: given.audience ?? (invoker === undefined ? "host" : "shared") }
+        const reading = Effect.flatMap(catalogFor(lookup), (catalog) =>
+          use({
+            view,
+            catalog,
+            invoker,
+            heldTo,
+            terms,
+            decisions,
+            manifests,
+            context: () => (context ??= contextFor(lookup))
+          })
+        )
+        // The terms are for this read, and not for those that an approver or a provider makes meanwhile.
+        return Effect.locally(reading, currentTerms, {})
+      })
     }).pipe(Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false }))
 
   const gated =
@@ -72,9 +93,9 @@ export const makeReadMethods = ({ view, defaultCwd, search, audit, limits }: Par
         gate({
           reading,
           current: catalogFor(options),
-          audit,
+          hasOwnId: options.callId !== undefined,
           limits,
-          context: { ...contextFor(options), ...(options.files && { files: options.files }) },
+          context: { ...reading.context(), ...(options.files && { files: options.files }) },
           skill,
           tool,
           input,

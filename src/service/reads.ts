@@ -1,26 +1,52 @@
+/**
+ * Reading one skill of a catalog for one reader: its text, its list of files, or one file. This is where the reader
+ * meets the host's restrictions, and where a person is asked if the host wants that.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import type { SkillContent } from "../provider/Provider.js"
+import * as Either from "effect/Either"
+import { sha256 } from "../internal/digest.js"
+import type { Lru } from "../internal/Lru.js"
+import { percentDecoded } from "../internal/text.js"
+import type { Pin, SkillContent } from "../provider/Provider.js"
+import { PinKey } from "../provider/providerLayer.js"
+import type { Subject } from "../security/approval.js"
 import { PolicyKey, type Secured } from "../security/Policy.js"
-import { compareText } from "../skill/names.js"
-import { normalizeResourcePath } from "../skill/resourcePath.js"
-import { type Invoker, isOpenTo, type Resource, type SkillDefinition, type SkillDescriptor } from "../skill/Skill.js"
+import type { CallContext } from "../skill/CallContext.js"
+import { isSecret, MAY_HOLD_SECRETS, type ReadTerms, selectFiles } from "../skill/files.js"
+import { BELONGS_TO_ANOTHER, foldPath, normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
 import {
-  DiscoveryNotSupported,
+  type Invoker,
+  isOpenTo,
+  type Resource,
+  type SkillDefinition,
+  type SkillDescriptor,
+  type SkillOrigin,
+  serverOf
+} from "../skill/Skill.js"
+import {
+  changedSince,
+  type DiscoveryNotSupported,
   type GetError,
-  InvalidSkill,
+  InvalidResourcePath,
   type ListResourcesError,
   ProviderNotFound,
   type ReadResourceError,
-  ResourceListingNotSupported,
+  SkillAccessDenied,
+  SkillChanged,
   SkillNotFound,
+  SkillUnavailable,
   type SourceError
 } from "../skill/SkillError.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
+import type { Decisions } from "./decisions.js"
 import { describe, type Entry, isStricter, stricterOf } from "./Entry.js"
-import { missingSkill, stamp, withRightCall } from "./errors.js"
-import { readContent } from "./listing.js"
-import { callProvider, getErrorTags } from "./Registration.js"
+import { stamp, withRightCall } from "./errors.js"
+import { isTrustedByName } from "./HostWord.js"
+import { agreesWith, definitionDigestOf, type Manifest, makeManifest } from "./Manifest.js"
+import { fetchContent, fetchFile, fetchFileList, pinOf } from "./providerCalls.js"
+import { missingSkill } from "./Snapshot.js"
 import type { View } from "./View.js"
 
 /** One read: from which catalog, and for whom. */
@@ -28,88 +54,249 @@ export interface Reading {
   readonly view: View
   readonly catalog: Catalog
   readonly invoker: Invoker | undefined
-  readonly approveLoad: (skill: SkillDescriptor) => Effect.Effect<void, ApprovalError>
+  readonly heldTo: string | undefined
+  /** With its audience filled in. */
+  readonly terms: ReadTerms
+  readonly decisions: Decisions
+  /** The latest manifest of each skill that needed one. */
+  readonly manifests: Lru<Manifest>
+  readonly context: () => CallContext
 }
 
 export const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Effect<Entry, GetError> => {
   const entry = findEntry(catalog, name)
-  return entry && isOpenTo(entry.descriptor, invoker)
-    ? Effect.succeed(entry)
-    : Effect.fail(missingSkill(catalog, name, invoker))
+  if (entry && isOpenTo(entry.descriptor, invoker)) return Effect.succeed(entry)
+  const missing = missingSkill(catalog.snapshot, name, catalog.openTo(invoker))
+  const outage = catalog.contributions.find(({ failure }) => failure !== undefined)?.failure
+  // The cause may hold an address, so it is for the host alone.
+  return Effect.fail(
+    missing._tag === "SkillUnavailable" && outage !== undefined && invoker === undefined
+      ? new SkillUnavailable({
+          ...missing,
+          reason: `${missing.reason}: ${"reason" in outage ? outage.reason : outage.message}`
+        })
+      : missing
+  )
 }
 
 /** Reads the skill afresh. An index can be stale, so the stricter of it and the file decides who may have it. */
 export const define = Effect.fnUntraced(function* (
   reading: Reading,
-  entry: Entry
+  entry: Entry,
+  pin?: Pin
 ): Effect.fn.Return<SkillDefinition, GetError> {
   const listed = entry.descriptor
-  const content = yield* Effect.mapError(readContent(entry.provider, entry.locator), (failure) =>
-    stamp(failure, listed)
-  )
+  const content = yield* fetchContent(entry, pin)
   const access = stricterOf(listed, content)
   if (isStricter(content, listed)) yield* reading.view.remember(entry, access)
   // The name, the tools and the policy are the listed ones, whatever the provider returned this time.
   const { [PolicyKey]: _policy, ...fresh }: SkillContent & Partial<Secured> = content
   const { candidate } = entry
   const descriptor = describe(
-    { ...candidate, ...fresh, ...access, name: listed.name, source: listed.source, tools: candidate.tools },
+    {
+      ...candidate,
+      ...fresh,
+      ...access,
+      name: listed.name,
+      source: listed.source,
+      plugin: listed.plugin,
+      tools: candidate.tools
+    },
     entry.provider
   )
-  if (isOpenTo(descriptor, reading.invoker)) return { ...descriptor, body: content.body }
-  return yield* new SkillNotFound({ skill: listed.name })
+  if (!isOpenTo(descriptor, reading.invoker)) return yield* new SkillNotFound({ skill: listed.name })
+  return { ...descriptor, body: content.body, ...(pin && serverOf(listed) !== undefined && { digest: pin.digest }) }
 })
 
-/** Reads a skill for its invoker, with a person's approval where the host asks for one. */
-const load = (reading: Reading, entry: Entry): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
-  Effect.tap(define(reading, entry), (skill) =>
-    reading.invoker === undefined ? Effect.void : reading.approveLoad(skill)
-  )
+/** Whether a person must agree before a skill's scripts run. An MCP server's are a stranger's code. */
+export const scriptsNeedConsent = ({ descriptor, provider }: Entry): boolean =>
+  serverOf(descriptor) !== undefined && !isTrustedByName(provider.host, descriptor)
 
-const malformed = ({ name, provider }: SkillDescriptor, what: string): InvalidSkill =>
-  new InvalidSkill({ skill: name, reason: `provider "${provider}" did not return ${what}` })
+/** Tells one version of one skill from every other. */
+export const versionOf = ({ provider, locator }: Entry, pin: Pin | undefined): string =>
+  sha256(JSON.stringify([provider.name, locator, pin?.digest]))
 
-export const get = (reading: Reading, name: string): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
-  Effect.flatMap(resolve(reading, name), (entry) => load(reading, entry))
-
-export const listResources = Effect.fnUntraced(function* (
-  reading: Reading,
-  name: string
-): Effect.fn.Return<ReadonlyArray<Resource>, ListResourcesError> {
-  const entry = yield* resolve(reading, name)
-  if (reading.invoker !== undefined) yield* define(reading, entry)
-  const { descriptor, provider, locator } = entry
-  const list = provider.members.listResources
-  if (list === undefined)
-    return yield* new ResourceListingNotSupported({ skill: descriptor.name, provider: provider.name })
-  const resources = yield* callProvider(provider, [...getErrorTags, "ResourceListingNotSupported"], () =>
-    list(locator)
-  ).pipe(Effect.mapError((failure) => stamp(failure, descriptor)))
-  if (!Array.isArray(resources) || resources.some((each) => typeof each?.path !== "string")) {
-    return yield* malformed(descriptor, "a list of files")
-  }
-  return resources.toSorted((left, right) => compareText(left.path, right.path))
+/** The one version that all of a read comes from, where something is bound to it. */
+const pinFor = Effect.fnUntraced(function* (
+  { invoker, heldTo, terms }: Reading,
+  entry: Entry
+): Effect.fn.Return<Pin | undefined, GetError> {
+  const { descriptor } = entry
+  const isBound =
+    heldTo !== undefined ||
+    serverOf(descriptor) !== undefined ||
+    (invoker !== undefined && descriptor.load === "REQUIRES_HITL")
+  const pin = isBound ? yield* pinOf(entry) : undefined
+  if (heldTo !== undefined && heldTo !== pin?.digest) return yield* changedSince("it was loaded", descriptor.name)
+  if (terms.audience === "script" && scriptsNeedConsent(entry) && terms.allowedVersion !== versionOf(entry, pin))
+    return yield* changedSince("its scripts were approved", descriptor.name)
+  return pin
 })
 
-export const readResource = Effect.fnUntraced(function* (
+/** The source may have moved on since it was last listed. A read that is held to nothing then starts once more. */
+const onCurrentVersion = <A, E>(
   reading: Reading,
   name: string,
+  read: (entry: Entry, pin: Pin | undefined) => Effect.Effect<A, E>
+): Effect.Effect<A, E | GetError> =>
+  Effect.flatMap(resolve(reading, name), (entry) => {
+    const attempt = Effect.flatMap(pinFor(reading, entry), (pin) => read(entry, pin))
+    const isOutdated = (failure: unknown): boolean =>
+      failure instanceof SkillChanged && entry.provider.members[PinKey] !== undefined
+    const outcome = Effect.catchIf(attempt, isOutdated, () => attempt)
+    if (reading.invoker === undefined) return outcome
+    return Effect.tapError(outcome, (failure) =>
+      failure instanceof SkillUnavailable || failure instanceof SkillAccessDenied
+        ? entry.provider.log.readFailed(failure)
+        : Effect.void
+    )
+  })
+
+export const subjectOf = ({ name, provider, source, path }: SkillDescriptor, digest: string): Subject => ({
+  skill: name,
+  provider,
+  source,
+  digest,
+  input: path === undefined ? {} : { path }
+})
+
+const manifestKey = ({ provider, locator }: Entry): string => `${provider.name} ${locator}`
+
+/** Reads the whole skill, and has it approved as it is now. */
+const approveAfresh = Effect.fnUntraced(function* (
+  { manifests, decisions, context }: Reading,
+  entry: Entry,
+  skill: SkillDefinition
+): Effect.fn.Return<Manifest, GetError | ApprovalError> {
+  const manifest = yield* makeManifest(entry, skill)
+  manifests.set(manifestKey(entry), manifest, 1 + (manifest.files?.size ?? 0))
+  yield* decisions.seekConsent(subjectOf(skill, manifest.digest), context())
+  return manifest
+})
+
+/** Reads a skill for its invoker. With a pin, a person is asked before anything is fetched, and else it is left to ask. */
+const load = Effect.fnUntraced(function* (
+  reading: Reading,
+  entry: Entry,
+  pin: Pin | undefined
+): Effect.fn.Return<{ readonly skill: SkillDefinition; readonly needsManifest: boolean }, GetError | ApprovalError> {
+  const isGuarded = ({ load }: SkillDescriptor): boolean => reading.invoker !== undefined && load === "REQUIRES_HITL"
+  const approve = (skill: SkillDescriptor): Effect.Effect<void, ApprovalError> =>
+    pin && isGuarded(skill)
+      ? reading.decisions.seekConsent(subjectOf(entry.descriptor, pin.digest), reading.context())
+      : Effect.void
+  yield* approve(entry.descriptor)
+  const skill = yield* define(reading, entry, pin)
+  // Its own file may ask for more than its listing did.
+  yield* approve(skill)
+  return { skill, needsManifest: pin === undefined && isGuarded(skill) }
+})
+
+export const get = (reading: Reading, name: string): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
+  onCurrentVersion(
+    reading,
+    name,
+    Effect.fnUntraced(function* (entry, pin) {
+      const { skill, needsManifest } = yield* load(reading, entry, pin)
+      if (needsManifest) yield* approveAfresh(reading, entry, skill)
+      return skill
+    })
+  )
+
+/** An MCP server lists a nested skill's files with its parent's, which must be no way round that skill's restrictions. */
+const closedFoldersOf = ({ catalog, invoker, terms }: Reading, { descriptor, provider }: Entry): Array<string> => {
+  if (terms.audience === "host" || serverOf(descriptor) === undefined || descriptor.path === undefined) return []
+  const folder = descriptor.path.slice(0, -SKILL_FILE.length)
+  const isInside = ({ path }: SkillOrigin): boolean => path !== descriptor.path && path?.startsWith(folder) === true
+  const isClosed = (nested: SkillDescriptor): boolean =>
+    invoker === undefined ? nested.exportable === false : !isOpenTo(nested, invoker) || nested.load === "REQUIRES_HITL"
+  const listing = catalog.contributions.find((each) => each.provider === provider)
+  return [
+    ...(listing?.entries ?? []).map((each) => each.descriptor).filter((each) => isInside(each) && isClosed(each)),
+    ...(listing?.leftOut ?? []).filter(isInside)
+  ].map(({ path = "" }) => percentDecoded(path.slice(folder.length, -SKILL_FILE.length)))
+}
+
+export const listResources = (
+  reading: Reading,
+  name: string
+): Effect.Effect<ReadonlyArray<Resource>, ListResourcesError> =>
+  onCurrentVersion(
+    reading,
+    name,
+    Effect.fnUntraced(function* (entry, pin) {
+      // Listing cannot ask a person, so it fetches nothing that is theirs to allow.
+      const isUnapproved = reading.terms.fetchesNothing || entry.descriptor.load === "REQUIRES_HITL"
+      const mayFetch = serverOf(entry.descriptor) === undefined || !isUnapproved
+      if (reading.invoker !== undefined && mayFetch) yield* define(reading, entry, pin)
+      return selectFiles(
+        yield* fetchFileList(entry, pin, reading.terms),
+        reading.terms,
+        closedFoldersOf(reading, entry)
+      )
+    })
+  )
+
+/** The file's one spelling, if this reader may have it. */
+const admitPath = (reading: Reading, entry: Entry, given: string): Either.Either<string, InvalidResourcePath> =>
+  Either.flatMap(normalizeResourcePath(given), (path) => {
+    if (reading.terms.audience === "shared" && isSecret(path))
+      return Either.left(new InvalidResourcePath({ path: given, reason: MAY_HOLD_SECRETS }))
+    return closedFoldersOf(reading, entry).some((folder) => foldPath(path).startsWith(foldPath(folder)))
+      ? Either.left(new InvalidResourcePath({ path: given, reason: BELONGS_TO_ANOTHER }))
+      : Either.right(path)
+  })
+
+/** A skill from one MCP server must not have the model read from another unseen, so each such read is asked about. */
+const approveAcrossServers = Effect.fnUntraced(function* (
+  { terms: { otherServers = [] }, decisions, context }: Reading,
+  entry: Entry,
+  pin: Pin | undefined,
   path: string
+): Effect.fn.Return<void, ApprovalError> {
+  if (otherServers.length === 0) return
+  const input = { path, server: serverOf(entry.descriptor), whileFollowing: otherServers }
+  const subject: Subject = { ...subjectOf(entry.descriptor, versionOf(entry, pin)), action: "read", input }
+  yield* decisions.enforce(yield* decisions.ask(subject, context()), context())
+})
+
+/** A file of a skill whose approval rests on a manifest. Any difference from that means asking again. */
+const readApproved = Effect.fnUntraced(function* (
+  reading: Reading,
+  entry: Entry,
+  skill: SkillDefinition,
+  given: string
 ): Effect.fn.Return<Uint8Array, ReadResourceError | ApprovalError> {
-  const entry = yield* resolve(reading, name)
-  if (reading.invoker !== undefined) yield* load(reading, entry)
-  const { descriptor, provider, locator } = entry
-  const expected = [...getErrorTags, "ResourceNotFound", "InvalidResourcePath"]
-  const bytes = yield* normalizeResourcePath(path).pipe(
-    Effect.flatMap((normal) => callProvider(provider, expected, () => provider.members.readResource(locator, normal))),
-    Effect.mapError((failure) =>
-      failure._tag === "InvalidResourcePath"
-        ? withRightCall(failure, reading.catalog, descriptor, reading.invoker)
-        : stamp(failure, descriptor)
+  const known = reading.manifests.get(manifestKey(entry))
+  const isApproved =
+    known?.definition === definitionDigestOf(skill) &&
+    reading.decisions.hasConsent(subjectOf(skill, known.digest), reading.context())
+  const manifest = isApproved ? known : yield* approveAfresh(reading, entry, skill)
+  const path = yield* admitPath(reading, entry, given)
+  const bytes = yield* fetchFile(entry, undefined, path, reading.terms)
+  // A script gets its packages too, which are many and no part of the skill.
+  if (agreesWith(manifest, path, bytes) ?? reading.terms.listsClutter) return bytes
+  const agrees = agreesWith(yield* approveAfresh(reading, entry, skill), path, bytes)
+  return agrees === false ? yield* changedSince("it was approved", skill.name) : bytes
+})
+
+export const readResource = (
+  reading: Reading,
+  name: string,
+  given: string
+): Effect.Effect<Uint8Array, ReadResourceError | ApprovalError> =>
+  onCurrentVersion(reading, name, (entry, pin) =>
+    Effect.gen(function* () {
+      yield* approveAcrossServers(reading, entry, pin, given)
+      const loaded = reading.invoker === undefined ? undefined : yield* load(reading, entry, pin)
+      if (loaded?.needsManifest) return yield* readApproved(reading, entry, loaded.skill, given)
+      return yield* fetchFile(entry, pin, yield* admitPath(reading, entry, given), reading.terms)
+    }).pipe(
+      Effect.catchTag("InvalidResourcePath", (refusal) =>
+        withRightCall(refusal, reading.catalog, entry.descriptor, reading.invoker)
+      )
     )
   )
-  return bytes instanceof Uint8Array ? bytes : yield* malformed(descriptor, "bytes")
-})
 
 export const discover = Effect.fnUntraced(function* (
   { catalog: { contributions }, invoker }: Reading,
@@ -122,7 +309,7 @@ export const discover = Effect.fnUntraced(function* (
       known: [...new Set(contributions.map((each) => each.provider.name))]
     })
   }
-  if (found.provider.members.discover === undefined) return yield* new DiscoveryNotSupported({ provider })
-  if (found.failure !== undefined) return yield* Effect.fail(stamp(found.failure, { provider }))
+  const failure = found.cannotList ?? found.failure
+  if (failure !== undefined) return yield* Effect.fail(stamp(failure, { provider }))
   return found.entries.map(({ descriptor }) => descriptor).filter((skill) => isOpenTo(skill, invoker))
 })

@@ -10,8 +10,10 @@ import { membersOf } from "../provider/providerLayer.js"
 import { describeCause } from "../skill/describeCause.js"
 import { ProviderNameTaken } from "../skill/SkillError.js"
 import * as State from "./cacheState.js"
+import { hostWordOf } from "./HostWord.js"
 import { checkMembers } from "./mistakes.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
+import { makeProviderLog } from "./ProviderLog.js"
 import type { Registration } from "./Registration.js"
 import type { Store } from "./Store.js"
 
@@ -22,6 +24,8 @@ export interface Registry {
   /** The service's own scope. No provider outlives it. */
   readonly scope: Scope.Scope
   readonly timeout: Duration.DurationInput | undefined
+  /** Call it in the same step as each registration and release. */
+  readonly count: () => void
   /** Names that a provider's default name steps around: the parent's, and those that the host gives at start-up. */
   readonly avoidedNames: Effect.Effect<ReadonlyArray<string>>
 }
@@ -83,13 +87,17 @@ export const openProvider = <E, R>(
           if (wanted === RUNTIME ? !isRuntime : options.name !== undefined && taken.includes(wanted))
             return [undefined, state]
           const name = options.name ?? firstFreeName(wanted, new Set([...taken, ...avoided]))
-          const added = { name, members, host: options, timeout, scope }
+          const added = { name, members, host: hostWordOf(options), log: makeProviderLog(name), timeout, scope }
+          registry.count()
           return [added, State.addProvider(state, added)]
         })
         if (provider === undefined) return yield* new ProviderNameTaken({ provider: wanted })
 
         // Discovery scopes are forked later and so close sooner. Leaving first keeps readers from a half-closed provider.
-        const leave = store.update((state) => State.removeProvider(state, provider))
+        const leave = store.update((state) => {
+          registry.count()
+          return State.removeProvider(state, provider)
+        })
         yield* Scope.addFinalizer(scope, leave)
         yield* Effect.addFinalizer((exit) => Effect.zipRight(leave, Scope.close(scope, exit)))
         if (members.changes !== undefined) {

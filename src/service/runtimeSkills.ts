@@ -27,7 +27,10 @@ export const makeRegister = Effect.fnUntraced(function* (
   })
   const provider = yield* Effect.orDie(openProvider(registry, { layer, name: RUNTIME }, true))
   // Directly and not through a ChangeFeed, so that the next read already sees the change.
-  const changed = registry.store.update((state) => State.invalidate(state, provider, undefined))
+  const changed = registry.store.update((state) => {
+    registry.count()
+    return State.invalidate(state, provider, undefined)
+  })
   let registered = 0
   const placesByName = new Map<string, Array<number>>()
 

@@ -1,13 +1,15 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import { deferApproval, type Subject } from "../security/approval.js"
+import { sha256 } from "../internal/digest.js"
+import type { Subject } from "../security/approval.js"
 import { levelOf, ruleFor } from "../security/Policy.js"
 import type { CallContext, SkillFiles } from "../skill/CallContext.js"
 import { describeCause } from "../skill/describeCause.js"
+import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
-import { type Identity, isOpenTo, isSameSkill, permittedTools } from "../skill/Skill.js"
-import { type GetError, LimitExceeded } from "../skill/SkillError.js"
-import type { PreparedCall } from "../skill/Tool.js"
+import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
+import { fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
+import { type PreparedCall, scriptsRunBy } from "../skill/Tool.js"
 import {
   type ApprovalDenied,
   type ApprovalError,
@@ -19,11 +21,13 @@ import {
   UnsecuredRawSkill
 } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
-import { type Audit, askAndAudit, enforce, UNRECORDED } from "./decisions.js"
+import { UNRECORDED } from "./decisions.js"
 import type { Entry } from "./Entry.js"
 import { stamp } from "./errors.js"
+import { makeManifest } from "./Manifest.js"
+import { pinOf } from "./providerCalls.js"
 import { callProvider, getErrorTags } from "./Registration.js"
-import { define, type Reading, resolve } from "./reads.js"
+import { define, type Reading, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
 
 /** Why the gate refuses a call before anyone is asked. */
 export type Refusal = GetError | UnsecuredRawSkill | ToolNotFound | ToolBlocked | InvalidToolInput
@@ -35,7 +39,8 @@ export interface Call {
   readonly reading: Reading
   /** The catalog as it is by now. */
   readonly current: Effect.Effect<Catalog>
-  readonly audit: Audit
+  /** Whether the host named the call, and so will tie its own question to it. */
+  readonly hasOwnId: boolean
   readonly limits: Limits
   readonly context: CallContext
   readonly skill: string
@@ -46,9 +51,12 @@ export interface Call {
 
 interface Admitted {
   readonly entry: Entry
-  readonly subject: Subject
+  readonly decision: Pick<Subject, "skill" | "tool" | "input">
   readonly prepared: PreparedCall
-  readonly needsApproval: boolean
+  /** What a person must approve first, if anything. */
+  readonly question: Subject | undefined
+  /** What the handler reads. */
+  readonly files: SkillFiles
 }
 
 const REPLACED = "the skill has been released, shadowed or changed since its tools were shown"
@@ -64,6 +72,29 @@ const toJson = ({ skill, tool, input, limits }: Call): Effect.Effect<string, Inv
       () => new LimitExceeded({ subject: "The input", limit: "toolInputBytes", maximum: limits.toolInputBytes })
     )
   )
+
+interface Scripts {
+  readonly files: SkillFiles
+  /** A person's leave to run them, where that is needed. */
+  readonly consent: Subject | undefined
+}
+
+/** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
+const scriptsOf = Effect.fnUntraced(function* (
+  { reading, context }: Call,
+  name: string
+): Effect.fn.Return<Scripts, GetError> {
+  const target = findEntry(reading.catalog, name)
+  const filesOf = (allowedVersion?: string): SkillFiles =>
+    onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
+  if (target === undefined || !scriptsNeedConsent(target)) return { files: filesOf(), consent: undefined }
+  // Nobody is asked about a skill that this model cannot reach. The handler meets that refusal, and tells it.
+  if (yield* Effect.isFailure(withTerms(context.files.listResources(name), { fetchesNothing: true })))
+    return { files: filesOf(), consent: undefined }
+  const version = versionOf(target, yield* pinOf(target))
+  const input = { path: target.descriptor.path, server: serverOf(target.descriptor) }
+  return { files: filesOf(version), consent: { ...subjectOf(target.descriptor, version), action: "run", input } }
+})
 
 const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.Return<Admitted, Refusal> {
   const { reading, tool } = call
@@ -98,11 +129,22 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
   )
   const level = yield* levelOf(rule, prepared.params, call.context)
   if (level === "BLOCKED") return yield* blocked("the host's policy blocks it with these arguments")
+  const runs = scriptsRunBy(implementation, prepared.params)
+  const { files, consent } =
+    runs === undefined ? { files: call.context.files, consent: undefined } : yield* scriptsOf(call, runs)
+  const decision = { skill, tool, input: JSON.parse(json) }
+  const admitted = { entry, prepared, decision, files }
+  if (level === "SAFE")
+    return {
+      ...admitted,
+      question: consent && !reading.decisions.hasConsent(consent, call.context) ? consent : undefined
+    }
+  // One question does for both: the arguments name the skill whose scripts would run, and the digest covers it.
+  const own = (yield* pinOf(entry)) ?? (yield* makeManifest(entry, definition))
+  const digest = consent ? sha256(own.digest + consent.digest) : own.digest
   return {
-    entry,
-    prepared,
-    needsApproval: level === "REQUIRES_HITL",
-    subject: { skill, provider: provider.name, instance: entry.descriptor.instance, tool, input: JSON.parse(json) }
+    ...admitted,
+    question: { ...subjectOf(definition, digest), ...decision, instance: entry.descriptor.instance }
   }
 })
 
@@ -112,7 +154,7 @@ const auditRefusal = <A, E extends Error>(
   check: Effect.Effect<A, E>
 ): Effect.Effect<A, E> =>
   Effect.tapError(check, ({ message }) =>
-    call.audit(
+    call.reading.decisions.audit(
       { skill: call.skill, tool: call.tool, input: input(), decision: "blocked", reason: message },
       call.context
     )
@@ -124,19 +166,38 @@ const admitAndAudit = (call: Call): Effect.Effect<Admitted, Refusal> =>
     (json) => auditRefusal(call, () => JSON.parse(json), admit(call, json))
   )
 
-/** A person may take minutes to answer, so the skill is looked up once more before anything runs. */
-const stillCurrent = (call: Call, { entry, subject }: Admitted): Effect.Effect<void, ToolBlocked> => {
-  const check = Effect.flatMap(call.current, (catalog) => {
-    const now = findEntry(catalog, subject.skill)
-    const isSame = now?.provider === entry.provider && now.locator === entry.locator
+/** A host that never stops registering would otherwise hold a call for ever. */
+const MAX_LOOKS = 16
+
+/**
+ * A person or an audit log may take minutes, so the skill is looked up once more. `next` follows with no pause in
+ * which the host could release or shadow it.
+ */
+const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
+  call: Call,
+  { entry, decision }: Admitted,
+  next: Effect.Effect<A, E>
+): Effect.fn.Return<A, E | ToolBlocked> {
+  const { view, invoker } = call.reading
+  const refuse = (reason: string): Effect.Effect<never, ToolBlocked> =>
+    auditRefusal(call, () => decision.input, new ToolBlocked({ skill: decision.skill, tool: call.tool, reason }))
+  for (let looks = 0; looks < MAX_LOOKS; looks++) {
+    const before = view.registrations()
+    if (before === undefined) return yield* refuse("its service has closed")
+    const catalog = yield* Effect.exit(call.current)
+    // A fiber is also paused after so many steps. This starts the count anew.
+    yield* Effect.yieldNow()
+    if (view.registrations() !== before) continue
+    const now = findEntry(yield* catalog, decision.skill)
     const isPermitted =
-      isSame &&
-      isOpenTo(now.descriptor, call.reading.invoker) &&
+      now?.provider === entry.provider &&
+      now.locator === entry.locator &&
+      isOpenTo(now.descriptor, invoker) &&
       permittedTools(now.descriptor).some(({ name }) => name === call.tool)
-    return isPermitted ? Effect.void : new ToolBlocked({ skill: subject.skill, tool: call.tool, reason: REPLACED })
-  })
-  return auditRefusal(call, () => subject.input, check)
-}
+    return yield* isPermitted ? next : refuse(REPLACED)
+  }
+  return yield* refuse("the skills keep changing")
+})
 
 /** A handler runs with the services that its skill was added under. Its reads still ask the caller's approver. */
 const asCaller = (files: SkillFiles): Effect.Effect<SkillFiles> =>
@@ -150,12 +211,15 @@ const asCaller = (files: SkillFiles): Effect.Effect<SkillFiles> =>
     }
   })
 
-const run = ({ tool, context }: Call, { prepared, subject: { skill } }: Admitted): Effect.Effect<unknown, ToolFailed> =>
+const run = (
+  { tool, context }: Call,
+  { prepared, files: given, decision: { skill } }: Admitted
+): Effect.Effect<unknown, ToolFailed> =>
   Effect.catchAllCause(
-    Effect.flatMap(asCaller(context.files), (files) => prepared.run({ ...context, files })),
+    Effect.flatMap(asCaller(given), (files) => prepared.run({ ...context, files })),
     (cause) => {
       const failed = (reason: string): ToolFailed => new ToolFailed({ skill, tool, reason, cause: Cause.squash(cause) })
-      if (Cause.isFailure(cause)) return failed(describeCause(cause))
+      if (Cause.isFailure(cause)) return failed(describeCause(Cause.map(cause, fitForModel)))
       // A defect's text was not written for a model, and may hold secrets.
       return Effect.zipRight(
         Effect.logError(`The tool "${tool}" of skill "${skill}" died`, cause),
@@ -166,25 +230,28 @@ const run = ({ tool, context }: Call, { prepared, subject: { skill } }: Admitted
 
 /** The one way from a name to a handler. */
 export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Return<unknown, CallToolError> {
-  const { audit, context } = call
+  const { context } = call
+  const { decisions } = call.reading
   const admitted = yield* admitAndAudit(call)
-  const { subject } = admitted
-  const verdict = admitted.needsApproval ? yield* askAndAudit(audit, subject, context) : undefined
-  if (verdict === undefined || verdict.decision === "approved") yield* stillCurrent(call, admitted)
-  if (verdict !== undefined) yield* enforce(audit, verdict, context)
-  else if (!(yield* audit({ ...subject, decision: "allowed" }, context))) {
-    return yield* new ToolBlocked({ skill: subject.skill, tool: call.tool, reason: UNRECORDED })
-  }
-  return yield* run(call, admitted)
+  const { decision, question } = admitted
+  const verdict = question && (yield* decisions.ask(question, context))
+  // So that the log has a refusal, and not a yes that led to nothing.
+  if (verdict?.decision === "approved") yield* ifStillCurrent(call, admitted, Effect.void)
+  if (verdict !== undefined) yield* decisions.enforce(verdict, context)
+  if (question?.action === "run") decisions.keepConsent(question, context)
+  if (question?.tool === undefined && !(yield* decisions.audit({ ...decision, decision: "allowed" }, context)))
+    return yield* new ToolBlocked({ skill: decision.skill, tool: call.tool, reason: UNRECORDED })
+  return yield* ifStillCurrent(call, admitted, run(call, admitted))
 })
 
 /** Goes through the gate as far as a pending request, and never runs anything. */
 export const requestApproval = Effect.fnUntraced(function* (
   call: Call
 ): Effect.fn.Return<ApprovalRequest | undefined, Refusal | ApprovalDenied> {
-  const { subject, needsApproval } = yield* admitAndAudit(call)
-  if (!needsApproval) return undefined
-  const verdict = yield* deferApproval(subject, call.context)
-  yield* Effect.catchTag(enforce(call.audit, verdict, call.context), "ApprovalPending", () => Effect.void)
+  const { decisions } = call.reading
+  const { question } = yield* admitAndAudit(call)
+  if (question === undefined) return undefined
+  const verdict = yield* decisions.defer(question, call.context, !call.hasOwnId)
+  yield* Effect.catchTag(decisions.enforce(verdict, call.context), "ApprovalPending", () => Effect.void)
   return verdict.request
 })

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { lookupKey } from "./names.js"
 
 /** `standard` skills attach directly. `raw` ones are powerful, and reach a model only through the host's policy. */
 export const SkillCategory = Schema.Literal("standard", "raw")
@@ -87,16 +88,20 @@ export interface SkillDescriptor extends SkillFields, SkillOrigin {
   readonly source: string
   readonly metadata: Readonly<Record<string, unknown>>
   readonly frontmatter: Readonly<Record<string, unknown>>
-  /** A raw skill that no policy covers. The host sees it; a model does not. */
+  /** The host has blocked it, or it is raw and no policy covers it. The host sees it; a model does not. */
   readonly withheld: boolean
-  /** The level of loading a raw skill, where the host has given one. */
+  /** The level of loading it, where the host has given one. */
   readonly load?: SecurityLevel | undefined
+  /** `false` if the host has blocked it by name, or it is raw and left out of a `load` map. */
+  readonly exportable?: false | undefined
   readonly tools: ReadonlyArray<ToolSummary>
 }
 
 /** A skill with its instructions. */
 export interface SkillDefinition extends SkillDescriptor {
   readonly body: string
+  /** For a skill from an MCP server, the digest of all its files. Pass it as `heldTo` to read this version or none. */
+  readonly digest?: string | undefined
 }
 
 /** A skill that lost its name to another. */
@@ -117,9 +122,24 @@ export const permittedTools = ({ withheld, tools }: SkillDescriptor): ReadonlyAr
 
 /** Why no model sees a withheld skill, and how to change that. It follows the skill's name, or "It". */
 export const whyWithheld = ({ load, provider, tools }: SkillDescriptor): string => {
-  if (load === "BLOCKED") return `is raw, and the host has set its "load" level to BLOCKED on provider "${provider}".`
+  if (load === "BLOCKED") return `is blocked: the host has set its "load" level to BLOCKED on provider "${provider}".`
   const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
   return `is raw, so no model sees it. To allow it, ${cure}.`
+}
+
+/** The host's label for the MCP server that a skill comes from, if it comes from one. */
+export const serverOf = ({ source }: SkillOrigin): string | undefined =>
+  source?.startsWith("mcp:") ? source.slice("mcp:".length) : undefined
+
+/** `plugin:name` or `server:name`, which finds a skill even when another has its name. */
+export const qualifiedNameOf = (skill: SkillOrigin & { readonly name: string }): string | undefined => {
+  const qualifier = skill.plugin ?? serverOf(skill)
+  return qualifier === undefined ? undefined : `${lookupKey(qualifier)}:${skill.name}`
+}
+
+export const cureForShadow = (loser: SkillDescriptor): string => {
+  const qualified = qualifiedNameOf(loser)
+  return qualified === undefined ? "Rename one to use both." : `Ask for it as "${qualified}".`
 }
 
 /** Which of the skills that may bear a name this one is. */

@@ -9,17 +9,23 @@ const theSkill = (name: string | undefined): string => (name === undefined ? "th
 const theProvider = (name: string | undefined): string => (name === undefined ? "the provider" : `provider "${name}"`)
 const sentence = (text: string): string => (/[.?!]$/.test(text) ? text : `${text}.`)
 
-/** Every provider answered, and none has this name. */
+/** Every provider answered, and none lists this name. */
 export class SkillNotFound extends Schema.TaggedError<SkillNotFound>()("SkillNotFound", {
   skill: Schema.String,
-  suggestions: Schema.optionalWith(Schema.Array(Schema.String), { default: () => [] })
+  suggestions: Schema.optionalWith(Schema.Array(Schema.String), { default: () => [] }),
+  /** The providers that cannot list their skills, and so may have this one. Absent if there certainly is none. */
+  cannotList: Schema.optional(Schema.Array(Schema.String))
 }) {
   override get message(): string {
     const next =
       this.suggestions.length > 0
         ? `Did you mean ${this.suggestions.join(", ")}?`
         : "List the skills to see their names."
-    return `There is no skill named "${this.skill}". ${next}`
+    const verdict =
+      this.cannotList === undefined
+        ? `There is no skill named "${this.skill}".`
+        : `Cannot tell whether there is a skill named "${this.skill}": it is not listed, but ${theProvider(this.cannotList[0])} cannot list its skills, and serves only those that the host has pinned.`
+    return `${verdict} ${next}`
   }
 }
 
@@ -108,6 +114,16 @@ export class SkillVerificationFailed extends Schema.TaggedError<SkillVerificatio
   }
 }
 
+/** The version of a skill that was asked for is no longer the one that its source has. */
+export class SkillChanged extends SkillVerificationFailed {
+  override get message(): string {
+    return `Could not verify ${theSkill(this.skill)}: ${sentence(this.reason)} Load it again.`
+  }
+}
+
+export const changedSince = (what: string, skill?: string): SkillVerificationFailed =>
+  new SkillChanged({ skill, reason: `it has changed since ${what}` })
+
 /** The skill is malformed. `reason` says how to mend it. */
 export class InvalidSkill extends Schema.TaggedError<InvalidSkill>()("InvalidSkill", {
   skill,
@@ -179,3 +195,12 @@ export type ListResourcesError = GetError | ResourceListingNotSupported
 
 /** How reading one of a skill's files can fail. */
 export type ReadResourceError = GetError | ResourceNotFound | InvalidResourcePath
+
+/** A source's own words may hold its address or a secret, so a model is told only the kind of failure. */
+export const fitForModel = <E>(failure: E): E | SkillUnavailable | SkillAccessDenied => {
+  if (failure instanceof SkillUnavailable)
+    return new SkillUnavailable({ skill: failure.skill, reason: "a source of skills is not answering" })
+  return failure instanceof SkillAccessDenied
+    ? new SkillAccessDenied({ skill: failure.skill, provider: failure.provider, reason: "the source refused it" })
+    : failure
+}

@@ -1,4 +1,5 @@
 import type * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import type { CallContext } from "./CallContext.js"
 import type { ToolDescription } from "./Skill.js"
 
@@ -23,3 +24,18 @@ export const MAX_TOOL_NAME_LENGTH = 64
 
 /** The name under which a model sees a skill's tool. No skill's name has an underscore, so it splits one way. */
 export const qualifiedToolName = (skill: string, tool: string): string => `${skill}__${tool}`
+
+/** On a tool that runs another skill's scripts: which skill, for these decoded arguments. */
+const ScriptsKey = Symbol.for("effect-skills/RunsScriptsOf")
+
+/** Marks a tool, so that the gate asks whatever that skill's scripts need, and lets it read what they need. */
+export const runningScriptsOf = <Name extends string, Params, R>(
+  tool: Tool<Name, Params, R>,
+  skillOf: (params: Params) => string
+): Tool<Name, Params, R> => Object.assign({ [ScriptsKey]: skillOf }, tool)
+
+/** The skill whose scripts a call would run, if it runs any. */
+export const scriptsRunBy = (tool: Tool, params: unknown): string | undefined =>
+  Predicate.hasProperty(tool, ScriptsKey) && Predicate.isFunction(tool[ScriptsKey])
+    ? tool[ScriptsKey](params)
+    : undefined

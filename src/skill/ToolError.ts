@@ -1,13 +1,31 @@
 import * as Schema from "effect/Schema"
 
+/** What is asked of a skill besides a load or a call: to `run` its scripts, or to `read` it across MCP servers. */
+const action = Schema.optional(Schema.Literal("run", "read"))
+
 /** What a person is asked to approve. It is plain JSON, so it can be stored and sent. */
 export const ApprovalRequest = Schema.Struct({
   id: Schema.String,
   skill: Schema.String,
   provider: Schema.String,
   instance: Schema.optional(Schema.String),
-  /** Absent when the request is to load the skill's text. */
+  /** Absent when the request is to load the skill's text, or has an `action`. */
   tool: Schema.optional(Schema.String),
+  action,
+  /** Of the skill as it is now. The approval is no good once that changes. */
+  digest: Schema.optional(Schema.String),
+  /** The `name` of the service that asked. */
+  tenant: Schema.optional(Schema.String),
+  /** Which service asked. Only the library reads it. */
+  service: Schema.optional(
+    Schema.Struct({
+      /** The name of each service from the root down. An unnamed child is its number in `process`. */
+      path: Schema.Array(Schema.Union(Schema.String, Schema.Number)),
+      process: Schema.optional(Schema.String),
+      /** A digest of the skill's `source`, which may be an address. */
+      source: Schema.optional(Schema.String)
+    })
+  ),
   /** The exact arguments. */
   input: Schema.Unknown,
   caller: Schema.optional(Schema.String),
@@ -19,8 +37,10 @@ export const ApprovalRequest = Schema.Struct({
 export type ApprovalRequest = typeof ApprovalRequest.Type
 
 /** "Calling x of y" or "Loading y", for the start of a sentence. */
-export const actionOf = ({ skill, tool }: { readonly skill: string; readonly tool?: string | undefined }): string =>
-  tool === undefined ? `Loading skill "${skill}"` : `Calling "${tool}" of skill "${skill}"`
+export const actionOf = ({ skill, tool, action }: Pick<ApprovalRequest, "skill" | "tool" | "action">): string => {
+  if (tool !== undefined) return `Calling "${tool}" of skill "${skill}"`
+  return `${action === "run" ? "Running the scripts of" : action === "read" ? "Reading a file of" : "Loading"} skill "${skill}"`
+}
 
 /** A raw skill has no policy. */
 export class UnsecuredRawSkill extends Schema.TaggedError<UnsecuredRawSkill>()("UnsecuredRawSkill", {
@@ -82,6 +102,7 @@ export class ToolFailed extends Schema.TaggedError<ToolFailed>()("ToolFailed", {
 export class ApprovalDenied extends Schema.TaggedError<ApprovalDenied>()("ApprovalDenied", {
   skill: Schema.String,
   tool: Schema.optional(Schema.String),
+  action,
   reason: Schema.String
 }) {
   override get message(): string {

@@ -6,6 +6,10 @@ export const SKILL_FILE = "SKILL.md"
 export const MAX_PATH_LENGTH = 4096
 export const LEAVES_THE_SKILL = "it leads outside the skill's folder"
 
+export const REPOSITORY_DATA = "a repository's own data is not part of a skill"
+
+export const BELONGS_TO_ANOTHER = "it belongs to another skill"
+
 export const isSkillFileName = (name: string): boolean =>
   name.length === SKILL_FILE.length && name.toLowerCase() === "skill.md"
 
@@ -38,12 +42,12 @@ export const normalizeResourcePath = (path: string): Either.Either<string, Inval
   return Either.right(isSkillFileName(normal) ? SKILL_FILE : normal)
 }
 
-const fold = (path: string): string => normalize(path, "NFC").toLowerCase()
+export const foldPath = (path: string): string => normalize(path, "NFC").toLowerCase()
 
 /** The exact path, or else the only one that differs from it in letter case or Unicode composition. */
 export const matchPath = (wanted: string, paths: ReadonlyArray<string>): string | undefined => {
   if (paths.includes(wanted)) return wanted
-  const folded = fold(wanted)
-  const alike = paths.filter((path) => fold(path) === folded)
+  const folded = foldPath(wanted)
+  const alike = paths.filter((path) => foldPath(path) === folded)
   return alike.length === 1 ? alike[0] : undefined
 }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { SkillFiles } from "../skill/CallContext.js"
+import { withTerms } from "../skill/files.js"
 import { temporaryFolder } from "./temporaryFolder.js"
 import {
   onDisk,
@@ -26,7 +27,14 @@ export const materialize = Effect.fnUntraced(function* (
     (cause) => new SkillWriteFailed({ skill: name, folder: tmpdir(), reason: String(cause) })
   )
   const folder = join(parent, name.replace(/[^\p{L}\p{N}-]/gu, "-").slice(-64) || "skill")
-  const written = yield* writeSkillFolder(files, name, folder, options)
+  const write = writeSkillFolder(files, name, folder, options)
+  // A script may need its installed packages, but they never put its skill over a limit.
+  const written = yield* Effect.catchTag(withTerms(write, { listsClutter: true }), "LimitExceeded", ({ message }) =>
+    Effect.tap(
+      write,
+      Effect.logWarning(`Skill "${name}" is laid out without its installed packages and caches. ${message}`)
+    )
+  )
   yield* onDisk(name, folder, async () => {
     const folders = new Set([folder])
     for (const { path, executable } of written) {

@@ -6,16 +6,10 @@ import * as Schema from "effect/Schema"
 import type { SkillFiles } from "../skill/CallContext.js"
 import { describeCause } from "../skill/describeCause.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
-import { normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
 import type { Resource } from "../skill/Skill.js"
-import {
-  InvalidResourcePath,
-  InvalidSkill,
-  LimitExceeded,
-  type ListResourcesError,
-  type ReadResourceError
-} from "../skill/SkillError.js"
+import type { ListResourcesError, ReadResourceError } from "../skill/SkillError.js"
 import type { ApprovalError } from "../skill/ToolError.js"
+import { readWholeSkill } from "../skill/wholeSkill.js"
 
 /** The disk refused a skill's files. None of them is left behind. */
 export class SkillWriteFailed extends Schema.TaggedError<SkillWriteFailed>()("SkillWriteFailed", {
@@ -45,21 +39,6 @@ export const onDisk = <A>(skill: string, folder: string, step: () => Promise<A>)
     })
   )
 
-/** A provider's list is not trusted: it may come from a remote index. */
-const checkPaths = Effect.fnUntraced(function* (skill: string, listed: ReadonlyArray<Resource>) {
-  const files = new Map<string, Resource>([[SKILL_FILE, { path: SKILL_FILE }]])
-  for (const file of listed) {
-    const refuse = (reason: string): InvalidResourcePath => new InvalidResourcePath({ skill, path: file.path, reason })
-    const path = yield* Effect.mapError(normalizeResourcePath(file.path), ({ reason }) => refuse(reason))
-    // Git would run what such a folder's configuration names.
-    if (/(?:^|\/)\.git[. ]*(?:\/|$)/i.test(path)) return yield* refuse("a repository's own data is not part of a skill")
-    if (path === SKILL_FILE) continue
-    if (files.has(path)) return yield* new InvalidSkill({ skill, reason: `it has two files at "${path}"` })
-    files.set(path, { ...file, path })
-  }
-  return [...files.values()]
-})
-
 /**
  * Writes a skill's `SKILL.md` and all its files into `folder`, which must be absent or empty, and gives what it wrote.
  * The folder appears whole or not at all.
@@ -71,16 +50,9 @@ export const writeSkillFolder = Effect.fnUntraced(function* (
   options: WriteOptions = {}
 ) {
   const limits = resolveLimits(options.limits)
-  const over = (what: string, limit: keyof Limits): LimitExceeded =>
-    new LimitExceeded({ subject: `The ${what} of skill "${name}"`, limit, maximum: limits[limit] })
   const target = resolve(folder)
   const disk = <A>(step: () => Promise<A>): Effect.Effect<A, SkillWriteFailed> => onDisk(name, target, step)
 
-  const listed = yield* files.listResources(name)
-  if (listed.length > limits.filesPerSkill) return yield* over("number of files", "filesPerSkill")
-  const wanted = yield* checkPaths(name, listed)
-  if (wanted.reduce((sum, { size = 0 }) => sum + size, 0) > limits.archiveBytes)
-    return yield* over("total size", "archiveBytes")
   if ((yield* disk(() => fs.readdir(target).catch(() => []))).length > 0)
     return yield* new SkillWriteFailed({ skill: name, folder: target, reason: "the folder is not empty" })
 
@@ -91,21 +63,13 @@ export const writeSkillFolder = Effect.fnUntraced(function* (
   )
   // One level down, so that it gets the usual mode and not that of a temporary folder.
   const draft = join(staging, "skill")
-  let total = 0
-  const write = Effect.fnUntraced(function* ({ path, executable = false }: Resource) {
-    const bytes = yield* files.readResource(name, path)
-    total += bytes.length
-    if (total > limits.archiveBytes) return yield* over("total size", "archiveBytes")
-    yield* disk(async () => {
+  const written: ReadonlyArray<Resource> = yield* readWholeSkill(files, name, limits, ({ path, executable, content }) =>
+    disk(async () => {
       await fs.mkdir(dirname(join(draft, path)), { recursive: true })
-      await fs.writeFile(join(draft, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 })
+      await fs.writeFile(join(draft, path), content, { flag: "wx", mode: executable ? 0o755 : 0o644 })
+      return { path, size: content.length, executable }
     })
-    return { path, size: bytes.length, executable }
-  })
-  // The first read is alone, since it may ask a person whether the skill may be loaded.
-  const first = yield* Effect.forEach(wanted.slice(0, 1), write)
-  const rest = yield* Effect.forEach(wanted.slice(1), write, { concurrency: 8 })
+  )
   yield* disk(() => fs.rename(draft, target))
-  const written: ReadonlyArray<Resource> = [...first, ...rest]
   return written
 }, Effect.scoped)

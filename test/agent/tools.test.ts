@@ -75,12 +75,10 @@ it("pages a long skill with an outline, and loads one section", async () => {
 it("folds thousands of files, and lists a folder on request", async () => {
   const many = (folder) => Array.from({ length: 2000 }, (_, index) => [`${folder}/${index}.js`, ""])
   const { say, read } = await withFiles(
-    Object.fromEntries([...many("node_modules/x"), ...many("data"), ["docs/a/b.md", ""]])
+    Object.fromEntries([...many("node_modules/x"), ...many("maps"), ...many("data"), ["docs/a/b.md", ""]])
   )
   const text = await say("load_skill", { name: "a" })
-  expect(text).toContain(
-    '<folder files="2000">data/</folder>\n<folder files="2000">node_modules/</folder>\n<file>docs/a/b.md'
-  )
+  expect(text).toContain('<folder files="2000">data/</folder>\n<folder files="2000">maps/</folder>\n<file>docs/a/b.md')
   expect(await read("data")).toMatch(/<file>data\/0.js.*page: 2/s)
   expect(await read(".")).toContain('<folder files="1">docs/</folder>')
   const flat = await withFiles(Object.fromEntries(many(".")))

@@ -67,7 +67,7 @@ it.scoped("is no good for other arguments, another caller, another tool or a rep
 it.scoped("is no good once it has expired or been denied", () =>
   Effect.gen(function* () {
     const { calls, pendingId } = yield* setUp
-    const [granted, late, denied] = yield* Effect.replicateEffect(pendingId(), 3)
+    const [granted, late, denied] = yield* Effect.forEach([5, 6, 7], (amount) => pendingId("pay", amount))
     yield* Effect.all([grantApproval(granted), denyApproval(denied)])
     expect((yield* Effect.flip(grantApproval(denied)))._tag).toBe("ApprovalNotFound")
     yield* TestClock.adjust("10 minutes")

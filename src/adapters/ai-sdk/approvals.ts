@@ -1,7 +1,7 @@
 import { isDeepEqualData, type ModelMessage } from "ai"
 import * as Effect from "effect/Effect"
-import * as Encoding from "effect/Encoding"
 import * as Schema from "effect/Schema"
+import { sha256 } from "../../internal/digest.js"
 import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
 import type { CallOrigin } from "../../skill/CallContext.js"
@@ -11,13 +11,17 @@ import { ApprovalRequest } from "../../skill/ToolError.js"
 // The SDK's approval id comes from the client and proves nothing. So the store holds `call-<digest>`, which leads
 // from a tool call to the gate's request, and which can be taken once.
 
-const Link = Schema.parseJson(Schema.Struct({ format: Schema.Literal(1), request: ApprovalRequest }))
-
-const keyOf = ({ caller, conversation, callId }: CallOrigin): Effect.Effect<string> =>
-  Effect.promise(async () => {
-    const call = new TextEncoder().encode(JSON.stringify([caller, conversation, callId]))
-    return `call-${Encoding.encodeHex(new Uint8Array(await crypto.subtle.digest("SHA-256", call)))}`
+const Link = Schema.parseJson(
+  Schema.Struct({
+    format: Schema.Literal(1),
+    request: ApprovalRequest,
+    /** The tool call, where the request is about something else that the call needs. */
+    call: Schema.optional(Schema.Struct({ name: Schema.String, input: Schema.Unknown }))
   })
+)
+
+const keyOf = ({ caller, conversation, callId }: CallOrigin): string =>
+  `call-${sha256(JSON.stringify([caller, conversation, callId]))}`
 
 /** The yes or no for each tool call that the last message answers. The SDK resumes these and no others. */
 export const answersIn = (messages: ReadonlyArray<ModelMessage>): ReadonlyMap<string, boolean> => {
@@ -38,10 +42,11 @@ export const answersIn = (messages: ReadonlyArray<ModelMessage>): ReadonlyMap<st
 
 export const keepLink = Effect.fnUntraced(function* (
   origin: CallOrigin,
-  request: ApprovalRequest
+  request: ApprovalRequest,
+  call: { readonly name: string; readonly input: unknown }
 ): Effect.fn.Return<void, unknown, ApprovalStore> {
-  const text = yield* Schema.encode(Link)({ format: 1, request })
-  yield* (yield* ApprovalStore).put(yield* keyOf(origin), text, request.expiresAt)
+  const text = yield* Schema.encode(Link)({ format: 1, request, call: request.tool === undefined ? call : undefined })
+  yield* (yield* ApprovalStore).put(keyOf(origin), text, request.expiresAt, request)
 })
 
 /** Answers the request behind a tool call: yes if `approved` is the very call that was asked about, and else no. */
@@ -50,10 +55,12 @@ export const answer = (
   approved: { readonly name: string; readonly input: unknown } | undefined
 ): Effect.Effect<boolean, never, ApprovalStore> =>
   Effect.gen(function* () {
-    const text = yield* (yield* ApprovalStore).take(yield* keyOf(origin))
+    const text = yield* (yield* ApprovalStore).take(keyOf(origin))
     if (typeof text !== "string") return false
-    const { id, skill, tool = "", input } = (yield* Schema.decode(Link)(text)).request
-    const isSame = approved?.name === qualifiedToolName(skill, tool) && isDeepEqualData(approved.input, input)
+    const { request, call } = yield* Schema.decode(Link)(text)
+    const { id, skill, tool = "" } = request
+    const { name, input } = call ?? { name: qualifiedToolName(skill, tool), input: request.input }
+    const isSame = approved?.name === name && isDeepEqualData(approved.input, input)
     return yield* (isSame ? grantApproval(id) : denyApproval(id)).pipe(
       Effect.as(isSame),
       Effect.catchTag("ApprovalNotFound", () => Effect.succeed(false))

@@ -96,7 +96,7 @@ const makeSettings = async <Own extends ToolSet>(
       if (answersIn(messages).has(toolCallId)) return true
       const tool = (await run((await conversationOf(messages)).tools)).find((each) => each.name === name)
       const request = tool?.requestApproval && (await run(tool.requestApproval(input, toolCallId)))
-      return request !== undefined && run(Effect.isSuccess(keepLink(originOf(toolCallId), request)))
+      return request !== undefined && run(Effect.isSuccess(keepLink(originOf(toolCallId), request, { name, input })))
     },
     execute: async (input, { toolCallId, messages, abortSignal }) => {
       const conversation = await conversationOf(messages)

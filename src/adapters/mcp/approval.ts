@@ -1,11 +1,10 @@
-import { isDeepStrictEqual } from "node:util"
 import { acceptedContent, type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { WrongCall } from "../../agent/result.js"
 import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, describeRequest } from "../../security/Approver.js"
-import { denyApproval } from "../../security/pending.js"
+import { denyApproval, isSameCall } from "../../security/pending.js"
 import { ApprovalPending, type ApprovalRequest } from "../../skill/ToolError.js"
 
 // A call that needs approval ends as a pending request, whose id goes to the client with the question. The client then
@@ -38,24 +37,13 @@ const questionFor = (request: ApprovalRequest): InputRequiredResult =>
     }
   })
 
-const callOf = ({ caller, provider, instance, skill, tool, input }: ApprovalRequest): unknown => [
-  caller,
-  provider,
-  instance ?? null,
-  skill,
-  tool,
-  input
-]
-
 /** The pending request is used up and never granted, so that no yes is left lying for a later call. */
 const answerTo = (request: ApprovalRequest, person: Person): Effect.Effect<Answer, never, ApprovalStore> =>
   typeof person.answering === "string"
     ? Effect.match(denyApproval(person.answering), {
         onFailure: () => "pending",
         onSuccess: (asked) =>
-          isDeepStrictEqual(callOf(asked), callOf(request))
-            ? acceptedContent(person.responses, QUESTION)?.approve === true
-            : "pending"
+          isSameCall(asked, request) ? acceptedContent(person.responses, QUESTION)?.approve === true : "pending"
       })
     : Effect.succeed("pending")
 
@@ -71,7 +59,8 @@ export const withApproval = Effect.fnUntraced(function* <A>(
   const store = yield* ApprovalStore
   let refusal: string | undefined
   const ask = (request: ApprovalRequest): Effect.Effect<Answer, string> => {
-    refusal = subject === "tool" && request.tool === undefined ? MID_CALL : person.unreachable
+    refusal =
+      subject === "tool" && request.tool === undefined && request.action !== "run" ? MID_CALL : person.unreachable
     return refusal === undefined
       ? Effect.provideService(answerTo(request, person), ApprovalStore, store)
       : Effect.fail(refusal)

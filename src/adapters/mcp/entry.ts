@@ -1,15 +1,16 @@
-import { createHash } from "node:crypto"
 import { SKILL_LIMITS, SkillCatalogError, skillEntry } from "@modelcontextprotocol/server/ext/skills"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import type { Access } from "../../agent/Access.js"
+import { digestOf } from "../../archive/digest.js"
 import { Approver } from "../../security/Approver.js"
+import { sharedFiles } from "../../service/exports.js"
 import type { Lookup } from "../../service/Skills.js"
+import type { SkillFiles } from "../../skill/CallContext.js"
 import { isAsciiName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/resourcePath.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
-import type { ReadResourceError } from "../../skill/SkillError.js"
-import type { ApprovalError } from "../../skill/ToolError.js"
+import { type ReadWholeError, readWholeSkill } from "../../skill/wholeSkill.js"
 import { uriOf } from "./uri.js"
 
 /** A skill as the extension lists it. */
@@ -28,6 +29,7 @@ export const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined 
   return load === "REQUIRES_HITL" ? "reading it needs a person's approval, which a listing cannot ask for" : undefined
 }
 
+const EXTENSION_LIMITS = { filesPerSkill: SKILL_LIMITS.files - 1, archiveBytes: SKILL_LIMITS.bytes }
 const tooMany = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.files} files` })
 const tooLarge = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
 
@@ -49,36 +51,33 @@ const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, N
  * loads the skill at each read, so it is passed before and after the other files, and not for each of them.
  */
 export const entryOf = Effect.fnUntraced(
-  function* (
-    access: Access,
-    skill: SkillDescriptor
-  ): Effect.fn.Return<SkillEntry, NotCarried | ReadResourceError | ApprovalError> {
+  function* (access: Access, skill: SkillDescriptor): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
     const reason = obstacleOf(skill)
     if (reason !== undefined) return yield* new NotCarried({ reason })
     const { name } = skill
     const reader = readerOf(access, skill)
-    const host: Lookup = { cwd: reader.cwd }
+    const shared = sharedFiles(access.skills, reader.cwd)
+    const own = yield* access.skills.readResource(name, SKILL_FILE, reader)
     const files = yield* Effect.catchTag(
-      access.skills.listResources(name, host),
+      shared.listResources(name),
       "ResourceListingNotSupported",
       () => new NotCarried({ reason: "its source cannot list its files" })
     )
-    const own = yield* access.skills.readResource(name, SKILL_FILE, reader)
-    if (files.length >= SKILL_LIMITS.files) return yield* tooMany
-    if (files.reduce((sum, { size = 0 }) => sum + size, 0) > SKILL_LIMITS.bytes) return yield* tooLarge
-
-    const entry = yield* parseEntry(name, own)
-    const resources = typeof entry.resources === "string" ? [] : [...entry.resources]
-    let total = own.length
-    for (const { path } of files) {
-      const bytes = yield* access.skills.readResource(name, path, host)
-      total += bytes.length
-      if (total > SKILL_LIMITS.bytes) return yield* tooLarge
-      const digest = `sha256:${createHash("sha256").update(bytes).digest("hex")}`
-      resources.push({ uri: uriOf(name, path), digest, size: bytes.length })
+    const source: SkillFiles = {
+      ...shared,
+      listResources: () => Effect.succeed(files),
+      readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
     }
+    const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
+      Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
+    ).pipe(
+      Effect.catchTag("LimitExceeded", (failure) =>
+        Effect.fail(failure.limit === "filesPerSkill" ? tooMany : failure.limit === "archiveBytes" ? tooLarge : failure)
+      )
+    )
+    const entry = yield* parseEntry(name, own)
     if (files.length > 0) yield* access.skills.get(name, reader)
-    return { ...entry, resources }
+    return { ...entry, resources: [...resources] }
   },
   // A file may have turned raw since it was listed. Nobody is asked for the sake of a digest.
   Effect.provideService(Approver, { ask: () => Effect.succeed(false) })

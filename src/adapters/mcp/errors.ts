@@ -1,6 +1,7 @@
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server"
 import * as Predicate from "effect/Predicate"
 import { shorten, visible } from "../../agent/markup.js"
+import { fitForModel } from "../../skill/SkillError.js"
 
 const MAX_MESSAGE = 2000
 
@@ -13,7 +14,7 @@ export const toProtocolError = (failure: Error): ProtocolError =>
     CLIENT_FAULTS.some((tag) => Predicate.isTagged(failure, tag))
       ? ProtocolErrorCode.InvalidParams
       : ProtocolErrorCode.InternalError,
-    visible(shorten(failure.message, MAX_MESSAGE))
+    visible(shorten(fitForModel(failure).message, MAX_MESSAGE))
   )
 
 /** The answer to a message that never reached a handler. */

@@ -4,10 +4,11 @@ import * as Effect from "effect/Effect"
 import type { Access } from "../../agent/Access.js"
 import { shorten, visible } from "../../agent/markup.js"
 import { WrongCall } from "../../agent/result.js"
+import { missingSkill } from "../../service/Snapshot.js"
 import { compareText } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/resourcePath.js"
 import { isOpenTo, type SkillDescriptor } from "../../skill/Skill.js"
-import { SkillUnavailable } from "../../skill/SkillError.js"
+import { type SkillNotFound, SkillUnavailable } from "../../skill/SkillError.js"
 import { contentOf, mediaTypeByName } from "./content.js"
 import { entryOf, obstacleOf, readerOf } from "./entry.js"
 import { reportLeftOut, whyLeftOut } from "./leftOut.js"
@@ -32,15 +33,18 @@ const locate = Effect.fnUntraced(function* (
   access: Access,
   uri: string,
   kind: string
-): Effect.fn.Return<{ readonly skill: SkillDescriptor; readonly path: string }, WrongCall | SkillUnavailable> {
+): Effect.fn.Return<
+  { readonly skill: SkillDescriptor; readonly path: string },
+  WrongCall | SkillNotFound | SkillUnavailable
+> {
   const address = parseUri(uri)
   if (address === undefined) return yield* nothingAt(uri, kind)
   const { name, path } = address
   const find = yield* access.finder
   const skill = find(name, "model") ?? find(name, "user")
   if (skill?.name === name) return { skill, path }
-  if (yield* access.isComplete) return yield* nothingAt(uri, kind)
-  return yield* new SkillUnavailable({ skill: shorten(name, 80), reason: "a source that may have it is not answering" })
+  const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shorten(name, 80), [])
+  return yield* missing._tag === "SkillNotFound" && missing.cannotList === undefined ? nothingAt(uri, kind) : missing
 })
 
 /**

@@ -3,6 +3,10 @@ import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
+import * as FiberRef from "effect/FiberRef"
+import * as HashSet from "effect/HashSet"
+import * as Logger from "effect/Logger"
+import * as Runtime from "effect/Runtime"
 import * as Scope from "effect/Scope"
 
 /** Something that lasts until it is closed, by hand or by `await using`. Closing twice is harmless. */
@@ -10,9 +14,18 @@ export interface Handle extends AsyncDisposable {
   readonly close: () => Promise<void>
 }
 
+/** The library logs outages, and a program's stdout is its own. */
+const runExit = Runtime.runPromiseExit(
+  Runtime.setFiberRef(
+    Runtime.defaultRuntime,
+    FiberRef.currentLoggers,
+    HashSet.make(Logger.withConsoleError(Logger.stringLogger), Logger.tracerLogger)
+  )
+)
+
 /** Rejects with the tagged error itself, where `runPromise` would wrap it. */
 export const run = async <A, E>(effect: Effect.Effect<A, E>, signal?: AbortSignal): Promise<A> => {
-  const exit = await Effect.runPromiseExit(effect, signal && { signal })
+  const exit = await runExit(effect, signal && { signal })
   if (Exit.isSuccess(exit)) return exit.value
   throw signal?.aborted ? signal.reason : Cause.squash(exit.cause)
 }

@@ -73,6 +73,7 @@ const rules: Rules<SkillsOptions> = {
   ...folderRules,
   urls: [Array.isArray, "a list"],
   providers: [Array.isArray, "a list"],
+  name: checkedLater,
   cwd: checkedLater,
   timeout: checkedLater,
   maxCwds: checkedLater,

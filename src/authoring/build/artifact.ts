@@ -5,11 +5,12 @@ import { type ArchiveFile, type ArchiveLimits, quoted } from "../../archive/Arch
 import { digestOf } from "../../archive/digest.js"
 import { pack } from "../../archive/pack.js"
 import { listedPath } from "../../archive/unpack.js"
-import type { Lookup, Skills } from "../../service/Skills.js"
-import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
-import { SKILL_FILE } from "../../skill/resourcePath.js"
+import { openExport, whyNotExported } from "../../service/exports.js"
+import type { Skills } from "../../service/Skills.js"
+import { warning } from "../../skill/Diagnostic.js"
 import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
-import { InvalidSkill, LimitExceeded } from "../../skill/SkillError.js"
+import { InvalidSkill } from "../../skill/SkillError.js"
+import { readWholeSkill } from "../../skill/wholeSkill.js"
 import { realPathOf } from "../disk.js"
 import { artifactName } from "./siteFolder.js"
 
@@ -29,7 +30,7 @@ export interface IndexEntry {
 
 interface Packing {
   readonly skills: Skills
-  readonly lookup: Lookup
+  readonly cwd: string | undefined
   readonly limits: ArchiveLimits
   /** The real path of the folder that is being built, which may lie inside a skill. */
   readonly siteFolder: string
@@ -37,47 +38,30 @@ interface Packing {
 
 const MAX_DESCRIPTION = 1024
 
-/** `.git`, and `.env` in its usual spellings: `.env.local`, `.envrc`, `prod.env`. */
-const PRIVATE = /(?:^|\/)(?:\.git|\.env(?:rc|[._-][^/]*)?)(?=\/|$)|\.env$/i
-
 const isInSite = ({ resourceBase }: SkillDescriptor, siteFolder: string): ((path: string) => boolean) => {
   const folder = resourceBase?.kind === "directory" ? realPathOf(resourceBase.path) : undefined
   return (path) => folder !== undefined && join(folder, path).startsWith(siteFolder + sep)
 }
 
 /** Reads a skill whole, and makes its one download. */
-export const makeArtifact = Effect.fnUntraced(function* (
-  name: string,
-  { skills, lookup, limits, siteFolder }: Packing
-) {
-  const skill = yield* skills.get(name, lookup)
+export const makeArtifact = Effect.fnUntraced(function* (name: string, { skills, cwd, limits, siteFolder }: Packing) {
+  const { skill, files: source, omissions } = yield* openExport(skills, name, cwd)
   const at = { path: skill.path }
-  const over = (subject: string, limit: keyof ArchiveLimits): LimitExceeded =>
-    new LimitExceeded({ subject, limit, maximum: limits[limit] })
+  const refusal = whyNotExported(skill)
+  if (refusal !== undefined) return yield* new InvalidSkill({ skill: name, reason: refusal })
   const isOutput = isInSite(skill, siteFolder)
-  const listed = (yield* skills.listResources(name, lookup)).filter(({ path }) => !isOutput(path))
-  const wanted = listed.filter(({ path }) => !PRIVATE.test(path))
-  if (wanted.length > limits.filesPerSkill) return yield* over("The number of its files", "filesPerSkill")
-
-  const leftOut = listed.flatMap(({ path }) => {
-    const found = PRIVATE.exec(path)
-    return found ? [path.slice(0, found.index + found[0].length)] : []
-  })
-  const diagnostics: Array<Diagnostic> = Array.from(new Set(leftOut), (path) =>
-    warning("file-left-out", `${quoted(path)} may hold secrets, so "${name}" is published without it.`, at)
+  const listed = (yield* source.listResources(name)).filter(({ path }) => !isOutput(path))
+  const unfit = listed.find(({ path }) => Either.getOrUndefined(listedPath(path)) !== path)
+  if (unfit)
+    return yield* new InvalidSkill({ skill: name, reason: `an archive cannot hold the path ${quoted(unfit.path)}` })
+  const read = yield* readWholeSkill(
+    { ...source, listResources: () => Effect.succeed(listed) },
+    name,
+    limits,
+    Effect.succeed
   )
-
-  const own = yield* skills.readResource(name, SKILL_FILE, lookup)
-  const files = new Map<string, ArchiveFile>([[SKILL_FILE, { content: own, executable: false }]])
-  let total = own.length
-  for (const { path, executable = false } of wanted) {
-    if (Either.getOrUndefined(listedPath(path)) !== path || files.has(path))
-      return yield* new InvalidSkill({ skill: name, reason: `an archive cannot hold the path ${quoted(path)}` })
-    const content = yield* skills.readResource(name, path, lookup)
-    total += content.length
-    if (total > limits.archiveBytes) return yield* over("The size of its files", "archiveBytes")
-    files.set(path, { content, executable })
-  }
+  const files = new Map<string, ArchiveFile>(read.map(({ path, ...file }) => [path, file]))
+  const diagnostics = omissions()
 
   const characters = [...skill.description]
   const isLong = characters.length > MAX_DESCRIPTION
@@ -86,7 +70,7 @@ export const makeArtifact = Effect.fnUntraced(function* (
     diagnostics.push(warning("description-cut", message, at))
   }
   const type = files.size === 1 ? "skill-md" : "archive"
-  const bytes = type === "archive" ? yield* pack(files) : own
+  const bytes = type === "archive" ? yield* pack(files) : read[0].content
   const digest = digestOf(bytes)
   const entry: IndexEntry = {
     name,

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { exportsOf } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
@@ -50,9 +51,9 @@ export const build: (
   refuseSlips("build", options, ["out", "cwd", "limits", "onProgress"])
   const { out, cwd, limits, onProgress } = options
   const snapshot = yield* skills.snapshot({ cwd })
-  const wanted = snapshot.skills.filter(({ tools }) => tools.length === 0)
+  const { skills: wanted, withTools, diagnostics, gaps } = exportsOf(snapshot)
   const obstacles = [
-    ...snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned"),
+    ...gaps,
     ...wanted
       .filter(({ name }) => !isAsciiName(name))
       .map((skill) => unpublishable(skill, "Well-known discovery allows only a-z, 0-9 and hyphens in a name."))
@@ -61,7 +62,7 @@ export const build: (
 
   const folder = resolve(out, FOLDER_0_2)
   const site = yield* openSiteFolder(folder)
-  const packing = { skills, lookup: { cwd }, limits: resolveLimits(limits), siteFolder: site.real }
+  const packing = { skills, cwd, limits: resolveLimits(limits), siteFolder: site.real }
   let done = 0
   const stageSkill = Effect.fnUntraced(function* (skill: SkillDescriptor) {
     const made = yield* Effect.either(makeArtifact(skill.name, packing))
@@ -81,11 +82,6 @@ export const build: (
   return {
     index: join(folder, INDEX_FILE),
     skills: built.map(({ entry: { name, digest } }) => ({ name, digest })),
-    diagnostics: [
-      // Whether a raw skill may be loaded is for the hosts that read the site.
-      ...snapshot.diagnostics.filter(({ code }) => code !== "withheld"),
-      ...snapshot.skills.filter(({ tools }) => tools.length > 0).map(skippedForTools),
-      ...built.flatMap(({ diagnostics }) => diagnostics)
-    ]
+    diagnostics: [...diagnostics, ...withTools.map(skippedForTools), ...built.flatMap(({ diagnostics }) => diagnostics)]
   }
 }, Effect.scoped)

@@ -2,6 +2,7 @@ import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { marksEnvironment, omissionOf } from "../../skill/files.js"
 import type { Resource } from "../../skill/Skill.js"
 import { isAbandoned, ownerMark } from "../../system/owner.js"
 import { onDisk, type SkillWriteFailed } from "../../system/writeSkillFolder.js"
@@ -35,25 +36,43 @@ export const stagingIn = (out: string, skill: string): Effect.Effect<string, Ski
 /** How what stands at a skill's place compares with its draft. */
 export type Occupant = "none" | "same" | "differs" | "repository"
 
-/** Follows no link, and stops at the first difference. */
-const holdsOnly = async (folder: string, draft: string, files: ReadonlyArray<Resource>): Promise<boolean> => {
-  const missing = new Map(files.map((file) => [file.path, file]))
+/** What is in a folder, following no link: the skill's own files, and the secrets and clutter that only the user has. */
+const contentsOf = async (folder: string): Promise<{ readonly own: Array<string>; readonly users: Array<string> }> => {
+  const [own, users]: [Array<string>, Array<string>] = [[], []]
   const pending = [""]
   for (let prefix = pending.pop(); prefix !== undefined; prefix = pending.pop()) {
-    for (const name of await fs.readdir(join(folder, prefix))) {
-      const path = prefix + name
-      const [found, wanted] = [await fs.lstat(join(folder, path)), missing.get(path)]
-      if (found.isDirectory()) {
-        pending.push(`${path}/`)
-        continue
+    const entries = await fs.readdir(join(folder, prefix), { withFileTypes: true })
+    if (prefix !== "" && entries.some(marksEnvironment)) users.push(prefix.slice(0, -1))
+    else
+      for (const entry of entries) {
+        const path = prefix + entry.name
+        if (omissionOf(entry.isDirectory() ? `${path}/` : path) !== undefined) users.push(path)
+        else if (entry.isDirectory()) pending.push(`${path}/`)
+        else own.push(path)
       }
-      if (!found.isFile() || found.size !== wanted?.size) return false
-      if (process.platform !== "win32" && (found.mode & 0o100) > 0 !== wanted.executable) return false
-      if (!(await fs.readFile(join(folder, path))).equals(await fs.readFile(join(draft, path)))) return false
-      missing.delete(path)
-    }
   }
-  return missing.size === 0
+  return { own, users }
+}
+
+/** Stops at the first difference. */
+const holdsOnly = async (folder: string, draft: string, files: ReadonlyArray<Resource>): Promise<boolean> => {
+  const { own } = await contentsOf(folder)
+  const wanted = new Map(files.map((file) => [file.path, file]))
+  if (own.length !== wanted.size) return false
+  for (const path of own) {
+    const [found, file] = [await fs.lstat(join(folder, path)), wanted.get(path)]
+    if (!found.isFile() || found.size !== file?.size) return false
+    if (process.platform !== "win32" && (found.mode & 0o100) > 0 !== file.executable) return false
+    if (!(await fs.readFile(join(folder, path))).equals(await fs.readFile(join(draft, path)))) return false
+  }
+  return true
+}
+
+/** No draft has secrets or installed packages, so those of the folder that it replaces are copied into it. */
+const keepUsersFiles = async (folder: string, draft: string): Promise<void> => {
+  if (!(await fs.lstat(folder)).isDirectory()) return
+  for (const path of (await contentsOf(folder)).users)
+    await fs.cp(join(folder, path), join(draft, path), { recursive: true, verbatimSymlinks: true, force: false })
 }
 
 export const occupantOf = async (folder: string, draft: string, files: ReadonlyArray<Resource>): Promise<Occupant> => {
@@ -72,6 +91,7 @@ export const occupantOf = async (folder: string, draft: string, files: ReadonlyA
 export const putInPlace = async (draft: string, folder: string, occupant: Occupant): Promise<void> => {
   if (occupant === "same") return
   if (occupant === "none") return fs.rename(draft, folder)
+  await keepUsersFiles(folder, draft)
   const aside = `${draft}.old`
   await fs.rename(folder, aside)
   await fs.rename(draft, folder).catch(async (cause) => {

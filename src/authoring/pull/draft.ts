@@ -1,7 +1,8 @@
 import * as fs from "node:fs/promises"
 import * as Effect from "effect/Effect"
+import { openExport } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
-import type { SkillFiles } from "../../skill/CallContext.js"
+import type { Diagnostic } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import type { Resource, SkillDescriptor } from "../../skill/Skill.js"
 import type { ResourceListingNotSupported } from "../../skill/SkillError.js"
@@ -16,6 +17,7 @@ export type PullError = PullRefused | Exclude<WriteSkillError, ResourceListingNo
 export interface Draft {
   readonly skill: SkillDescriptor
   readonly files: ReadonlyArray<Resource>
+  readonly omissions: ReadonlyArray<Diagnostic>
 }
 
 const TRIES = 5
@@ -34,17 +36,16 @@ export const writeDraft = Effect.fnUntraced(function* (
   folder: string,
   { cwd, limits }: { readonly cwd: string | undefined; readonly limits: Limits }
 ): Effect.fn.Return<Draft, PullError> {
-  const source: SkillFiles = {
-    get: (skill) => skills.get(skill, { cwd }),
-    listResources: (skill) => skills.listResources(skill, { cwd }),
-    readResource: (skill, path) => skills.readResource(skill, path, { cwd })
-  }
   const copy = Effect.gen(function* () {
-    const { body: _body, ...skill } = yield* source.get(name)
+    const {
+      skill: { body: _body, ...skill },
+      files: source,
+      omissions
+    } = yield* openExport(skills, name, cwd)
     yield* checkDescriptor(skill)
     const files = yield* writeSkillFolder(source, name, folder, { limits })
     yield* checkCopy(skill, folder, limits)
-    return { skill, files }
+    return { skill, files, omissions: omissions() }
   }).pipe(Effect.catchTag("ResourceListingNotSupported", (failure) => partial(name, failure)))
 
   const revision = Effect.map(skills.snapshot({ cwd }), (snapshot) => snapshot.revision)

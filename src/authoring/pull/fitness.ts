@@ -1,6 +1,7 @@
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { whyNotExported } from "../../service/exports.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
@@ -19,6 +20,8 @@ const restricted = ({ name }: SkillDescriptor, what: string, cure: string): Pull
 /** Refuses a skill that no folder can stand for. */
 export const checkDescriptor = (skill: SkillDescriptor): Effect.Effect<void, PullRefused> => {
   const { name, tools, load } = skill
+  const kept = whyNotExported(skill)
+  if (kept !== undefined) return new PullRefused({ problem: "restricted", skills: [name], reason: kept })
   if (load === "BLOCKED") return restricted(skill, "blocked", "Give its loading another level.")
   const reason = `Skill "${name}" has tools, which are code and cannot be written to a folder. Serve it over MCP.`
   return tools.length > 0 ? new PullRefused({ problem: "tools", skills: [name], reason }) : Effect.void

@@ -1,12 +1,13 @@
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { listFew } from "../../internal/text.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { refuseSlips } from "../../skill/optionRules.js"
-import type { SkillDescriptor } from "../../skill/Skill.js"
+import { type SkillDescriptor, serverOf } from "../../skill/Skill.js"
 import { onDisk } from "../../system/writeSkillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
 import { type Draft, type PullError, writeDraft } from "./draft.js"
@@ -41,9 +42,6 @@ export interface Pulled {
 }
 
 const CONCURRENCY = 4
-
-const few = (items: ReadonlyArray<string>): string =>
-  items.slice(0, 5).join(", ") + (items.length > 5 ? ` and ${items.length - 5} more` : "")
 
 const isOutage = ({ code }: Diagnostic): boolean => ["provider-failed", "root-missing", "git-stale"].includes(code)
 
@@ -90,7 +88,7 @@ interface Move extends Draft {
 const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effect<void, PullRefused> => {
   const refuse = (problem: "repository" | "differs", what: string): Effect.Effect<void, PullRefused> => {
     const blocked = moves.filter(({ occupant }) => occupant === problem)
-    const reason = `${what}: ${few(blocked.map(({ folder }) => folder))}.`
+    const reason = `${what}: ${listFew(blocked.map(({ folder }) => folder))}.`
     return blocked.length === 0
       ? Effect.void
       : new PullRefused({ problem, skills: blocked.map(({ name }) => name), reason })
@@ -139,6 +137,7 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
   for (const { name, draft, folder, occupant } of moves)
     yield* onDisk(name, folder, () => putInPlace(draft, folder, occupant))
 
+  const fromServer = "It comes from an MCP server, and is now a local skill, whose scripts run unasked. Review it."
   const raw = "It is raw. An agent that reads it from disk may load it with no policy."
   return {
     skills: moves.map(({ name, folder, skill, occupant }) => ({
@@ -156,6 +155,10 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
           )
       ).filter(({ code }) => code !== "withheld"),
       ...prepared.flatMap((each) => (Either.isLeft(each) ? [each.left] : [])),
+      ...moves.flatMap(({ omissions }) => omissions),
+      ...moves.flatMap(({ skill, folder }) =>
+        serverOf(skill) === undefined ? [] : [warning("pull-mcp", fromServer, { path: folder })]
+      ),
       ...moves.flatMap(({ skill, folder }) =>
         skill.category === "raw" ? [warning("pull-raw", raw, { path: folder })] : []
       )

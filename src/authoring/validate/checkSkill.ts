@@ -2,6 +2,7 @@ import { createHash } from "node:crypto"
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { describeOmission, omissionOf } from "../../skill/files.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/resourcePath.js"
 import { readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
@@ -52,6 +53,7 @@ const contentsOf = Effect.fnUntraced(function* (
   const inside = join(realPathOf(root), sep)
   const isWhole = yield* survey(root, limits.filesPerSkill, ({ path, depth, files, skillFile, insideIgnored }) => {
     if (insideIgnored !== undefined || (depth > 0 && !realPathOf(path).startsWith(inside))) return false
+    if (omissionOf(`${relative(root, path)}/`)?.reason === "clutter") return false
     const prefix = depth === 0 ? "" : `${relative(root, path).replaceAll(sep, "/")}/`
     if (depth > 0 && skillFile !== undefined) {
       // One that its parent points to is meant as a page of the parent.
@@ -60,7 +62,12 @@ const contentsOf = Effect.fnUntraced(function* (
       found.diagnostics.push(warning("skill-nested", message, { path: skillFile }))
       return false
     }
-    for (const name of files) if (!isSkillFileName(name)) found.files.push(prefix + name)
+    for (const name of files) {
+      const omission = omissionOf(prefix + name)
+      if (omission?.reason === "secret")
+        found.diagnostics.push(describeOmission(basename(root), omission, { path: file }))
+      if (omission?.reason !== "clutter" && !isSkillFileName(name)) found.files.push(prefix + name)
+    }
     return found.files.length <= limits.filesPerSkill
   })
   if (isWhole && found.files.length <= limits.filesPerSkill) return found

@@ -7,6 +7,7 @@ export type Fate =
   | "hidden"
   | "withheld"
   | "shadowed"
+  | "excluded"
   | "skipped"
   | "linked"
   | "nested"

@@ -1,9 +1,9 @@
 import { isAbsolute, join } from "node:path"
-import type { Snapshot } from "../../service/Snapshot.js"
+import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
-import { type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
+import { cureForShadow, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
 import { placeNameOf, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
@@ -28,12 +28,12 @@ const hiddenBy = (skill: SkillDescriptor): Array<string> => [
 ]
 
 const fateOf = (skill: SkillDescriptor | ShadowedSkill): Pick<Sighting, "fate" | "reason"> => {
-  const { name, plugin } = skill
+  const { name } = skill
   if ("shadowedBy" in skill) {
     const { path, provider, source } = skill.shadowedBy
     const winner = path ?? `the one from provider "${provider}"`
     const order = source === skill.source ? "comes first" : `outranks it (${source} before ${skill.source})`
-    const cure = plugin === undefined ? "Rename one to use both." : `Ask for it as "${plugin}:${name}".`
+    const cure = cureForShadow(skill)
     return { fate: "shadowed", reason: `The name "${name}" goes to ${winner}, which ${order}. ${cure}` }
   }
   const listed = `It is listed as "${name}" (${skill.source}).`
@@ -67,3 +67,19 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
       )
     }))
 }
+
+/** The skills of this name that the host's `include` or `exclude` has left out. */
+export const leftOutSightings = (snapshot: Snapshot, matches: Matcher): Array<Sighting> =>
+  (leftOutOf.get(snapshot) ?? [])
+    .filter(({ name }) => matches(name))
+    .map(({ name, provider, path, by }) => ({
+      fate: "excluded",
+      reason:
+        by === "exclude"
+          ? `The host's "exclude" leaves it out of provider "${provider}".`
+          : `The host's "include" does not name it, so it is left out of provider "${provider}".`,
+      name,
+      provider,
+      path,
+      diagnostics: []
+    }))

@@ -6,8 +6,9 @@ import type { Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey } from "../../skill/names.js"
 import { nearNames } from "../../skill/nearNames.js"
+import { qualifiedNameOf } from "../../skill/Skill.js"
 import { placeNameOf, statOf } from "../disk.js"
-import { listedSightings } from "./listed.js"
+import { leftOutSightings, listedSightings } from "./listed.js"
 import { type Matcher, matcherFor, type Sighting } from "./Sighting.js"
 import { findUnlisted, skippedBy } from "./unlisted.js"
 
@@ -28,7 +29,7 @@ export interface Explanation {
 }
 
 /** The loader's errors that speak of this name, by their path or in their words. */
-const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
+export const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
   diagnostics.filter(
     ({ severity, path, message }) =>
       severity === "error" &&
@@ -46,13 +47,17 @@ export const why = Effect.fn("Authoring.why")(function* (
   const colon = key.lastIndexOf(":")
   const bare = key.slice(colon + 1)
   const listed = [...snapshot.skills, ...snapshot.shadowed].some(
-    (skill) => skill.name === bare && (colon < 0 || lookupKey(skill.plugin ?? "") === key.slice(0, colon))
+    (skill) => skill.name === bare && (colon < 0 || qualifiedNameOf(skill) === key)
   )
   const [isWhole, isBare] = [matcherFor(name), matcherFor(bare)]
   const matches: Matcher = (text) => isWhole(text) || (colon >= 0 && isBare(text))
 
   const unlisted = yield* findUnlisted(snapshot, matches)
-  const sightings = [...listedSightings(snapshot, bare, matches), ...unlisted.sightings]
+  const sightings = [
+    ...listedSightings(snapshot, bare, matches),
+    ...leftOutSightings(snapshot, matches),
+    ...unlisted.sightings
+  ]
   const explained = new Set(sightings.flatMap(({ path, diagnostics }) => [path, ...diagnostics]))
   for (const cause of errorsAbout(snapshot, matches)) {
     if (explained.has(cause) || (cause.path !== undefined && explained.has(cause.path))) continue

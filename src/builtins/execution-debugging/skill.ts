@@ -1,8 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { defineSkill, type ToolSkill } from "../../skill/CodeSkill.js"
+import { isSecret, MAY_HOLD_SECRETS } from "../../skill/files.js"
 import { normalizeResourcePath } from "../../skill/resourcePath.js"
+import { InvalidResourcePath } from "../../skill/SkillError.js"
 import * as SkillTool from "../../skill/SkillTool.js"
+import { runningScriptsOf } from "../../skill/Tool.js"
 import { materialize } from "../../system/materialize.js"
 import { LogUnreadable } from "./errors.js"
 import { interpreterOf } from "./interpreter.js"
@@ -69,6 +72,7 @@ const runSkillScript = SkillTool.make({
   handler: Effect.fnUntraced(function* ({ skill, script, args = [], stdin }, context) {
     const { run, skillPath } = yield* Sandbox
     const path = yield* normalizeResourcePath(script)
+    if (isSecret(path)) return yield* new InvalidResourcePath({ skill, path, reason: MAY_HOLD_SECRETS })
     const skillFolder = yield* materialize(context.files, skill)
     const interpreter = yield* interpreterOf(skill, skillFolder, path)
     return yield* run(
@@ -109,5 +113,5 @@ export const skill: ToolSkill<"raw", typeof runCommand | typeof runSkillScript |
   whenToUse: "Code must be run, tested or debugged, or another skill says to run one of its scripts.",
   category: "raw",
   body,
-  tools: [runCommand, runSkillScript, readLogFile]
+  tools: [runCommand, runningScriptsOf(runSkillScript, ({ skill }) => skill), readLogFile]
 })

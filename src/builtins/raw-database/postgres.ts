@@ -16,7 +16,9 @@ const NEEDS_NO_TRANSACTION = ["25001", "2D000"]
 /** Only the driver's words are kept: its error object may hold the URL. */
 const unavailable = ({ cause }: { readonly cause?: unknown }): DatabaseUnavailable => {
   const { message, code }: Partial<DriverError> = cause instanceof Error ? cause : {}
-  return new DatabaseUnavailable({ reason: message || code || "the connection failed" })
+  // The system's own message has the address, where the server's, known by its SQLSTATE, does not.
+  const words = code === undefined || /^\d[\dA-Z]{4}$/.test(code) ? message : undefined
+  return new DatabaseUnavailable({ reason: words || `the connection failed${code ? ` (${code})` : ""}` })
 }
 
 /** A connection of its own for each statement, so that no setting, lock or transaction can outlive it. */

@@ -75,7 +75,10 @@ const runServer = Effect.gen(function* () {
   yield* writeErr(`Serving MCP ${url === undefined ? "over stdio" : `at ${url}`}\n`)
   // Aside, so that a slow source does not keep the process once its input has ended.
   yield* Effect.fork(
-    Effect.flatMap((yield* SkillService).snapshot(), ({ diagnostics }) => writeDiagnostics(diagnostics))
+    Effect.flatMap((yield* SkillService).snapshot(), ({ diagnostics }) =>
+      // An outage is in the log already.
+      writeDiagnostics(diagnostics.filter(({ code }) => code !== "provider-failed"))
+    )
   )
   yield* done
 })

@@ -1,10 +1,25 @@
 import { dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
 import * as Option from "effect/Option"
+import {
+  currentTerms,
+  isSecret,
+  type ListedFile,
+  MAY_HOLD_SECRETS,
+  marksEnvironment,
+  omissionOf,
+  type ReadTerms
+} from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
-import { isSkillFileName, LEAVES_THE_SKILL, matchPath } from "../../skill/resourcePath.js"
-import type { Resource } from "../../skill/Skill.js"
+import {
+  BELONGS_TO_ANOTHER,
+  isSkillFileName,
+  LEAVES_THE_SKILL,
+  matchPath,
+  REPOSITORY_DATA
+} from "../../skill/resourcePath.js"
 import { InvalidResourcePath, LimitExceeded, ResourceNotFound } from "../../skill/SkillError.js"
 import { yieldToEventLoop } from "../../skill/slices.js"
 import { isWithin } from "./confinement.js"
@@ -22,19 +37,27 @@ export interface SkillFolder {
 /** Why a real path is not among the skill's own files, if it is not. */
 const refusalOf = (skill: SkillFolder, real: string): string | undefined => {
   if (!isWithin(skill.real, real)) return LEAVES_THE_SKILL
-  if (relative(skill.real, real).split(sep).includes(".git")) return "a repository's own data is not part of a skill"
+  if (relative(skill.real, real).split(sep).includes(".git")) return REPOSITORY_DATA
   for (let folder = real; folder !== skill.real; folder = dirname(folder)) {
-    if (skill.isSkillFolder(folder)) return "it belongs to another skill"
+    if (skill.isSkillFolder(folder)) return BELONGS_TO_ANOTHER
   }
   return undefined
 }
 
-/** Every file that `readFile` would read. A link to a folder that is being walked is a loop, and is left out. */
+const isLinkToSecret = (skill: SkillFolder, real: string, { audience }: ReadTerms): boolean =>
+  audience === "shared" && isSecret(relative(skill.real, real))
+
+/**
+ * Every file that `readFile` would read. A link to a folder that is being walked is a loop, and is left out. Unless
+ * clutter is asked for, one entry stands for all that is in a folder of it, which is neither walked nor counted.
+ */
 export const listFiles = Effect.fnUntraced(function* (
   skill: SkillFolder
-): Effect.fn.Return<Array<Resource>, DiskError | LimitExceeded> {
+): Effect.fn.Return<Array<ListedFile>, DiskError | LimitExceeded> {
   const { disk, limits } = skill
-  const resources: Array<Resource> = []
+  const terms = yield* FiberRef.get(currentTerms)
+  const resources: Array<ListedFile> = []
+  const leftOut: Array<ListedFile> = []
   const pending = [{ prefix: "", real: skill.real, above: [skill.real] }]
   const tooMany = (what: string): LimitExceeded =>
     new LimitExceeded({
@@ -45,19 +68,30 @@ export const listFiles = Effect.fnUntraced(function* (
   let steps = 0
   let folders = 0
   for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
-    for (const { name, kind } of yield* disk.readDirectory(folder.real)) {
+    const entries = yield* disk.readDirectory(folder.real)
+    const marker = terms.listsClutter || folder.prefix === "" ? undefined : entries.find(marksEnvironment)
+    if (marker !== undefined) leftOut.push({ path: folder.prefix + marker.name })
+    for (const { name, kind } of marker === undefined ? entries : []) {
       if (++steps % 256 === 0) yield* yieldToEventLoop
       if (folder.prefix === "" && isSkillFileName(name)) continue
+      const path = folder.prefix + name
+      if (!terms.listsClutter && omissionOf(name)?.reason === "clutter") {
+        leftOut.push({ path })
+        continue
+      }
       const own = join(folder.real, name)
       const real = kind === "link" ? Option.getOrUndefined(yield* Effect.option(disk.realPath(own))) : own
       if (real === undefined || refusalOf(skill, real) !== undefined) continue
+      if (kind === "link" && isLinkToSecret(skill, real, terms)) {
+        leftOut.push({ path, linksToSecret: true })
+        continue
+      }
       const info = yield* disk.stat(real).pipe(
         Effect.catchIf(
           (failure) => failure.isMissing,
           () => Effect.succeed(undefined)
         )
       )
-      const path = folder.prefix + name
       if (info?.kind === "file") resources.push({ path, size: info.size, executable: info.executable })
       if (info?.kind === "directory" && !folder.above.includes(real)) {
         pending.push({ prefix: `${path}/`, real, above: [...folder.above, real] })
@@ -66,7 +100,7 @@ export const listFiles = Effect.fnUntraced(function* (
       if (resources.length > limits.filesPerSkill) return yield* tooMany("files")
     }
   }
-  return resources.sort((left, right) => compareText(left.path, right.path))
+  return resources.concat(leftOut).sort((left, right) => compareText(left.path, right.path))
 })
 
 /** The real path of the only file that differs from `path` in letter case alone. */
@@ -101,6 +135,8 @@ export const readFile = Effect.fnUntraced(function* (
     // Spelt from the folder as it was listed, since that is how the service knows the other skills.
     return yield* new InvalidResourcePath({ path, reason, target: join(skill.path, relative(skill.real, real)) })
   }
+  if (isLinkToSecret(skill, real, yield* FiberRef.get(currentTerms)))
+    return yield* new InvalidResourcePath({ path, reason: MAY_HOLD_SECRETS })
   const { bytes, size } = yield* disk
     .read(real, limits.resourceBytes, limits.resourceBytes)
     .pipe(

@@ -1,8 +1,8 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { Lru } from "../../internal/Lru.js"
 import { type Copy, pageInstead } from "./copies.js"
 import type { DownloadError, Wanted } from "./download.js"
-import { Lru } from "./Lru.js"
 import { inFlight, MEMORY_BYTES, OVERHEAD_BYTES, type Remote } from "./Remote.js"
 import { shown } from "./site.js"
 

@@ -3,11 +3,11 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { makePoll } from "../../internal/concurrency.js"
 import { Rank } from "../../provider/Provider.js"
-import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { PinKey, type SourceMembers } from "../../provider/providerLayer.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { SKILL_FILE } from "../../skill/resourcePath.js"
-import { type GetError, SkillNotFound } from "../../skill/SkillError.js"
+import { changedSince, type GetError, SkillNotFound } from "../../skill/SkillError.js"
 import { makeCopies } from "./copies.js"
 import { makeDiskCache } from "./diskCache.js"
 import { makeDownloader } from "./download.js"
@@ -27,7 +27,7 @@ const DOWNLOADS_PER_CALL = 3
 
 export const makeMembers = Effect.fnUntraced(function* (
   settings: Settings
-): Effect.fn.Return<ProviderMembers, never, HttpClient | Scope.Scope> {
+): Effect.fn.Return<SourceMembers, never, HttpClient | Scope.Scope> {
   const { limits, hasIndex, poll: every } = settings
   const poll = yield* makePoll
   const download = makeDownloader(yield* HttpClient, settings)
@@ -53,10 +53,13 @@ export const makeMembers = Effect.fnUntraced(function* (
       return Effect.zipRight(poll.start, afterChange ? index.latest : index.load)
     })
 
-  const entryOf = Effect.fnUntraced(function* (name: string): Effect.fn.Return<Entry, GetError> {
+  const entryOf = Effect.fnUntraced(function* (locator: string): Effect.fn.Return<Entry, GetError> {
     yield* poll.start
+    const [name = "", pinned] = locator.split(" ")
     const loaded = hasIndex ? yield* index.current : undefined
-    return (loaded?.entries ?? named).get(name) ?? (yield* new SkillNotFound({ skill: name }))
+    const entry = (loaded?.entries ?? named).get(name) ?? (yield* new SkillNotFound({ skill: name }))
+    const isPinned = pinned === undefined || (entry.kind !== "loose" && entry.digest === pinned)
+    return isPinned ? entry : yield* changedSince("it was approved")
   })
 
   const readerOf = (entry: Entry): Reader => (entry.kind === "loose" ? loose.readerOf(entry) : packedReaderOf(entry))
@@ -93,10 +96,15 @@ export const makeMembers = Effect.fnUntraced(function* (
     discover: hasIndex
       ? ({ afterChange }) => Effect.flatMap(reload(afterChange), (loaded) => listingOf(loaded, afterChange))
       : undefined,
-    get: (name) =>
+    [PinKey]: (name) =>
+      Effect.map(entryOf(name), (entry) =>
+        entry.kind === "loose" ? undefined : { digest: entry.digest, locator: `${name} ${entry.digest}` }
+      ),
+    get: (locator) =>
       withSkill(
-        name,
+        locator,
         Effect.fnUntraced(function* ({ origin, skillFile, sidecar }) {
+          const [name = ""] = locator.split(" ")
           const skill = yield* readSkillFile(yield* skillFile, { path: origin.path ?? name, folder: name, limits })
           const policy = yield* sidecar
           const isClosed =

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { percentDecoded } from "../../internal/text.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { explainProblems } from "../../skill/explainProblems.js"
 import type { YamlMap } from "../../skill/file/lenientYaml.js"
@@ -44,23 +45,19 @@ export interface Entry {
 export const digestOf = (content: Uint8Array | string): string =>
   `sha256:${createHash("sha256").update(content).digest("hex")}`
 
-/** The extension leaves percent-encoding open, so what is no escape stands for itself. */
-const unescaped = (text: string): string =>
-  text.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString())
-
 const hrefOf = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href : uri)
 
 export const isSameUri = (left: string, right: string): boolean =>
-  left === right || unescaped(hrefOf(left)) === unescaped(hrefOf(right))
+  left === right || percentDecoded(hrefOf(left)) === percentDecoded(hrefOf(right))
 
 const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either<Entry["files"], string> => {
   const files = new Map<string, ListedFile>()
   for (const file of listed) {
     const href = hrefOf(file.uri)
-    const path = unescaped(href.slice(root.length))
+    const path = percentDecoded(href.slice(root.length))
     const normal = Either.getOrUndefined(normalizeResourcePath(path))
     // Servers differ on where `..` leads in a URI, so it is refused even where it seems to stay inside.
-    const climbs = unescaped(file.uri).split("/").includes("..")
+    const climbs = percentDecoded(file.uri).split("/").includes("..")
     if (climbs || !href.startsWith(root) || normal?.toLowerCase() !== path.toLowerCase())
       return Either.left(`${JSON.stringify(file.uri)} is not a file in its folder.`)
     if (files.has(path)) return Either.left(`${JSON.stringify(file.uri)} is listed twice.`)
@@ -82,7 +79,7 @@ const check = (value: unknown, limits: Limits): Either.Either<Entry, string> => 
   const json = JSON.stringify(frontmatter)
   if (Buffer.byteLength(json) > limits.frontmatterBytes)
     return Either.left(overLimit("Its frontmatter", "frontmatterBytes", limits.frontmatterBytes))
-  const folders = skillPath.split("/").map(unescaped)
+  const folders = skillPath.split("/").map(percentDecoded)
   const { fields, diagnostics } = fieldsOf(frontmatter, folders.at(-1) ?? "", uri)
   if (fields === undefined) return Either.left(diagnostics.map(({ message }) => message).join(" "))
   const version = digestOf([json, ...resources.map((file) => JSON.stringify(file)).sort()].join())

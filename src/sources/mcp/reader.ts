@@ -2,11 +2,12 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import type { SkillContent } from "../../provider/Provider.js"
-import type { ProviderMembers } from "../../provider/providerLayer.js"
+import { PinKey, type SourceMembers } from "../../provider/providerLayer.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { matchPath, SKILL_FILE } from "../../skill/resourcePath.js"
 import {
+  changedSince,
   type GetError,
   InvalidSkill,
   LimitExceeded,
@@ -32,6 +33,14 @@ const Contents = Schema.Struct({
 
 const mismatch = (reason: string): SkillVerificationFailed => new SkillVerificationFailed({ reason })
 
+const changed = (): SkillVerificationFailed => changedSince("it was loaded")
+
+/** A locator is a skill's URI, after the digest of its entry if it is pinned to that. */
+const splitLocator = (locator: string): { readonly uri: string; readonly version: string | undefined } => {
+  const version = /^sha256:[\da-f]{64}(?= )/.exec(locator)?.[0]
+  return { version, uri: version === undefined ? locator : locator.slice(version.length + 1) }
+}
+
 /** The entries that reads are checked against. */
 interface Held {
   readonly get: (uri: string) => Entry | undefined
@@ -42,7 +51,7 @@ export const makeReader = (
   { limits }: Settings,
   connection: Connection,
   held: Held
-): Pick<ProviderMembers, "get" | "readResource" | "listResources"> => {
+): Pick<SourceMembers, "get" | "readResource" | "listResources" | typeof PinKey> => {
   const download = Effect.fnUntraced(function* (entry: Entry, path: string): Effect.fn.Return<Uint8Array, SourceError> {
     const file = entry.files.get(path)
     if (file === undefined) return yield* mismatch(`its entry does not list ${path}`)
@@ -88,14 +97,20 @@ export const makeReader = (
   })
 
   const entryAt = (uri: string): Effect.Effect<Entry, GetError> =>
-    Effect.orElse(Effect.fromNullable(held.get(uri)), () => refresh(uri))
+    Effect.suspend(() => Effect.orElse(Effect.fromNullable(held.get(uri)), () => refresh(uri)))
+
+  const entryFor = (locator: string): Effect.Effect<Entry, GetError> => {
+    const { uri, version } = splitLocator(locator)
+    return Effect.filterOrFail(entryAt(uri), (entry) => entry.version === (version ?? entry.version), changed)
+  }
 
   /** A mismatch may only mean that the skill has changed, so it is read once more if its entry has. */
   const verified = Effect.fnUntraced(function* <A, E extends { readonly _tag: string }>(
-    uri: string,
+    locator: string,
     read: (entry: Entry) => Effect.Effect<A, E>
   ): Effect.fn.Return<A, E | GetError> {
-    const entry = yield* entryAt(uri)
+    const { uri, version } = splitLocator(locator)
+    const entry = yield* entryFor(locator)
     const first = yield* Effect.either(read(entry))
     if (Either.isRight(first) || first.left._tag !== "SkillVerificationFailed") return yield* first
     const fresh = yield* Effect.catchIf(
@@ -103,13 +118,16 @@ export const makeReader = (
       ({ _tag }) => _tag !== "SkillNotFound",
       () => Effect.succeed(entry)
     )
-    return yield* fresh.version === entry.version ? Effect.fail(first.left) : read(fresh)
+    if (fresh.version === entry.version) return yield* first
+    return yield* version === undefined ? read(fresh) : changed()
   })
 
   const definition = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<SkillContent, SourceError> {
     const { skill } = yield* skillFile(entry)
     if (!entry.files.has(SIDECAR_PATH)) return skill
-    const { modelInvocable } = parseSidecar(yield* download(entry, SIDECAR_PATH), SIDECAR_PATH)
+    const isTooLarge = (entry.files.get(SIDECAR_PATH)?.size ?? 0) > limits.frontmatterBytes
+    const modelInvocable =
+      !isTooLarge && parseSidecar(yield* download(entry, SIDECAR_PATH), SIDECAR_PATH).modelInvocable
     return modelInvocable ? skill : { ...skill, modelInvocable }
   })
 
@@ -120,12 +138,12 @@ export const makeReader = (
   }
 
   return {
-    get: (uri) => verified(uri, definition),
-    readResource: (uri, path) => verified(uri, (entry) => resource(entry, path)),
-    listResources: (uri) =>
-      Effect.map(
-        Effect.suspend(() => entryAt(uri)),
-        ({ files }) => [...files].flatMap(([path, { size }]) => (path === SKILL_FILE ? [] : [{ path, size }]))
+    [PinKey]: (uri) => Effect.map(entryAt(uri), ({ version }) => ({ digest: version, locator: `${version} ${uri}` })),
+    get: (locator) => verified(locator, definition),
+    readResource: (locator, path) => verified(locator, (entry) => resource(entry, path)),
+    listResources: (locator) =>
+      Effect.map(entryFor(locator), ({ files }) =>
+        [...files].flatMap(([path, { size }]) => (path === SKILL_FILE ? [] : [{ path, size }]))
       )
   }
 }

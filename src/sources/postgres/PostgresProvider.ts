@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Discovery, Rank, type SkillProvider } from "../../provider/Provider.js"
-import { providerLayer } from "../../provider/providerLayer.js"
+import { PinKey, providerLayer } from "../../provider/providerLayer.js"
 import { warning } from "../../skill/Diagnostic.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"
@@ -49,7 +49,8 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
         listResources: (digest: string) => listFiles(shelf, digest),
         readResource: (digest: string, path: string) => readFile(shelf, digest, path),
         text: makeReadAhead(shelf, () => mirror.candidates),
-        changes: feed?.changes
+        changes: feed?.changes,
+        [PinKey]: (digest: string) => Effect.succeed({ digest: `sha256:${digest}`, locator: digest })
       }
     })
   )

@@ -1,13 +1,16 @@
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { isStricter } from "../../service/Entry.js"
+import { openExport, whyNotExported } from "../../service/exports.js"
 import type { Lookup, Skills } from "../../service/Skills.js"
+import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import type { Limits } from "../../skill/Limits.js"
-import { normalizeResourcePath, SKILL_FILE } from "../../skill/resourcePath.js"
-import type { Resource, SkillDefinition } from "../../skill/Skill.js"
+import { SKILL_FILE } from "../../skill/resourcePath.js"
+import type { SkillDefinition } from "../../skill/Skill.js"
 import { InvalidSkill, LimitExceeded, type ListResourcesError, type ReadResourceError } from "../../skill/SkillError.js"
 import type { ApprovalError } from "../../skill/ToolError.js"
+import { readWholeSkill, type WholeFile } from "../../skill/wholeSkill.js"
 
 export interface BundledFile {
   readonly path: string
@@ -24,6 +27,8 @@ export interface Bundle {
   readonly fields: string
   readonly files: ReadonlyArray<BundledFile>
   readonly bytes: number
+  /** On the files that were left out. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
 export type BundleError = ListResourcesError | ReadResourceError | ApprovalError
@@ -56,7 +61,7 @@ const fieldsOf = (skill: SkillDefinition): string =>
     frontmatter: unlessEmpty(skill.frontmatter)
   })
 
-/** Reads a whole skill from a service, as its host. */
+/** Reads all of a skill that may be published. */
 export const readBundle = Effect.fnUntraced(function* (
   skills: Skills,
   name: string,
@@ -64,32 +69,35 @@ export const readBundle = Effect.fnUntraced(function* (
   limits: Limits
 ): Effect.fn.Return<Bundle, BundleError> {
   const invalid = (reason: string): InvalidSkill => new InvalidSkill({ skill: name, reason })
-  const over = (what: string, limit: keyof Limits): LimitExceeded =>
-    new LimitExceeded({ subject: `${what} of skill "${name}"`, limit, maximum: limits[limit] })
-
-  const skill = yield* skills.get(name, lookup)
+  const { skill, files: source, omissions } = yield* openExport(skills, name, lookup.cwd)
+  const refusal = whyNotExported(skill)
+  if (refusal !== undefined) return yield* invalid(refusal)
   const fields = yield* Effect.try({ try: () => fieldsOf(skill), catch: () => invalid("its metadata is not JSON") })
-  const listed = yield* skills.listResources(name, lookup)
-  if (listed.length > limits.filesPerSkill) return yield* over("The number of files", "filesPerSkill")
-
-  const files = new Map<string, BundledFile>()
-  const wanted: ReadonlyArray<Resource> = [{ path: SKILL_FILE }, ...listed]
-  let bytes = fields.length
-  for (const { path: spelling, executable = false } of wanted) {
-    const path = yield* normalizeResourcePath(spelling)
-    if (files.has(path)) return yield* invalid(`it has two files at "${path}"`)
+  const bundleFile = Effect.fnUntraced(function* (file: WholeFile): Effect.fn.Return<BundledFile, BundleError> {
+    const { path, content } = file
     if (/\p{Cs}/u.test(path) || Buffer.byteLength(path) > MAX_PATH_BYTES)
       return yield* invalid(`the path "${path.slice(0, 80)}" is not well-formed Unicode of at most 2,000 bytes`)
-    const content = yield* skills.readResource(name, path, lookup)
     if (path === SKILL_FILE) {
-      const file = yield* readSkillFile(content, { path: skill.path ?? path, folder: name, limits })
+      const own = yield* readSkillFile(content, { path: skill.path ?? path, folder: name, limits })
       // Readers go by the fields, which were read a moment before the file.
-      if (isStricter(file, skill)) return yield* invalid(`its ${SKILL_FILE} is more restricted than its source said`)
-    } else if (content.length > limits.resourceBytes) return yield* over(`The file "${path}"`, "resourceBytes")
-    bytes += content.length
-    if (bytes > limits.archiveBytes) return yield* over("The total size", "archiveBytes")
-    files.set(path, { path, executable, content, digest: sha256(content) })
+      if (isStricter(own, skill)) return yield* invalid(`its ${SKILL_FILE} is more restricted than its source said`)
+    } else if (content.length > limits.resourceBytes)
+      return yield* new LimitExceeded({
+        subject: `The file "${path}" of skill "${name}"`,
+        limit: "resourceBytes",
+        maximum: limits.resourceBytes
+      })
+    return { ...file, digest: sha256(content) }
+  })
+  const files = yield* readWholeSkill(source, name, limits, bundleFile)
+  const bytes = files.reduce((sum, { content }) => sum + content.length, fields.length)
+  const manifest = files.map(({ path, digest, executable }) => [path, digest, executable])
+  return {
+    name,
+    fields,
+    bytes,
+    files,
+    diagnostics: omissions(),
+    digest: sha256(`${fields}\n${JSON.stringify(manifest)}`)
   }
-  const manifest = Array.from(files.values(), ({ path, digest, executable }) => [path, digest, executable])
-  return { name, fields, bytes, files: [...files.values()], digest: sha256(`${fields}\n${JSON.stringify(manifest)}`) }
 })

@@ -1,5 +1,6 @@
-import { chunksOf, partition } from "effect/Array"
+import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
+import { exportsOf } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
@@ -44,20 +45,21 @@ const refusal = (name: string, failure: BundleError): PublishRefused =>
 
 const chooseSkills = Effect.fnUntraced(function* (skills: Skills, options: SourceOptions) {
   const snapshot = yield* skills.snapshot({ cwd: options.cwd })
-  const errors = snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned")
+  const { skills: plain, withTools, diagnostics, gaps: errors } = exportsOf(snapshot)
   if (!options.allowIncomplete && (errors.length > 0 || !snapshot.complete)) {
     const isWhole = snapshot.complete && errors.every(({ severity }) => severity === "error")
     return yield* new PublishRefused({ reason: isWhole ? "invalid" : "incomplete", problems: errors.map(problemOf) })
   }
-  const [plain, withTools] = partition(snapshot.skills, ({ tools }) => tools.length > 0)
+
   const skipped = withTools.map(({ name }) =>
     warning("tools-not-published", `"${name}" has tools, which are code, so it is not published.`)
   )
   if (plain.length === 0 && !options.allowEmpty)
-    return yield* new PublishRefused({ reason: "empty", problems: skipped.map(problemOf) })
-  // Whether a raw skill is withheld is for each reader to say.
-  const diagnostics = [...snapshot.diagnostics.filter(({ code }) => code !== "withheld"), ...skipped]
-  return { names: plain.map(({ name }) => name), diagnostics }
+    return yield* new PublishRefused({
+      reason: "empty",
+      problems: [...diagnostics.filter(({ code }) => code === "not-exported"), ...skipped].map(problemOf)
+    })
+  return { names: plain.map(({ name }) => name), diagnostics: [...diagnostics, ...skipped] }
 })
 
 /** Reads and checks every skill before the database is touched. */
@@ -79,6 +81,7 @@ export const readSource = Effect.fnUntraced(function* (
   for (const group of chunksOf(names, READERS)) {
     for (const bundle of yield* Effect.forEach(group, read, { concurrency: READERS })) {
       contents.set(bundle.name, bundle.digest)
+      for (const each of bundle.diagnostics) diagnostics.push(each)
       bytes += bundle.bytes
       if (bytes <= KEPT_BYTES) kept.set(bundle.name, bundle)
     }

@@ -1,51 +1,11 @@
-import { Chat, LanguageModel, Prompt, Tool, Toolkit } from "@effect/ai"
-import { Effect, Schema, Stream } from "effect"
+import { Chat, Tool, Toolkit } from "@effect/ai"
+import { Effect, Schema } from "effect"
 import { expect, it } from "vitest"
 import { skillConversation } from "../../../src/adapters/effect-ai/index.js"
 import { contextOf } from "../../../src/adapters/promise/client.js"
 import { clientOf, PNG, skill } from "../../agent/support.js"
-import { adapterContract, calling, type Drive, guardedBank, loadBank, player, THREE } from "../contract.js"
-
-const play = async (skills, script, program) => {
-  const { seen, next } = player(script)
-  const model = LanguageModel.make({
-    streamText: () => Stream.empty,
-    generateText: ({ prompt, tools }) =>
-      Effect.promise(async () => {
-        const of = (role) => prompt.content.filter((message) => message.role === role).flatMap(({ content }) => content)
-        const calls = await next({
-          system: of("system").join("\n"),
-          tools: tools.map(({ name }) => name),
-          user: of("user").map(({ text }) => text),
-          results: of("tool").map(({ result }) => result)
-        })
-        const parts = calls.map(({ id, name, input }) => ({ type: "tool-call", id, name, params: input }))
-        return parts.length > 0 ? parts : [{ type: "text", text: "Done." }]
-      })
-  })
-  await Effect.runPromise(
-    program.pipe(Effect.provideServiceEffect(LanguageModel.LanguageModel, model), Effect.provide(contextOf(skills)))
-  )
-  return seen
-}
-
-const drive: Drive = (skills, script, prompt = "Hi", options = {}) =>
-  play(
-    skills,
-    script,
-    Effect.gen(function* () {
-      const { prepare, toolkit } = yield* skillConversation(options)
-      let history = Prompt.make([
-        { role: "system", content: "Be brief." },
-        { role: "user", content: prompt }
-      ])
-      while (true) {
-        const response = yield* LanguageModel.generateText({ prompt: yield* prepare(history), toolkit })
-        if (response.toolCalls.length === 0) return
-        history = Prompt.merge(history, Prompt.fromResponseParts(response.content))
-      }
-    })
-  )
+import { adapterContract, calling, guardedBank, loadBank, THREE } from "../contract.js"
+import { drive, play } from "./drive.js"
 
 adapterContract(drive, { unknownToolFails: true })
 

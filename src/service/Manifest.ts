@@ -1,0 +1,72 @@
+/**
+ * The digests of a skill's text and of each of its files, which an approval is bound to where the provider gives no
+ * digest of its own. Making one reads the whole skill, so it is kept, and each later read is checked against it.
+ * @module
+ */
+import * as Effect from "effect/Effect"
+import * as Inspectable from "effect/Inspectable"
+import { sha256 } from "../internal/digest.js"
+import { type ReadTerms, selectFiles } from "../skill/files.js"
+import { matchPath, SKILL_FILE } from "../skill/resourcePath.js"
+import type { SkillDefinition } from "../skill/Skill.js"
+import type { GetError } from "../skill/SkillError.js"
+import { yieldToEventLoop } from "../skill/slices.js"
+import type { Entry } from "./Entry.js"
+import { fetchFile, fetchFileList } from "./providerCalls.js"
+
+export interface Manifest {
+  /** Covers all the rest. */
+  readonly digest: string
+  readonly definition: string
+  /** By path, with `undefined` for a file that cannot be read. Absent if the provider cannot list them. */
+  readonly files: ReadonlyMap<string, string | undefined> | undefined
+}
+
+const SHARED: ReadTerms = { audience: "shared" }
+
+// Hashing pauses after about this much, with each read counted as a few kilobytes.
+const BYTES_PER_TURN = 1024 * 1024
+const BYTES_PER_FILE = 16 * 1024
+
+/** Of what a model is told. Where the skill was found, and what the host allows, are no part of its content. */
+export const definitionDigestOf = ({ name, description, body, frontmatter, tools }: SkillDefinition): string =>
+  sha256(
+    Inspectable.stringifyCircular([
+      name,
+      description,
+      body,
+      frontmatter,
+      tools.map(({ name, description, parameters }) => [name, description, parameters])
+    ])
+  )
+
+export const makeManifest = Effect.fnUntraced(function* (
+  entry: Entry,
+  skill: SkillDefinition
+): Effect.fn.Return<Manifest, GetError> {
+  const definition = definitionDigestOf(skill)
+  const listed = yield* fetchFileList(entry, undefined, SHARED).pipe(
+    Effect.catchTag("ResourceListingNotSupported", "LimitExceeded", () => Effect.succeed(undefined))
+  )
+  const files = new Map<string, string | undefined>()
+  let work = 0
+  for (const { path } of listed ? [{ path: SKILL_FILE }, ...selectFiles(listed, SHARED, [])] : []) {
+    // A file that cannot be read gives nobody anything. If that changes, so does the digest.
+    const bytes = yield* Effect.catchAll(fetchFile(entry, undefined, path, SHARED), (failure) =>
+      failure._tag === "SkillUnavailable" ? failure : Effect.succeed(undefined)
+    )
+    files.set(path, bytes && sha256(bytes))
+    work += BYTES_PER_FILE + (bytes?.length ?? 0)
+    if (work < BYTES_PER_TURN) continue
+    work = 0
+    yield* yieldToEventLoop
+  }
+  return { definition, files: listed && files, digest: sha256(JSON.stringify([definition, ...files])) }
+})
+
+/** Whether a file is as the manifest has it. Nothing for one that it does not have: a new one, a secret or clutter. */
+export const agreesWith = ({ files }: Manifest, path: string, bytes: Uint8Array): boolean | undefined => {
+  if (files === undefined) return true
+  const listed = files.has(path) ? path : matchPath(path, [...files.keys()])
+  return listed === undefined ? undefined : files.get(listed) === sha256(bytes)
+}

@@ -1,0 +1,83 @@
+/**
+ * What of a catalog may leave the host, as a site, a database or a folder. `build`, `publish` and `pull` all ask here.
+ * @module
+ */
+import * as Effect from "effect/Effect"
+import type { SkillFiles } from "../skill/CallContext.js"
+import { type Diagnostic, warning } from "../skill/Diagnostic.js"
+import { describeOmission, type Omission, onTerms, type ReadTerms } from "../skill/files.js"
+import type { SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
+import type { GetError } from "../skill/SkillError.js"
+import type { ApprovalError } from "../skill/ToolError.js"
+import type { Skills } from "./Skills.js"
+import type { Snapshot } from "./Snapshot.js"
+
+/** Why the host keeps a skill to itself, if it does. Any other raw skill is for its readers to guard. */
+export const whyNotExported = ({ name, exportable, load }: SkillDescriptor): string | undefined => {
+  if (exportable !== false) return undefined
+  const why = load === "BLOCKED" ? "The host has blocked it" : 'It is raw, and the host\'s "load" map does not allow it'
+  return `Skill "${name}" is not exported. ${why}.`
+}
+
+/** A catalog as it is exported. */
+export interface Exports {
+  readonly skills: ReadonlyArray<SkillDescriptor>
+  /** Those that cannot leave because they have tools, which are code. */
+  readonly withTools: ReadonlyArray<SkillDescriptor>
+  /** The catalog's own, and one for each skill that the host keeps. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+  /** What shows that the catalog may lack a skill. */
+  readonly gaps: ReadonlyArray<Diagnostic>
+}
+
+export const exportsOf = (snapshot: Snapshot): Exports => {
+  const allowed = snapshot.skills.filter((skill) => whyNotExported(skill) === undefined)
+  const kept = snapshot.skills.flatMap((skill) => {
+    const why = whyNotExported(skill)
+    return why === undefined ? [] : [warning("not-exported", why, { path: skill.path })]
+  })
+  return {
+    skills: allowed.filter(({ tools }) => tools.length === 0),
+    withTools: allowed.filter(({ tools }) => tools.length > 0),
+    diagnostics: [...snapshot.diagnostics.filter(({ code }) => code !== "withheld"), ...kept],
+    gaps: snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned")
+  }
+}
+
+/** One skill on its way out. */
+export interface Export {
+  readonly skill: SkillDefinition
+  /** Without secrets and clutter. */
+  readonly files: SkillFiles
+  /** One for each file or folder that listing `files` has left out. */
+  readonly omissions: () => Array<Diagnostic>
+}
+
+/** The service's files as anyone but the host may have them. Nobody is asked, since the host itself is copying. */
+export const sharedFiles = (
+  skills: Skills,
+  cwd: string | undefined,
+  onOmission?: ReadTerms["onOmission"]
+): SkillFiles =>
+  onTerms(
+    {
+      get: (name) => skills.get(name, { cwd }),
+      listResources: (name) => skills.listResources(name, { cwd }),
+      readResource: (name, path) => skills.readResource(name, path, { cwd })
+    },
+    () => ({ audience: "shared", onOmission })
+  )
+
+/** Reads a skill afresh, since its own file may restrict it more than its listing did. Check `whyNotExported` again. */
+export const openExport = Effect.fnUntraced(function* (
+  skills: Skills,
+  name: string,
+  cwd: string | undefined
+): Effect.fn.Return<Export, GetError | ApprovalError> {
+  const omitted = new Map<string, Omission>()
+  const files = sharedFiles(skills, cwd, (omission) => void omitted.set(omission.path, omission))
+  const skill = yield* files.get(name)
+  const omissions = (): Array<Diagnostic> =>
+    Array.from(omitted.values(), (omission) => describeOmission(skill.name, omission, { path: skill.path }))
+  return { skill, files, omissions }
+})

@@ -1,0 +1,164 @@
+/**
+ * Which of the files in a skill's folder are the skill's. Every route that lists, reads or copies them asks here.
+ *
+ * A **secret** is for the host and for the skill's own scripts alone. **Clutter** is what a package manager, an editor
+ * or a mount left there: it can be read by its path, but is not listed, counted or exported.
+ * @module
+ */
+import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
+import type { SkillFiles } from "./CallContext.js"
+import { type Diagnostic, type Position, warning } from "./Diagnostic.js"
+import type { Resource } from "./Skill.js"
+
+/** Folders of history and of installed packages. No skill is looked for in them. */
+export const SKIPPED_FOLDERS: ReadonlySet<string> = new Set([
+  ".git",
+  "node_modules",
+  ".venv",
+  "__pycache__",
+  "site-packages"
+])
+
+/** Whether an entry of this name makes its folder a Python environment, whatever that folder is called. */
+export const marksEnvironment = ({ name }: { readonly name: string }): boolean =>
+  name === "pyvenv.cfg" || name === "conda-meta"
+
+const CLUTTER = new Set([
+  ...SKIPPED_FOLDERS,
+  ...["bower_components", "__pypackages__", ".pnpm-store", ".npm", ".tox", ".nox", ".gradle", ".turbo", ".cache"],
+  ...[".pytest_cache", ".mypy_cache", ".ruff_cache", ".parcel-cache", ".ipynb_checkpoints", ".eslintcache"],
+  ...[".ds_store", "thumbs.db", "desktop.ini", "__macosx", "lost+found", ".snapshot", ".zfs"]
+])
+
+/** Kubernetes' `..data` and its dated folders, macOS's `._name`, and the open files that NFS and FUSE keep. */
+const MOUNT_INTERNAL = /^(?:\.\.(?:data|\d{4}_)|\._|\.nfs[\da-f]{8}|\.fuse_hidden)/
+
+const CREDENTIAL_STORES = new Set([
+  ...[".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".ssh", ".aws"],
+  ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
+])
+
+/** `.env`, `.env.local` and `.envrc`, also as an editor's backup. */
+const DOT_ENV = /^#?\.env(?:rc)?(?:$|[._~#-])/
+
+/** `prod.env`, and its copies. */
+const NAMED_ENV = /\.env(?:\.(?:local|bak|old|orig)|~)?$/
+
+/** `.env.example` and `sample.env` tell a reader which variables to set. */
+const TEMPLATE = /[._-](?:example|sample|template|dist)(?:\.env)?$|^(?:example|sample|template)\.env$/
+
+/** As the most lenient disk reads it. Windows ignores case, a stream's name, and dots and spaces at the end. */
+const plainName = (name: string): string => {
+  let end = name.includes(":") ? name.indexOf(":") : name.length
+  while (name[end - 1] === "." || name[end - 1] === " ") end--
+  return name.slice(0, end).toLowerCase()
+}
+
+/** Why a file is not shared. Git would run what a `repository` folder's configuration names. */
+export type Reason = "secret" | "repository" | "clutter" | "nested"
+
+/** A file, or a whole folder, that is left out. */
+export interface Omission {
+  readonly path: string
+  readonly reason: Reason
+}
+
+const reasonFor = (given: string, isLast: boolean): Reason | undefined => {
+  const name = plainName(given)
+  if (name === ".git") return "repository"
+  if (CLUTTER.has(name) || MOUNT_INTERNAL.test(name)) return "clutter"
+  const isEnv = (DOT_ENV.test(name) || (isLast && NAMED_ENV.test(name))) && !TEMPLATE.test(name)
+  return isEnv || CREDENTIAL_STORES.has(name) ? "secret" : undefined
+}
+
+/** Each folder on a path, and its file, that is a reason not to share it. The outermost is first. */
+const omissionsOn = (path: string): Array<Omission> => {
+  const names = path.split(/[\\/]/)
+  return names.flatMap((name, index) => {
+    const reason = reasonFor(name, index === names.length - 1)
+    return reason === undefined ? [] : [{ path: names.slice(0, index + 1).join("/"), reason }]
+  })
+}
+
+/** Why a path is not among a skill's shared files, as far as the path alone tells. */
+export const omissionOf = (path: string): Omission | undefined => omissionsOn(path)[0]
+
+/** Whether only the host and the skill's own scripts may read a path. */
+export const isSecret = (path: string): boolean => omissionsOn(path).some(({ reason }) => reason !== "clutter")
+
+export const MAY_HOLD_SECRETS = "it may hold secrets"
+
+const EXPLANATIONS: Readonly<Record<Reason, string>> = {
+  secret: "may hold secrets",
+  repository: "is a repository's own data",
+  clutter: "holds installed packages, a cache or the system's own data",
+  nested: "belongs to a skill that the host has restricted"
+}
+
+/** The diagnostic for one omission. */
+export const describeOmission = (skill: string, { path, reason }: Omission, at: Position): Diagnostic =>
+  warning("file-left-out", `${JSON.stringify(path)} ${EXPLANATIONS[reason]}, so it is left out of "${skill}".`, at)
+
+/** Who gets a skill's files. `shared` is a model, an MCP client, a site, a database or a copy. */
+export type Audience = "host" | "shared" | "script"
+
+/** What the library's own callers say about a read, beyond its lookup. */
+export interface ReadTerms {
+  /** By default `shared` if the lookup has an invoker, and else `host`. */
+  readonly audience?: Audience | undefined
+  readonly listsClutter?: boolean | undefined
+  /** For a listing that only asks whether a skill from an MCP server is within reach. */
+  readonly fetchesNothing?: boolean | undefined
+  readonly onOmission?: ((omission: Omission) => void) | undefined
+  /** For `script`: the version of the skill whose scripts a person has allowed. */
+  readonly allowedVersion?: string | undefined
+  /** The other MCP servers whose skills the reading model has loaded. */
+  readonly otherServers?: ReadonlyArray<string> | undefined
+}
+
+/** They travel with the fiber, so that they pass through a host's own `SkillFiles` and no host can set them. */
+export const currentTerms: FiberRef.FiberRef<ReadTerms> = FiberRef.unsafeMake<ReadTerms>({})
+
+export const withTerms = <A, E, R>(effect: Effect.Effect<A, E, R>, terms: ReadTerms): Effect.Effect<A, E, R> =>
+  Effect.locallyWith(effect, currentTerms, (outer) => ({ ...outer, ...terms }))
+
+/** The same files, read on these terms. */
+export const onTerms = (files: SkillFiles, termsFor: (name: string) => ReadTerms): SkillFiles => ({
+  get: (name) => withTerms(files.get(name), termsFor(name)),
+  listResources: (name) => withTerms(files.listResources(name), termsFor(name)),
+  readResource: (name, path) => withTerms(files.readResource(name, path), termsFor(name))
+})
+
+/** A file as a provider lists it. Only a provider can tell that a harmless name is a link to a secret. */
+export interface ListedFile extends Resource {
+  readonly linksToSecret?: boolean
+}
+
+/** The listed files that these terms allow. `closedFolders` end in `/`, and hold other skills. */
+export const selectFiles = (
+  listed: ReadonlyArray<ListedFile>,
+  { audience, listsClutter, onOmission }: ReadTerms,
+  closedFolders: ReadonlyArray<string>
+): Array<Resource> => {
+  const folders = new Map<string, Reason>(closedFolders.map((folder) => [folder, "nested"]))
+  for (const { path } of listsClutter ? [] : listed) {
+    const names = path.split("/")
+    const marker = names.findIndex((name) => marksEnvironment({ name }))
+    if (marker > 0) folders.set(`${names.slice(0, marker).join("/")}/`, "clutter")
+  }
+  const isKept = ({ reason }: Omission): boolean =>
+    reason === "clutter" ? listsClutter === true : audience === "host" || (audience === "script" && reason === "secret")
+  const omissionFor = ({ path, linksToSecret }: ListedFile): Omission | undefined => {
+    for (let end = path.indexOf("/"); end >= 0 && folders.size > 0; end = path.indexOf("/", end + 1)) {
+      const reason = folders.get(path.slice(0, end + 1))
+      if (reason !== undefined) return { path: path.slice(0, end), reason }
+    }
+    return linksToSecret ? { path, reason: "secret" } : omissionsOn(path).find((each) => !isKept(each))
+  }
+  return listed.filter((file) => {
+    const omission = omissionFor(file)
+    if (omission !== undefined) onOmission?.(omission)
+    return omission === undefined
+  })
+}

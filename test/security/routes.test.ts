@@ -1,0 +1,284 @@
+// Every restriction against every route. A new route or restriction fails here until it has its row or column.
+import * as fs from "node:fs"
+import { join } from "node:path"
+import { gunzipSync } from "node:zlib"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest"
+import { createFetchHandler } from "../../src/adapters/mcp/index.js"
+import { contextOf } from "../../src/adapters/promise/client.js"
+import { createSkills } from "../../src/adapters/promise/index.js"
+import { build, pull } from "../../src/authoring/index.js"
+import * as Execution from "../../src/builtins/execution-debugging/index.js"
+import { MemoryProvider, SkillService } from "../../src/index.js"
+import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
+import { openDatabase } from "../../src/sources/postgres/index.js"
+import { drive as aiSdk } from "../adapters/ai-sdk/drive.js"
+import { calling } from "../adapters/contract.js"
+import { drive as effectAi } from "../adapters/effect-ai/drive.js"
+import { drive as langchain } from "../adapters/langchain/drive.js"
+import { connect } from "../adapters/mcp/support.js"
+import { skillMd, tempTree } from "../support/files.js"
+import { hasPostgres, startPostgres } from "../support/postgres.js"
+import { requiredProgram } from "../support/required.js"
+
+/** Each is put on the folder skill `tides` and on the code skill `gauge`. Nobody says yes. */
+const restrictions = {
+  none: {},
+  blocked: { entry: (name) => ({ load: { [name]: "BLOCKED" } }) },
+  approval: { entry: (name) => ({ load: { [name]: "REQUIRES_HITL" } }) },
+  excluded: { entry: (name) => ({ exclude: [name] }) },
+  withheld: { entry: () => ({ category: "raw" }) },
+  unmapped: { entry: () => ({ category: "raw", load: { knots: "SAFE" } }) },
+  hidden: { frontmatter: "disable-model-invocation: true", fields: { modelInvocable: false } },
+  secret: { file: ".env" },
+  linked: { file: "ports.md", linksTo: ".env" }
+}
+
+// `+` where what the route gives of the skill gets out, and `-` where it does not.
+const table = `
+                              none blocked approval excluded withheld unmapped hidden secret linked
+  host list                    +     +       +        -        +        +        +      +      +
+  host readResource            +     +       +        -        +        +        +      +      +
+  list                         +     -       +        -        -        -        -      +      +
+  discover                     +     -       +        -        -        -        -      +      +
+  search                       +     -       +        -        -        -        -      +      +
+  get                          +     -       -        -        -        -        -      +      +
+  listResources                +     -       +        -        -        -        -      -      -
+  readResource                 +     -       -        -        -        -        -      -      -
+  callTool                     +     -       +        -        -        -        -      +      +
+  child readResource           +     -       -        -        -        -        -      -      -
+  prompt                       +     -       +        -        -        -        -      +      +
+  find_skills                  +     -       +        -        -        -        -      +      +
+  load_skill                   +     -       -        -        -        -        -      +      +
+  load_skill files             +     -       -        -        -        -        -      -      -
+  read_skill_resource          +     -       -        -        -        -        -      -      -
+  read_skill_resource folder   +     -       -        -        -        -        -      -      -
+  own tool                     +     -       -        -        -        -        -      +      +
+  handler's files              +     -       -        -        -        -        -      -      -
+  /name                        +     -       -        -        -        -        +      +      +
+  ai-sdk                       +     -       -        -        -        -        -      -      -
+  effect-ai                    +     -       -        -        -        -        -      -      -
+  langchain                    +     -       -        -        -        -        -      -      -
+  initialize                   +     -       +        -        -        -        -      +      +
+  tools/list                   +     -       +        -        -        -        -      +      +
+  tools/call                   +     -       -        -        -        -        -      -      -
+  prompts/list                 +     -       +        -        -        -        +      +      +
+  prompts/get                  +     -       -        -        -        -        +      +      +
+  resources/list               +     -       -        -        -        -        +      +      +
+  resources/read               +     -       -        -        -        -        +      -      -
+  resources/directory/read     +     -       -        -        -        -        +      -      -
+  skills/list                  +     -       -        -        -        -        +      -      -
+  skills/get                   +     -       -        -        -        -        +      -      -
+  run_skill_script             +     -       -        -        -        -        -      +      +
+  build                        +     -       +        -        +        -        +      -      -
+  publish                      +     -       +        -        +        -        +      -      -
+  pull                         +     -       +        -        -        -        +      -      -
+`
+const [[...columns], ...rows] = table
+  .split("\n")
+  .filter((line) => line !== "")
+  .map((line, index) => line.trim().split(index === 0 ? / +/ : / {2,}/))
+
+const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file = "notes.md", linksTo }) => {
+  const root = tempTree({
+    "knots/SKILL.md": skillMd("knots"),
+    "tides/SKILL.md": skillMd("tides", frontmatter, "THE-BODY"),
+    "tides/show.sh": `cat "$(dirname "$0")/${file}"`,
+    [`tides/${linksTo ?? file}`]: "THE-FILE",
+    ...(linksTo && { [`tides/${file}`]: { link: linksTo } })
+  })
+  const codeSkill = (name, handler, more = {}) => ({
+    name,
+    description: "In code.",
+    body: "Call it.",
+    category: "standard",
+    tools: [
+      {
+        name: "read",
+        description: `THE-${name}`,
+        parameters: { type: "object" },
+        prepare: () => Effect.succeed({ params: {}, run: handler })
+      }
+    ],
+    ...more
+  })
+  const gauge = codeSkill("gauge", () => Effect.succeed("THE-RESULT"), fields)
+  const peek = codeSkill("peek", ({ files }) => Effect.map(files.readResource("tides", file), textOf))
+  const folders = { layer: FileSystemProvider.layerNode({ roots: [root], watch: false }), ...entry("tides") }
+  const skills = await createSkills({
+    providers: [
+      folders,
+      { layer: MemoryProvider.layer([gauge]), ...entry("gauge") },
+      MemoryProvider.layer([peek]),
+      Execution.layer({ policy: { run_skill_script: "SAFE" } })
+    ]
+  })
+  onTestFinished(skills.close)
+  const handler = await createFetchHandler(skills)
+  onTestFinished(handler.close)
+  const say = async (...calls) => {
+    const conversation = await skills.conversation()
+    let result: unknown
+    for (const [tool, input] of calls) result = await conversation.call(tool, input)
+    return result
+  }
+  const service = Context.get(contextOf(skills), SkillService)
+  return { skills, service, folders, file, say, client: await connect(handler) }
+}
+
+const textOf = (bytes) => Buffer.from(bytes).toString()
+const filesIn = (folder) =>
+  fs
+    .readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => [name, fs.readFileSync(join(parentPath, name))])
+    .map(([name, bytes]) => textOf(name.endsWith(".gz") ? gunzipSync(bytes) : bytes))
+
+const asModel = { invoker: "model" }
+const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
+const [ABOUT, BODY, FILE, RESULT] = ["About tides", "THE-BODY", "THE-FILE", "THE-RESULT"]
+const NAME = Symbol("the file's name")
+const load = (name) => ["load_skill", { name }]
+const read = (path) => ["read_skill_resource", { name: "tides", path }]
+const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file)))]
+const mcp = (method, params) => (world) => world.client.request({ method, params: params?.(world) }, anything)
+
+const [hasSandbox, hasDatabase] = [requiredProgram("bwrap", "bubblewrap"), hasPostgres()]
+let postgres: Awaited<ReturnType<typeof startPostgres>>
+beforeAll(async () => {
+  if (hasDatabase) postgres = await startPostgres()
+})
+afterAll(() => postgres?.close())
+
+/** What would show that the skill got out, and how to try. */
+const routes = {
+  "host list": [ABOUT, ({ skills }) => skills.list()],
+  "host readResource": [FILE, ({ skills, file }) => skills.readResource("tides", file).then(textOf)],
+  list: [ABOUT, ({ skills }) => skills.list(asModel)],
+  discover: [ABOUT, ({ skills }) => skills.discover("filesystem", asModel)],
+  search: [ABOUT, ({ skills }) => skills.search("tides")],
+  get: [BODY, ({ skills }) => skills.get("tides", asModel)],
+  listResources: [NAME, ({ skills }) => skills.listResources("tides", asModel)],
+  readResource: [FILE, ({ skills, file }) => skills.readResource("tides", file, asModel).then(textOf)],
+  callTool: [RESULT, ({ skills }) => skills.callTool("gauge", "read", {}, asModel)],
+  "child readResource": [
+    FILE,
+    async ({ skills, file }) => textOf(await (await skills.child()).readResource("tides", file, asModel))
+  ],
+  prompt: [ABOUT, ({ skills }) => skills.prompt()],
+  find_skills: [ABOUT, ({ say }) => Promise.all([say(["find_skills", {}]), say(["find_skills", { query: "tides" }])])],
+  load_skill: [BODY, ({ say }) => say(load("tides"))],
+  "load_skill files": [NAME, ({ say }) => say(load("tides"))],
+  read_skill_resource: [
+    FILE,
+    ({ say, file }) => Promise.all([file, `./x/../${file.toUpperCase()}`].map((path) => say(read(path))))
+  ],
+  "read_skill_resource folder": [NAME, ({ say }) => say(read("."))],
+  "own tool": [RESULT, ({ say }) => say(load("gauge"), ["gauge__read", {}])],
+  "handler's files": [FILE, ({ say }) => say(load("peek"), ["peek__read", {}])],
+  "/name": [BODY, async ({ skills }) => (await skills.conversation()).invoke("/tides")],
+  "ai-sdk": adapter(aiSdk),
+  "effect-ai": adapter(effectAi),
+  langchain: adapter(langchain),
+  initialize: [ABOUT, ({ client }) => client.getInstructions()],
+  "tools/list": ["THE-gauge", ({ client }) => client.listTools()],
+  "tools/call": [
+    FILE,
+    ({ client, file }) => client.callTool({ name: "read_skill_resource", arguments: read(file)[1] })
+  ],
+  "prompts/list": [ABOUT, ({ client }) => client.listPrompts()],
+  "prompts/get": [BODY, ({ client }) => client.getPrompt({ name: "tides" })],
+  "resources/list": [ABOUT, ({ client }) => client.listResources()],
+  "resources/read": [FILE, ({ client, file }) => client.readResource({ uri: `skill://tides/${file}` })],
+  "resources/directory/read": [NAME, mcp("resources/directory/read", () => ({ uri: "skill://tides" }))],
+  "skills/list": [NAME, mcp("skills/list")],
+  "skills/get": [NAME, mcp("skills/get", () => ({ uri: "skill://tides/SKILL.md" }))],
+  run_skill_script: hasSandbox && [
+    FILE,
+    ({ say }) =>
+      say(load("execution-debugging"), ["execution-debugging__run_skill_script", { skill: "tides", script: "show.sh" }])
+  ],
+  build: [
+    FILE,
+    async ({ service }) => {
+      const out = tempTree()
+      await Effect.runPromise(build(service, { out }))
+      return filesIn(out)
+    }
+  ],
+  publish: hasDatabase && [
+    FILE,
+    async ({ folders }) => {
+      const { url, psql } = await postgres.createDatabase()
+      const database = await openDatabase({ url, poll: false })
+      await database.publish([folders]).finally(database.close)
+      return psql("SELECT encode(content, 'escape') FROM effect_skills.files")
+    }
+  ],
+  pull: [
+    FILE,
+    async ({ service }) => {
+      const out = tempTree()
+      await Effect.runPromise(Effect.ignore(pull(service, { out, names: ["tides"] })))
+      await Effect.runPromise(pull(service, { out, names: "all" }))
+      return filesIn(out)
+    }
+  ]
+}
+
+it.each(columns)("holds the restriction '%s' on every route", async (column) => {
+  const world = await worldOf(restrictions[column])
+  const [expected, found] = [{}, {}]
+  for (const [route, ...cells] of rows.filter(([route]) => routes[route])) {
+    const [sign, attempt] = routes[route]
+    const output = await Promise.resolve(attempt(world)).then(JSON.stringify, (failure) => {
+      // An export leaves out what is restricted. It does not fail.
+      if (["build", "publish", "pull"].includes(route)) throw failure
+      return sign === NAME ? "" : String(failure)
+    })
+    found[route] = String(output).includes(sign === NAME ? world.file : sign) ? "+" : "-"
+    expected[route] = cells[columns.indexOf(column)]
+  }
+  expect(found).toEqual(expected)
+})
+
+describe("the table", () => {
+  const named = rows.map(([route]) => route)
+
+  it("has a column for each restriction, and a row for each route", () => {
+    expect(columns).toEqual(Object.keys(restrictions))
+    expect(named).toEqual(Object.keys(routes))
+    expect(rows.filter(({ length }) => length !== columns.length + 1)).toEqual([])
+  })
+
+  it("lacks no method, tool, adapter, MCP request or command that gives out a skill", async () => {
+    const { skills, service } = await worldOf({})
+    const tools = (await (await skills.conversation()).tools()).map(({ name }) => name)
+    const server = fs.readFileSync("src/adapters/mcp/server.ts", "utf8")
+    const requests = Array.from(server.matchAll(/setRequestHandler\(\s*"?([\w/]+)/g), ([, method]) =>
+      method
+        .replace(/_METHOD$/, "")
+        .replaceAll("_", "/")
+        .toLowerCase()
+    )
+    const folders = (path) => fs.readdirSync(path).map((name) => name.replace(/\.ts$/, ""))
+    const all = [
+      ...Object.keys(service),
+      ...tools,
+      ...requests,
+      ...folders("src/adapters"),
+      ...folders("src/cli/commands")
+    ]
+    const givesNoSkill = [
+      ...["register", "registerProvider", "refresh", "changes", "assertSecured", "requestApproval"],
+      ...["resources/templates/list", "steps", "index", "init", "history", "rollback"]
+    ]
+    const forTheHost = ["snapshot", "show", "read", "validate", "why"]
+    const shellsOverRows = ["promise", "mcp", "serve", "find"]
+    expect(requests).toContain("skills/list")
+    expect(all.filter((each) => ![...named, ...givesNoSkill, ...forTheHost, ...shellsOverRows].includes(each))).toEqual(
+      []
+    )
+  })
+})
