@@ -67,6 +67,11 @@ export const coalesce = <A, E>(
   })
 }
 
+/** For measuring an interval within one process. Unlike the wall clock it never steps, and it follows a test's Clock. */
+export const monotonicMillis: Effect.Effect<number> = Effect.map(Clock.currentTimeNanos, (nanos) =>
+  Number(nanos / 1_000_000n)
+)
+
 const systemClock = Clock.make()
 
 /** `Effect.sleep` that lets a process end which has nothing else to do. A host's own Clock, or a test's, is obeyed. */

@@ -1,7 +1,7 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
+import { monotonicMillis } from "../internal/concurrency.js"
 import { makeSegment, type Part } from "../search/Segment.js"
 import type { Document } from "../search/Shard.js"
 import { forEachInSlices, makePace } from "../skill/slices.js"
@@ -66,7 +66,7 @@ const makeIndex = (provider: Registration): Index => {
   let repairs = 0
   let retryAt = 0
 
-  const postponeRetry = Effect.map(Clock.currentTimeMillis, (now) => {
+  const postponeRetry = Effect.map(monotonicMillis, (now) => {
     retryAt = now + RETRY_MILLIS
   })
 
@@ -96,7 +96,7 @@ const makeIndex = (provider: Registration): Index => {
   })
 
   const retry = Effect.fnUntraced(function* (unread: ReadonlyArray<Entry>): Effect.fn.Return<void> {
-    if (unread.length === 0 || (yield* Clock.currentTimeMillis) < retryAt) return
+    if (unread.length === 0 || (yield* monotonicMillis) < retryAt) return
     retryAt = Number.POSITIVE_INFINITY
     const repair = Effect.map(addWithBodies(unread), (left) => {
       if (left.length < unread.length) repairs++

@@ -9,7 +9,8 @@ import { MemoryProvider, type MemorySkill, providerLayer, type Skills } from "..
 import { Reranker } from "../../src/search/Reranker.js"
 import type { SearchOptions } from "../../src/service/search.js"
 import { yieldToEventLoop } from "../../src/skill/slices.js"
-import { childOf, hold, namesOf, serviceOf, skill } from "../support/service.js"
+import { HOUR_MILLIS, withSteppingClock } from "../support/clock.js"
+import { childOf, hold, namesOf, serviceOf, settle, skill } from "../support/service.js"
 
 const over = (...skills: Array<MemorySkill>) => serviceOf(MemoryProvider.layer(skills))
 const find = (skills: Skills, query: string, options?: SearchOptions) =>
@@ -255,6 +256,22 @@ describe("the index", () => {
       expect(yield* Effect.repeat(later, { until: (names) => names.length > 0 })).toHaveLength(40)
       expect(state.reads).toHaveLength(48)
     })
+  )
+
+  it.scoped("tries a body again after a minute, although the wall clock was set back", () =>
+    withSteppingClock(
+      Effect.fnUntraced(function* (step) {
+        const { layer, state } = shelf("a")
+        state.body = () => Effect.die("down")
+        const skills = yield* serviceOf(layer)
+        expect(yield* find(skills, "kelp")).toEqual([])
+        state.body = () => Effect.succeed("kelp")
+        step(-HOUR_MILLIS)
+        yield* TestClock.adjust("1 minute")
+        yield* Effect.zipRight(find(skills, "kelp"), settle)
+        expect(state.reads).toEqual(["a", "a"])
+      })
+    )
   )
 
   it.scoped("reads the other bodies when one hangs", () =>

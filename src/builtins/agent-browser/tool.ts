@@ -1,6 +1,6 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { monotonicMillis } from "../../internal/concurrency.js"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { BrowserError } from "./BrowserError.js"
 import { checkUrl } from "./guard.js"
@@ -54,7 +54,7 @@ export const readPageTool = (settings: Settings) => {
       Effect.gen(function* () {
         const url = yield* checkUrl(text)
         const key = JSON.stringify([caller, conversation, view, url.href])
-        const now = yield* Clock.currentTimeMillis
+        const now = yield* monotonicMillis
         const earlier = offset > 0 ? kept.get(key) : undefined
         const page = earlier && earlier.until > now ? earlier.page : yield* readPage(url, view, settings)
         keep(key, page, now)

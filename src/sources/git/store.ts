@@ -12,6 +12,7 @@ import { isCommitId } from "./settings.js"
 // so no lock is needed.
 
 const LAST = "last"
+const HOUR_MILLIS = DAY_MILLIS / 24
 const UNUSED_SOURCE_MILLIS = 30 * DAY_MILLIS
 
 const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true, maxRetries: 2 })
@@ -70,7 +71,8 @@ export const lease = (store: string, commit: string): Effect.Effect<Effect.Effec
     let renewedAt = 0
     // A cache that cannot be written can still be read.
     const renew = Effect.suspend(() => {
-      if (Date.now() - renewedAt < DAY_MILLIS / 24) return Effect.void
+      // Others judge a lease by its stamp, so it follows the wall clock, whichever way that steps.
+      if (Math.abs(Date.now() - renewedAt) < HOUR_MILLIS) return Effect.void
       renewedAt = Date.now()
       return Effect.ignore(inCache(() => makeStore(store).then(() => fs.writeFile(file, ""))))
     })
@@ -95,10 +97,16 @@ export const writeLast = (store: string, commit: string | undefined): Effect.Eff
     })
   )
 
+/** A stamp from before the clock was set back would not age until the clock had caught up, so it starts from now. */
+const restamp = async (path: string): Promise<void> => {
+  if ((await ageOf(path)) < -HOUR_MILLIS) await fs.lutimes(path, new Date(), new Date()).catch(() => {})
+}
+
 /** Removes what ended processes have left, and tells the names that remain. */
 const clearAbandoned = async (store: string): Promise<Array<string>> => {
   const names: Array<string> = []
   for (const name of await fs.readdir(store)) {
+    await restamp(join(store, name))
     if (await isAbandoned(join(store, name))) await remove(join(store, name)).catch(() => {})
     else names.push(name)
   }
@@ -115,7 +123,9 @@ export const sweep = (store: string): Effect.Effect<void> =>
         for (const name of names) if (isCommitId(name) && !held.has(name)) await discard(store, join(store, name))
         for (const key of await fs.readdir(dirname(store))) {
           const other = join(dirname(store), key)
-          if (other === store || !/^[\da-f]{32}$/.test(key) || (await ageOf(other)) < UNUSED_SOURCE_MILLIS) continue
+          if (other === store || !/^[\da-f]{32}$/.test(key)) continue
+          await restamp(other)
+          if ((await ageOf(other)) < UNUSED_SOURCE_MILLIS) continue
           if (!(await clearAbandoned(other)).some((name) => name.includes("."))) await discard(store, other)
         }
       })

@@ -1,6 +1,6 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { digestOf } from "../../archive/digest.js"
+import { monotonicMillis } from "../../internal/concurrency.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
 import type { DiskCache, Note } from "./diskCache.js"
 import type { Download, DownloadError, Downloader, Wanted } from "./download.js"
@@ -12,6 +12,7 @@ export interface Copy extends Note {
   readonly bytes: Uint8Array
   /** How long the server lets it be used without asking, from `receivedAt`. */
   readonly freshMillis: number
+  /** By the monotonic clock. */
   readonly receivedAt: number
   readonly mayBeStored: boolean
   /** The server calls it HTML, and it begins as a page does. */
@@ -69,7 +70,7 @@ export const makeCopies = (download: Downloader, disk: DiskCache | undefined, { 
     const heard = {
       url: new URL(shown(reply.url)),
       freshMillis: freshMillisOf(reply),
-      receivedAt: yield* Clock.currentTimeMillis,
+      receivedAt: yield* monotonicMillis,
       mayBeStored: !forbidsStoring(reply)
     }
     if (status === 200) {

@@ -36,12 +36,18 @@ export interface DiskCache {
 
 const sizeOnDisk = (bytes: number): number => Math.max(1, Math.ceil(bytes / BLOCK_BYTES)) * BLOCK_BYTES
 
+/** A stamp further ahead than this dates from before the clock was set back. */
+const SKEW_MILLIS = 60_000
+
+/** When a file was last used. One from the future would outlast every file that has been used since. */
+const usedAt = (mtimeMs: number): number => (mtimeMs > Date.now() + SKEW_MILLIS ? 0 : mtimeMs)
+
 /** Removes the least recently used files until the rest fit in `target` bytes. */
 const prune = async (folder: string, target: number): Promise<void> => {
   const files = []
   for (const name of (await fs.readdir(folder)).filter((each) => OWN_FILE.test(each))) {
     const stats = await fs.lstat(join(folder, name)).catch(() => undefined)
-    if (stats?.isFile()) files.push({ name, size: sizeOnDisk(stats.size), used: stats.mtimeMs })
+    if (stats?.isFile()) files.push({ name, size: sizeOnDisk(stats.size), used: usedAt(stats.mtimeMs) })
   }
   let total = files.reduce((sum, { size }) => sum + size, 0)
   for (const { name, size } of files.sort((left, right) => left.used - right.used)) {

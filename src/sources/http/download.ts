@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
-import { backoffSchedule } from "../../internal/concurrency.js"
+import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
 import { exchange, Fault, type Reply, type TooLarge } from "./exchange.js"
@@ -47,12 +47,12 @@ const retryAfterMillis = ({ headers }: Reply, now: number): number => {
 
 export const makeDownloader = (client: HttpClient, { site, limits, retries, timeoutMillis }: Settings): Downloader => {
   const connections = Effect.unsafeMakeSemaphore(MAX_CONNECTIONS)
-  /** Until when an origin has asked to be left alone. Only allowed origins get in. */
+  /** Until when an origin has asked to be left alone, by the monotonic clock. Only allowed origins get in. */
   const heldUntil = new Map<string, number>()
 
   const awaitTurn = Effect.fnUntraced(function* ({ origin }: URL, deadline: number) {
     while (true) {
-      const wait = (heldUntil.get(origin) ?? 0) - (yield* Clock.currentTimeMillis)
+      const wait = (heldUntil.get(origin) ?? 0) - (yield* monotonicMillis)
       if (wait <= 0) return
       if ((heldUntil.get(origin) ?? 0) >= deadline) {
         const reason = `${origin} asked for no more requests for ${Math.ceil(wait / 1000)} seconds`
@@ -79,8 +79,8 @@ export const makeDownloader = (client: HttpClient, { site, limits, retries, time
       if (status === 401 || status === 403 || status === 407)
         return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} answered ${status}` })
       if (mayPass(status)) {
-        const now = yield* Clock.currentTimeMillis
-        heldUntil.set(url.origin, Math.max(heldUntil.get(url.origin) ?? 0, now + retryAfterMillis(reply, now)))
+        const until = retryAfterMillis(reply, yield* Clock.currentTimeMillis) + (yield* monotonicMillis)
+        heldUntil.set(url.origin, Math.max(heldUntil.get(url.origin) ?? 0, until))
       }
       const { location } = reply.headers
       const next = REDIRECTS.includes(status) && location ? resolveUrl(location, url) : undefined
@@ -91,9 +91,9 @@ export const makeDownloader = (client: HttpClient, { site, limits, retries, time
   })
 
   const persist = Effect.fnUntraced(function* (wanted: Wanted): Effect.fn.Return<Download | undefined, DownloadError> {
-    const deadline = (yield* Clock.currentTimeMillis) + timeoutMillis
+    const deadline = (yield* monotonicMillis) + timeoutMillis
     const mayRetry = (failure: DownloadError | Fault | TooLarge, wait: number): Effect.Effect<boolean> =>
-      Effect.map(Clock.currentTimeMillis, (now) => failure._tag === "Fault" && failure.mayPass && now + wait < deadline)
+      Effect.map(monotonicMillis, (now) => failure._tag === "Fault" && failure.mayPass && now + wait < deadline)
     const { url, limit } = wanted
     return yield* attempt(wanted, deadline).pipe(
       connections.withPermits(1),

@@ -1,5 +1,5 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { monotonicMillis } from "../../internal/concurrency.js"
 import { type Copy, pageInstead } from "./copies.js"
 import type { DownloadError, Wanted } from "./download.js"
 import { Lru } from "./Lru.js"
@@ -55,7 +55,7 @@ export const makeLooseFiles = ({ copies, disk, scope }: Remote): LooseFiles => {
     expire: () => void epoch++,
     read: Effect.fnUntraced(function* (wanted, freshness) {
       const held = freshness === "max-age" ? memory.get(wanted.url.href) : undefined
-      if (held?.epoch === epoch && (yield* Clock.currentTimeMillis) < held.copy.receivedAt + held.copy.freshMillis)
+      if (held?.epoch === epoch && (yield* monotonicMillis) < held.copy.receivedAt + held.copy.freshMillis)
         return held.copy
       return yield* share(`${epoch} ${wanted.limit} ${wanted.url.href}`, fetch(wanted, freshness, epoch))
     })

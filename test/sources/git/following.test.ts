@@ -2,7 +2,9 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Layer, Stream, TestClock } from "effect"
+import { vi } from "vitest"
 import { membersOf } from "../../../src/provider/providerLayer.js"
+import { HOUR_MILLIS } from "../../support/clock.js"
 import { skillMd } from "../../support/files.js"
 import { codesOf, namesOf } from "../../support/service.js"
 import { commitsOf, messagesOf, refreshed, repository, textOf, until } from "./repository.js"
@@ -87,6 +89,26 @@ it.scopedLive("clears a source that nobody has used for a month", () =>
     fs.utimesSync(unused, 0, 0)
     yield* repo.snapshot()
     expect(fs.existsSync(unused)).toBe(false)
+  })
+)
+
+it.scopedLive("lets what is stamped in the future age from now, and renews a lease after the clock is set back", () =>
+  Effect.gen(function* () {
+    const repo = repository(version("one"))
+    yield* repo.snapshot({ ref: repo.first })
+    const [unused] = repo.stores()
+    const nextYear = new Date(Date.now() + 365 * 24 * HOUR_MILLIS)
+    fs.utimesSync(unused, nextYear, nextYear)
+    const skills = yield* repo.open()
+    yield* skills.list()
+    expect(fs.statSync(unused).mtimeMs).toBeLessThan(Date.now() + HOUR_MILLIS)
+
+    const store = repo.stores().find((each) => each !== unused)
+    const leases = () => fs.readdirSync(store).filter((name) => name.startsWith("lease."))
+    for (const name of leases()) fs.rmSync(join(store, name))
+    vi.spyOn(Date, "now").mockReturnValue(Date.now() - 24 * HOUR_MILLIS)
+    yield* skills.get("a")
+    expect(leases()).toHaveLength(1)
   })
 )
 
