@@ -49,7 +49,8 @@ const BOILERPLATE = /^(?:hint:|Please make sure|and the repository exists|fatal:
 
 const explain = (address: Address, { code, stderr }: GitResult): GitFailure => {
   const lines = conceal(address, stderr)
-    .split(/\s*[\r\n]\s*/)
+    .split(/[\r\n]/)
+    .map((line) => line.trim())
     .filter((line) => !BOILERPLATE.test(line))
   const said =
     lines

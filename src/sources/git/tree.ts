@@ -104,11 +104,34 @@ export const followLinks = (links: ReadonlyMap<string, string>, path: string): s
   return reached
 }
 
-const isBelowAny = (folders: ReadonlySet<string>, path: string): boolean => {
-  for (let end = path.length; end > 0; end = path.lastIndexOf("/", end - 1)) {
-    if (folders.has(path.slice(0, end))) return true
+/** A set of folders, as a tree of their names. Looking up each start of a deep path would take quadratic time. */
+interface Folders {
+  isMember: boolean
+  readonly inner: Map<string, Folders>
+}
+
+const noFolders = (): Folders => ({ isMember: false, inner: new Map() })
+
+/** Gives whether it is new. */
+const addFolder = (folders: Folders, path: string): boolean => {
+  let reached = folders
+  for (const name of path === "" ? [] : path.split("/")) {
+    const next = reached.inner.get(name) ?? noFolders()
+    reached.inner.set(name, next)
+    reached = next
   }
-  return folders.has("")
+  const isNew = !reached.isMember
+  reached.isMember = true
+  return isNew
+}
+
+const isBelowAny = (folders: Folders, path: string): boolean => {
+  let reached: Folders | undefined = folders
+  for (const name of path.split("/")) {
+    if (reached === undefined || reached.isMember) break
+    reached = reached.inner.get(name)
+  }
+  return reached?.isMember === true
 }
 
 /** The entries below `root`, and those that its links lead to. `targets` has where each link ends. */
@@ -117,10 +140,12 @@ export const neededFor = (
   entries: ReadonlyArray<TreeEntry>,
   targets: ReadonlyMap<string, string | undefined>
 ): Array<TreeEntry> => {
-  const needed = new Set([root])
-  for (let round = 0, before = 0; round < MAX_HOPS && needed.size > before; round++) {
-    before = needed.size
-    for (const [link, target] of targets) if (target !== undefined && isBelowAny(needed, link)) needed.add(target)
+  const needed = noFolders()
+  let hasGrown = addFolder(needed, root)
+  for (let round = 0; round < MAX_HOPS && hasGrown; round++) {
+    hasGrown = false
+    for (const [link, target] of targets)
+      if (target !== undefined && isBelowAny(needed, link) && addFolder(needed, target)) hasGrown = true
   }
   return entries.filter(({ path }) => isBelowAny(needed, path))
 }

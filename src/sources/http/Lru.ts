@@ -16,10 +16,8 @@ export class Lru<A> {
   /** The newest value stays whatever it weighs, or a large archive would be fetched again for each of its files. */
   set(key: string, value: A, weight: number): void {
     this.delete(key)
-    for (const oldest of this.#items.keys()) {
-      if (this.#weight + weight <= this.capacity) break
-      this.delete(oldest)
-    }
+    // Finding the oldest key walks over every deleted one, so it is done only when something must go.
+    if (this.#weight + weight > this.capacity) this.#makeRoom(weight)
     this.#items.set(key, { value, weight })
     this.#weight += weight
   }
@@ -27,5 +25,12 @@ export class Lru<A> {
   delete(key: string): void {
     this.#weight -= this.#items.get(key)?.weight ?? 0
     this.#items.delete(key)
+  }
+
+  #makeRoom(weight: number): void {
+    for (const oldest of this.#items.keys()) {
+      if (this.#weight + weight <= this.capacity) return
+      this.delete(oldest)
+    }
   }
 }
