@@ -64,7 +64,7 @@ const makeIndex = (provider: Registration): Index => {
   const lock = Effect.unsafeMakeSemaphore(1)
   const withBody = new WeakSet<Entry>()
   let repairs = 0
-  let retryAt = 0
+  let retryAt: number | undefined
 
   const postponeRetry = Effect.map(monotonicMillis, (now) => {
     retryAt = now + RETRY_MILLIS
@@ -92,11 +92,12 @@ const makeIndex = (provider: Registration): Index => {
     const pace = makePace()
     for (const entry of unread) yield* Effect.zipRight(writer.add(entry, documentOf(entry)), pace)
     yield* writer.flush
-    yield* postponeRetry
+    // Once, or a run of new skills that cannot be read would put the next try off for good.
+    if (retryAt === undefined) yield* postponeRetry
   })
 
   const retry = Effect.fnUntraced(function* (unread: ReadonlyArray<Entry>): Effect.fn.Return<void> {
-    if (unread.length === 0 || (yield* monotonicMillis) < retryAt) return
+    if (unread.length === 0 || (yield* monotonicMillis) < (retryAt ?? 0)) return
     retryAt = Number.POSITIVE_INFINITY
     const repair = Effect.map(addWithBodies(unread), (left) => {
       if (left.length < unread.length) repairs++

@@ -274,6 +274,22 @@ describe("the index", () => {
     )
   )
 
+  it.scoped("tries a body again after a minute, although other bodies have failed since", () =>
+    Effect.gen(function* () {
+      const { layer, state, candidate } = shelf("a")
+      state.body = () => Effect.die("down")
+      const skills = yield* serviceOf(layer)
+      yield* find(skills, "kelp")
+      state.body = (name) => (name === "a" ? Effect.succeed("kelp") : Effect.die("broken"))
+      for (const name of ["b", "c"]) {
+        yield* TestClock.adjust("40 seconds")
+        state.candidates = [...state.candidates, candidate(name)]
+        yield* Effect.all([skills.refresh, find(skills, "kelp"), settle])
+      }
+      expect(state.reads.filter((name) => name === "a")).toHaveLength(2)
+    })
+  )
+
   it.scoped("reads the other bodies when one hangs", () =>
     Effect.gen(function* () {
       const { layer, state } = shelf(...many)

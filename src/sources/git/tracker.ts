@@ -68,14 +68,18 @@ export const makeTracker = Effect.fnUntraced(function* (
     return checkout
   })
 
+  /** Remembers a commit's fault, unless the ref has moved since it was looked up and the fault may be another's. */
+  const refuse = Effect.fnUntraced(function* ({ ref, commit }: Target, failure: GitFailure): Effect.fn.Return<void> {
+    const latest = ref === commit ? { commit } : yield* Effect.orElseSucceed(remote.lookUp, () => undefined)
+    if (latest?.commit === commit) refused = { commit, failure }
+  })
+
   const reach = Effect.fnUntraced(function* (target: Target): Effect.fn.Return<Checkout, GitFailure> {
     const known = held.get(target.commit)?.checkout
     if (known !== undefined && (yield* known.isPresent)) return known
     if (refused?.commit === target.commit) return yield* refused.failure
     return yield* Effect.tapError(hold(checkouts.obtain(target)), (failure) =>
-      Effect.sync(() => {
-        if (failure.kind === "unusable") refused = { commit: target.commit, failure }
-      })
+      failure.kind === "unusable" ? refuse(target, failure) : Effect.void
     )
   })
 

@@ -53,14 +53,23 @@ export const makeLooseReader = ({ settings, announce }: Remote, files: LooseFile
   const read = (entry: LooseEntry, path: string, limit: keyof Limits, freshness: Freshness) =>
     files.read({ url: urlOf(entry, path), limit }, freshness)
 
-  const skillCopy: LooseReader["skillCopy"] = Effect.fnUntraced(function* (entry, freshness) {
-    const copy = yield* read(entry, SKILL_FILE, "skillFileBytes", freshness)
-    const [last, digest = "absent"] = [lastDigests.get(entry.url), copy?.digest]
-    lastDigests.set(entry.url, digest, 1)
-    if (last !== undefined && last !== digest) {
+  /** Records a file's digest, or why it has none, and announces a difference. */
+  const saw = ({ url }: LooseEntry, state: string): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const last = lastDigests.get(url)
+      lastDigests.set(url, state, 1)
+      if (last === undefined || last === state) return Effect.void
       files.expire()
-      yield* announce
-    }
+      return announce
+    })
+
+  const skillCopy: LooseReader["skillCopy"] = Effect.fnUntraced(function* (entry, freshness) {
+    // A listing that leaves it out for its size is complete, so only an announcement brings it back.
+    const copy = yield* Effect.tapErrorTag(read(entry, SKILL_FILE, "skillFileBytes", freshness), "LimitExceeded", () =>
+      saw(entry, "too large")
+    )
+    const digest = copy?.digest ?? "absent"
+    yield* saw(entry, digest)
     if (copy === undefined) return yield* new SkillNotFound({ skill: entry.name })
     const pin = settings.pins.get(entry.name)
     if (pin === undefined || pin === digest) return copy

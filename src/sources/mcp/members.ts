@@ -25,6 +25,7 @@ export const makeMembers = Effect.fnUntraced(function* (
   let held = new Map<string, Entry>()
   let isAnswering = false
   let isWanted = false
+  let lacksExtension = false
 
   const connection = yield* makeConnection(settings, () => Queue.unsafeOffer(news, undefined))
 
@@ -32,8 +33,13 @@ export const makeMembers = Effect.fnUntraced(function* (
   const relist = Effect.gen(function* () {
     isWanted = true
     yield* poll.start
-    const next = yield* fetchListing(settings, connection, listing)
-    if (listing !== undefined && !isSameListing(listing, next)) yield* poll.announce
+    const next = yield* Effect.tapErrorTag(fetchListing(settings, connection, listing), "DiscoveryNotSupported", () =>
+      Effect.sync(() => {
+        lacksExtension = true
+      })
+    )
+    if (lacksExtension || (listing !== undefined && !isSameListing(listing, next))) yield* poll.announce
+    lacksExtension = false
     listing = next
     held = new Map(next.entries)
     isAnswering = true
@@ -45,12 +51,13 @@ export const makeMembers = Effect.fnUntraced(function* (
   })
 
   // An outage is announced once. The service then asks by itself until it is over.
+  // A missing extension is no outage, so the poll goes on, to find the server's upgrade.
   const look = Effect.suspend(() => {
     if (!isWanted) return Effect.void
     return Effect.catchAll(list, () => {
       const isNews = isAnswering
       isAnswering = false
-      isWanted = false
+      isWanted = lacksExtension
       return isNews ? poll.announce : Effect.void
     })
   })

@@ -8,6 +8,7 @@ import { HOUR_MILLIS } from "../../support/clock.js"
 import { skillMd } from "../../support/files.js"
 import { codesOf, namesOf } from "../../support/service.js"
 import { commitsOf, messagesOf, refreshed, repository, textOf, until } from "./repository.js"
+import { gitServer } from "./server.js"
 
 const version = (label: string) => ({
   "a/SKILL.md": skillMd("a", "", label),
@@ -109,6 +110,19 @@ it.scopedLive("lets what is stamped in the future age from now, and renews a lea
     vi.spyOn(Date, "now").mockReturnValue(Date.now() - 24 * HOUR_MILLIS)
     yield* skills.get("a")
     expect(leases()).toHaveLength(1)
+  })
+)
+
+it.scopedLive("does not hold against a commit the fault of one that overtook it during the fetch", () =>
+  Effect.gen(function* () {
+    const repo = repository({ "a/SKILL.md": skillMd("a") })
+    const { state, url } = yield* gitServer(repo.folder)
+    let greetings = 0
+    state.onGreeting = () => void (++greetings === 2 && repo.commit({ big: "x".repeat(2000) }))
+    const { discover } = membersOf(yield* Layer.build(repo.layer({ git: url(), limits: { checkoutBytes: 1000 } })))
+    expect((yield* Effect.flip(discover({ cwd: "/" }))).message).toContain("checkoutBytes")
+    repo.git("reset", "--hard", repo.first)
+    expect(namesOf((yield* discover({ cwd: "/" })).candidates)).toEqual(["a"])
   })
 )
 

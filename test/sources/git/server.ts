@@ -15,7 +15,9 @@ export const gitServer = (folder: string) =>
       stalls: false,
       stalled: [] as Array<ServerResponse>,
       logins: [] as Array<string>,
-      packs: 0
+      packs: 0,
+      /** Called as each git command makes contact. */
+      onGreeting: () => {}
     }
     const server = createServer(async (request, response) => {
       const body = await buffer(request)
@@ -27,6 +29,7 @@ export const gitServer = (folder: string) =>
           .writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" })
           .end(login && `Not ${login}`)
       const isGreeting = request.method === "GET"
+      if (isGreeting) state.onGreeting()
       const answer = execFileSync(
         "git",
         ["upload-pack", "--stateless-rpc", ...(isGreeting ? ["--advertise-refs"] : []), folder],

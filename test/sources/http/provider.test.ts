@@ -244,6 +244,18 @@ describe("polling", () => {
     })
   )
 
+  it.scopedLive("brings back a skill whose file was too large, once it is not", () =>
+    Effect.gen(function* () {
+      const site = yield* serve({ ...plain, "/a/SKILL.md": skillMd("a", "", "x".repeat(2000)) })
+      const options = { poll: 20, manifests: { skills: true }, limits: { skillFileBytes: 1000 } }
+      const { list, changes } = yield* providerAt(site.url, options)
+      expect((yield* list).candidates).toEqual([])
+      site.routes = plain
+      yield* Stream.runHead(changes)
+      expect(namesOf((yield* list).candidates)).toEqual(["a"])
+    })
+  )
+
   it.scopedLive.each([false, true])("reports an outage, and then the recovery (cache %s)", (isCached) =>
     Effect.gen(function* () {
       const site = yield* serve(wellKnown(singles("a")))

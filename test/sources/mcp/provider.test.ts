@@ -134,6 +134,21 @@ it.scopedLive("gives up on a listing that is endless, too large, malformed or no
   })
 )
 
+it.scopedLive("announces a server that has gained the extension, with nobody asking", () =>
+  Effect.gen(function* () {
+    const { url, state, count } = yield* scriptedServer(served("a"))
+    const { capabilities } = state
+    state.capabilities = {}
+    const { discover, changes } = membersOf(yield* Layer.build(McpProvider.layer({ url, poll: 1 })))
+    const heard = yield* Effect.fork(Stream.runHead(changes))
+    expect((yield* Effect.flip(discover({ cwd: "/" })))._tag).toBe("DiscoveryNotSupported")
+    yield* until(Effect.sync(() => count("initialize") > 2))
+    state.capabilities = capabilities
+    yield* Fiber.join(heard)
+    expect(namesOf((yield* discover({ cwd: "/" })).candidates)).toEqual(["a"])
+  })
+)
+
 it.scopedLive("polls, and keeps the candidates that did not change", () =>
   Effect.gen(function* () {
     const { url, state, count } = yield* scriptedServer(served("a"), served("b"))
