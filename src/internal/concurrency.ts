@@ -1,5 +1,4 @@
 // Work that goes on beside its callers: sharing one run among them, waiting, backing off and polling.
-
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -66,6 +65,11 @@ export const coalesce = <A, E>(
     return share(String(begun), inTurn(Effect.zipRight(gather, run)))
   })
 }
+
+/** For measuring an interval within one process. Unlike the wall clock it never steps, and it follows a test's Clock. */
+export const monotonicMillis: Effect.Effect<number> = Effect.map(Clock.currentTimeNanos, (nanos) =>
+  Number(nanos / 1_000_000n)
+)
 
 const systemClock = Clock.make()
 

@@ -9,7 +9,8 @@ import { MemoryProvider, type MemorySkill, providerLayer, type Skills } from "..
 import { Reranker } from "../../src/search/Reranker.js"
 import type { SearchOptions } from "../../src/service/search.js"
 import { yieldToEventLoop } from "../../src/skill/slices.js"
-import { childOf, hold, namesOf, serviceOf, skill } from "../support/service.js"
+import { HOUR_MILLIS, withSteppingClock } from "../support/clock.js"
+import { childOf, hold, namesOf, serviceOf, settle, skill } from "../support/service.js"
 
 const over = (...skills: Array<MemorySkill>) => serviceOf(MemoryProvider.layer(skills))
 const find = (skills: Skills, query: string, options?: SearchOptions) =>
@@ -254,6 +255,38 @@ describe("the index", () => {
       const later = Effect.zipRight(yieldToEventLoop, find(skills, "kelp", { limit: 100 }))
       expect(yield* Effect.repeat(later, { until: (names) => names.length > 0 })).toHaveLength(40)
       expect(state.reads).toHaveLength(48)
+    })
+  )
+
+  it.scoped("tries a body again after a minute, although the wall clock was set back", () =>
+    withSteppingClock(
+      Effect.fnUntraced(function* (step) {
+        const { layer, state } = shelf("a")
+        state.body = () => Effect.die("down")
+        const skills = yield* serviceOf(layer)
+        expect(yield* find(skills, "kelp")).toEqual([])
+        state.body = () => Effect.succeed("kelp")
+        step(-HOUR_MILLIS)
+        yield* TestClock.adjust("1 minute")
+        yield* Effect.zipRight(find(skills, "kelp"), settle)
+        expect(state.reads).toEqual(["a", "a"])
+      })
+    )
+  )
+
+  it.scoped("tries a body again after a minute, although other bodies have failed since", () =>
+    Effect.gen(function* () {
+      const { layer, state, candidate } = shelf("a")
+      state.body = () => Effect.die("down")
+      const skills = yield* serviceOf(layer)
+      yield* find(skills, "kelp")
+      state.body = (name) => (name === "a" ? Effect.succeed("kelp") : Effect.die("broken"))
+      for (const name of ["b", "c"]) {
+        yield* TestClock.adjust("40 seconds")
+        state.candidates = [...state.candidates, candidate(name)]
+        yield* Effect.all([skills.refresh, find(skills, "kelp"), settle])
+      }
+      expect(state.reads.filter((name) => name === "a")).toHaveLength(2)
     })
   )
 
