@@ -50,6 +50,23 @@ const processesNamed = (name) =>
 afterEach(() => vi.unstubAllEnvs())
 
 const runsCommands = (layer, detach) => {
+  it.scoped("works again once a missing, removed or locked work folder can be had", () =>
+    Effect.gen(function* () {
+      const temporary = join(tempTree(), "later")
+      vi.stubEnv("TMPDIR", temporary)
+      const { sh } = yield* open({}, layer)
+      expect(yield* messageOf(sh("true"))).toContain("no work folder")
+      fs.mkdirSync(temporary)
+      yield* Effect.all([sh("touch a"), sh("touch b")], { concurrency: 2 })
+      expect((yield* sh("ls; chmod 0 .")).stdout).toBe("a\nb\n")
+      expect((yield* sh("ls")).stdout).toBe("a\nb\n")
+      const root = join(temporary, fs.readdirSync(temporary).join())
+      fs.rmSync(root, { recursive: true })
+      expect((yield* sh("echo hi")).stdout).toBe("hi\n")
+      expect(fs.statSync(root).mode & 0o777).toBe(0o700)
+    })
+  )
+
   it.scoped("gives the exit code and both streams, and keeps both ends of long output", () =>
     Effect.gen(function* () {
       const { sh } = yield* open({ maxOutputBytes: 20 }, layer)

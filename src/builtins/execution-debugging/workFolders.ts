@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto"
-import { mkdir, realpath, stat } from "node:fs/promises"
+import { chmod, mkdir, realpath, stat } from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
@@ -30,12 +30,21 @@ export const workFolders = Effect.fnUntraced(function* (
     if ((yield* Effect.promise(() => stat(real))).isDirectory()) return () => Effect.succeed(real)
     return yield* new InvalidOptions({ subject: NAME, reason: `its workspace "${workspace}" is not a folder` })
   }
-  // Made on first use, so that listing skills writes nothing.
-  const root = yield* Effect.cached(Scope.extend(temporaryFolder(noFolder), yield* Effect.scope))
+  // Made on first use, so that listing skills writes nothing. `Effect.cached` would keep a failure too.
+  const makeRoot = Scope.extend(temporaryFolder(noFolder), yield* Effect.scope)
+  let made: string | undefined
+  const root = Effect.gen(function* () {
+    made ??= yield* makeRoot
+    return made
+  }).pipe((yield* Effect.makeSemaphore(1)).withPermits(1))
   return Effect.fnUntraced(function* ({ caller, conversation }) {
     const owner = JSON.stringify(caller === undefined ? { conversation } : { caller })
     const folder = join(yield* root, createHash("sha256").update(owner).digest("hex"))
-    yield* Effect.tryPromise({ try: () => mkdir(folder, { recursive: true }), catch: noFolder })
+    // A cleaner may have removed the root since the last call, or a command may have locked itself out.
+    yield* Effect.tryPromise({
+      try: () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => chmod(folder, 0o700)),
+      catch: noFolder
+    })
     return folder
   }, Effect.uninterruptible)
 })
