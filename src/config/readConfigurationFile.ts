@@ -45,33 +45,41 @@ const parseJson = (text: string): Effect.Effect<unknown, ConfigurationError> =>
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g
 
+/** A copy in which `change` has replaced each text. It throws a `ConfigurationError` for a value that is too deep. */
+const mapTexts = (value: unknown, at: At, change: (text: string, at: At) => string): unknown => {
+  if (at.length > MAX_DEPTH) throw problemAt(at, "is nested too deeply")
+  if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, [...at, index], change))
+  if (Predicate.isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapTexts(item, [...at, key], change)]))
+  return typeof value === "string" ? change(value, at) : value
+}
+
 /** Reads a JSON file, and replaces each `${VAR}` in its texts from the environment. `$${VAR}` stands for itself. */
 export const readConfigurationFile = Effect.fnUntraced(function* (
   path: string
 ): Effect.fn.Return<ConfigurationFile, ConfigurationError, FileSystem> {
-  const values = new Map<string, string>()
-
-  const expand = Effect.fnUntraced(function* (value: unknown, at: At): Effect.fn.Return<unknown, ConfigurationError> {
-    if (at.length > MAX_DEPTH) return yield* problemAt(at, "is nested too deeply")
-    if (Array.isArray(value)) return yield* Effect.forEach(value, (item, index) => expand(item, [...at, index]))
-    if (Predicate.isRecord(value)) {
-      const entries = Effect.forEach(Object.entries(value), ([key, item]) =>
-        Effect.map(expand(item, [...at, key]), (done) => [key, done])
-      )
-      return Object.fromEntries(yield* entries)
-    }
-    if (typeof value !== "string") return value
-    for (const [, escaped, name = ""] of value.matchAll(VARIABLE)) {
-      if (escaped) continue
-      const missing = problemAt(at, `the environment variable ${name} is not set, or is empty`)
-      values.set(name, yield* Effect.mapError(Config.nonEmptyString(name), () => missing))
-    }
-    return value.replace(VARIABLE, (whole, escaped: string, name: string) =>
-      escaped ? whole.slice(1) : (values.get(name) ?? whole)
-    )
+  const written = yield* parseJson(yield* readText(path))
+  const firstUses = new Map<string, At>()
+  const noteUses = (text: string, at: At): string => {
+    for (const [, escaped, name = ""] of text.matchAll(VARIABLE))
+      if (!escaped && !firstUses.has(name)) firstUses.set(name, at)
+    return text
+  }
+  yield* Effect.try({
+    try: () => mapTexts(written, [], noteUses),
+    catch: (cause) => (cause instanceof ConfigurationError ? cause : wrong("It cannot be read"))
   })
 
-  const json = yield* expand(yield* parseJson(yield* readText(path)), [])
+  const values = new Map<string, string>()
+  for (const [name, at] of firstUses) {
+    const missing = (): ConfigurationError => problemAt(at, `the environment variable ${name} is not set, or is empty`)
+    values.set(name, yield* Effect.mapError(Config.nonEmptyString(name), missing))
+  }
+  const expand = (text: string): string =>
+    text.replace(VARIABLE, (whole, escaped: string, name: string) =>
+      escaped ? whole.slice(1) : (values.get(name) ?? whole)
+    )
+  const json = mapTexts(written, [], expand)
   const conceal = (message: string): string =>
     [...values].reduce(
       (text, [name, value]) =>

@@ -4,7 +4,7 @@ import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { CallContext } from "./CallContext.js"
-import { explainProblems } from "./explainProblems.js"
+import { errorsToCollect, explainProblems } from "./explainProblems.js"
 import type { ToolHints } from "./Skill.js"
 import type { Tool } from "./Tool.js"
 
@@ -43,13 +43,13 @@ export const make = <const Name extends string, Params, ParamsJson, Result, Resu
   ...description
 }: Definition<Name, Params, ParamsJson, Result, ResultJson, R>): Tool<Name, Params, Exclude<R, Scope.Scope>> => {
   // Unknown keys are refused, so that what an approver reads is all that the handler gets.
-  const decode = Schema.decodeUnknown(parameters, { errors: "all", onExcessProperty: "error" })
+  const decode = Schema.decodeUnknown(parameters, { onExcessProperty: "error" })
   const encode = Schema.encode(result)
   return {
     ...description,
     parameters: toJsonSchema(parameters),
     prepare: (input) =>
-      Effect.mapBoth(decode(input), {
+      Effect.mapBoth(decode(input, { errors: errorsToCollect(input) }), {
         onFailure: (failure) => explainProblems(ParseResult.ArrayFormatter.formatErrorSync(failure)),
         onSuccess: (params) => ({
           params,

@@ -1,5 +1,24 @@
+import * as Predicate from "effect/Predicate"
+
 const MAX_PROBLEMS = 5
 const MAX_LENGTH = 300
+const MAX_VALUES = 1000
+
+/**
+ * A decoder's `errors` option for this input. Each complaint costs far more than the value that it is about, so a large
+ * input is decoded only as far as its first.
+ */
+export const errorsToCollect = (input: unknown): "all" | "first" => {
+  const values = [input]
+  for (const value of values) {
+    // Only what JSON can hold is counted, and not the insides of a host's objects.
+    const isPlain = Predicate.isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value))
+    const children = Array.isArray(value) ? value : isPlain ? Object.values(value) : []
+    if (values.length + children.length > MAX_VALUES) return "first"
+    values.push(...children)
+  }
+  return "all"
+}
 
 /** A schema's first few complaints on one line, each with the place that it is about. */
 export const explainProblems = (

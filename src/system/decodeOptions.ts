@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { explainProblems } from "../skill/explainProblems.js"
+import { errorsToCollect, explainProblems } from "../skill/explainProblems.js"
 import { InvalidOptions } from "../skill/SkillError.js"
 
 type Path = ReadonlyArray<PropertyKey>
@@ -42,8 +42,9 @@ export const decodeStrictly = <A, I>(
   value: unknown,
   at: Path = []
 ): Either.Either<A, string> =>
-  Either.mapLeft(Schema.decodeUnknownEither(schema, { errors: "all", onExcessProperty: "error" })(value), (failure) =>
-    explain(failure, at)
+  Either.mapLeft(
+    Schema.decodeUnknownEither(schema, { errors: errorsToCollect(value), onExcessProperty: "error" })(value),
+    (failure) => explain(failure, at)
   )
 
 /** Decodes the options of a source or a built-in skill, which `subject` names. */

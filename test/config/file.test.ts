@@ -57,3 +57,13 @@ it.each([
   expect([status, stdout, stderr]).toEqual([2, "", expect.stringContaining(message)])
   expect(stderr).not.toContain("hunter2")
 })
+
+it.each([
+  ["roots", { roots: Array(400_000).fill(1) }],
+  ["urls", { urls: Array(400_000).fill(1) }],
+  ["builtins", { builtins: { "agent-browser": { allow: Array(400_000).fill(1) } } }],
+  ["k0", Object.fromEntries(Array.from({ length: 80_000 }, (_, index) => [`k${index}`, 1]))]
+])("refuses very many wrong values at %s within a small heap", (place, config) => {
+  const { status, stderr } = list(config, {}, { NODE_OPTIONS: "--max-old-space-size=256" })
+  expect([status, stderr]).toEqual([2, expect.stringContaining(place)])
+})

@@ -20,6 +20,8 @@ interface Reading {
   readonly limits: Limits
   readonly folders: Array<PluginFolder>
   readonly diagnostics: Array<Diagnostic>
+  /** How many faults each manifest has. */
+  readonly faults: Map<string, number>
 }
 
 /** Paths as one manifest gives them. */
@@ -38,7 +40,8 @@ const Paths = Schema.NullishOr(Schema.Union(Schema.String, Schema.Array(Schema.S
 const PluginManifest = Schema.Struct({ name: Schema.optional(Schema.NullOr(Name)), skills: Schema.optional(Paths) })
 
 const Marketplace = Schema.Struct({
-  metadata: Schema.optional(Schema.Struct({ pluginRoot: Schema.optional(Schema.String) })),
+  // No longer than a path can be, since it is joined to every entry.
+  metadata: Schema.optional(Schema.Struct({ pluginRoot: Schema.optional(Schema.String.pipe(Schema.maxLength(4096))) })),
   // Decoded one by one, so that a broken entry costs no other.
   plugins: Schema.Array(Schema.Unknown)
 })
@@ -49,13 +52,21 @@ const MarketplaceEntry = Schema.Struct({
   skills: Schema.optional(Paths)
 })
 
+const decodeEntry = ParseResult.decodeUnknownEither(MarketplaceEntry)
+
 const manifestIn = (folder: string, name: string): string => join(folder, ".claude-plugin", `${name}.json`)
 
-const refuse = (reading: Reading, path: string, message: string): undefined =>
-  void reading.diagnostics.push(error("plugin-invalid", message, { path }))
+/** Of one manifest's faults, this many are described, and the rest only counted. */
+const MAX_FAULTS = 20
 
-const firstIssue = (failure: ParseResult.ParseError): string => {
-  const [issue] = ParseResult.ArrayFormatter.formatErrorSync(failure)
+const refuse = ({ faults, diagnostics }: Reading, path: string, describe: () => string): undefined => {
+  const count = (faults.get(path) ?? 0) + 1
+  faults.set(path, count)
+  if (count <= MAX_FAULTS) diagnostics.push(error("plugin-invalid", describe(), { path }))
+}
+
+const firstIssue = (failure: ParseResult.ParseIssue): string => {
+  const [issue] = ParseResult.ArrayFormatter.formatIssueSync(failure)
   return `${issue?.path.length ? `"${issue.path.join(".")}": ` : ""}${issue?.message.slice(0, 200).replace(/\s+/g, " ")}`
 }
 
@@ -66,14 +77,14 @@ const readManifest = Effect.fnUntraced(function* <A, I>(
   schema: Schema.Schema<A, I>
 ): Effect.fn.Return<A | undefined> {
   const { skillFileBytes } = reading.limits
-  const ignore = (reason: string): undefined => refuse(reading, path, `The manifest was ignored. ${reason}`)
+  const ignore = (reason: string): undefined => refuse(reading, path, () => `The manifest was ignored. ${reason}`)
   const file = yield* Effect.either(reading.disk.read(path, skillFileBytes, skillFileBytes))
   if (Either.isLeft(file))
     return file.left.isMissing ? undefined : ignore(`It cannot be read, because ${file.left.message}.`)
   if (file.right.size > skillFileBytes) return ignore(overLimit("It", "skillFileBytes", skillFileBytes))
   const { text } = decodeText(toAsciiCompatible(file.right.bytes))
   const manifest = yield* Effect.either(Schema.decodeUnknown(Schema.parseJson(schema))(text))
-  return Either.getOrElse(manifest, (failure) => ignore(`Mend its JSON: ${firstIssue(failure)}.`))
+  return Either.getOrElse(manifest, (failure) => ignore(`Mend its JSON: ${firstIssue(failure.issue)}.`))
 })
 
 const isFolder = (disk: Disk, path: string): Effect.Effect<boolean> =>
@@ -92,7 +103,8 @@ const folderWithin = Effect.fnUntraced(function* (
   manifest: string
 ): Effect.fn.Return<string | undefined> {
   const { disk } = reading
-  const skip = (reason: string): undefined => refuse(reading, manifest, `"${given}" was skipped, because ${reason}.`)
+  const skip = (reason: string): undefined =>
+    refuse(reading, manifest, () => `"${given}" was skipped, because ${reason}.`)
   const leaves = `it leads outside ${base}. Give a relative path inside that folder`
   const named = resolve(base, given.replaceAll("\\", "/"))
   if (isAbsolutePath(given) || !isWithin(base, named)) return skip(leaves)
@@ -132,9 +144,9 @@ const addMarketplace = Effect.fnUntraced(function* (reading: Reading, top: strin
   const added = new Set<string>()
   const remote: Array<string> = []
   for (const [index, listed] of (marketplace?.plugins ?? []).entries()) {
-    const entry = yield* Effect.either(Schema.decodeUnknown(MarketplaceEntry)(listed))
+    const entry = decodeEntry(listed)
     if (Either.isLeft(entry)) {
-      refuse(reading, manifest, `Plugin ${index + 1} was skipped. Mend its entry: ${firstIssue(entry.left)}.`)
+      refuse(reading, manifest, () => `Plugin ${index + 1} was skipped. Mend its entry: ${firstIssue(entry.left)}.`)
       continue
     }
     const { name, source, skills: paths } = entry.right
@@ -164,7 +176,7 @@ export const readPlugins = Effect.fnUntraced(function* (
   paths: ReadonlyArray<string>,
   limits: Limits
 ): Effect.fn.Return<Pick<Reading, "folders" | "diagnostics">> {
-  const reading: Reading = { disk, limits, folders: [], diagnostics: [] }
+  const reading: Reading = { disk, limits, folders: [], diagnostics: [], faults: new Map() }
   const findings = (): number => reading.folders.length + reading.diagnostics.length
   for (const path of paths) {
     const before = findings()
@@ -175,6 +187,10 @@ export const readPlugins = Effect.fnUntraced(function* (
       const message = "There is no plugin here: no manifest, no skills folder and no SKILL.md. Check the path."
       reading.diagnostics.push(error("root-missing", message, { path }))
     }
+  }
+  for (const [path, count] of reading.faults) {
+    const message = `${count - MAX_FAULTS} more of its plugins or paths were skipped. Mend those above to see why.`
+    if (count > MAX_FAULTS) reading.diagnostics.push(error("plugin-invalid", message, { path }))
   }
   return reading
 })

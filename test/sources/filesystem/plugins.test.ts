@@ -32,6 +32,17 @@ describe.each(layers)("the plugins of %s", (_, layer) => {
     })
   )
 
+  it.scoped("describe only the first of very many faults, count the rest, and keep the good entry", () =>
+    Effect.gen(function* () {
+      const { snapshot, found } = yield* open({
+        [MARKETPLACE]: json({ plugins: [...Array(50_000).fill(1), { name: "good", source: "./good" }] }),
+        "p/good/skills/a/SKILL.md": skillMd("a")
+      })
+      expect([found, snapshot.diagnostics.length]).toEqual([["good:a"], 21])
+      expect(snapshot.diagnostics.map(({ message }) => message).join()).toContain("49980 more")
+    })
+  )
+
   it.scoped("need no manifest, and may be a lone SKILL.md", () =>
     Effect.gen(function* () {
       expect(yield* open({ "p/SKILL.md": skillMd("p") })).toMatchObject({ found: ["p:p"], codes: [] })
