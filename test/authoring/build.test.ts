@@ -4,9 +4,11 @@ import { join, relative } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { build } from "../../src/authoring/build/build.js"
+import { openSiteFolder } from "../../src/authoring/build/siteFolder.js"
 import { MemoryProvider, SkillTool } from "../../src/index.js"
 import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
 import * as HttpProvider from "../../src/sources/http/HttpProvider.js"
+import { heartbeat, ownerMark } from "../../src/system/owner.js"
 import { testProvider } from "../../src/testing/index.js"
 import { skillMd, type Tree, tempTree, writeTree } from "../support/files.js"
 import { filesIn } from "../support/filesIn.js"
@@ -214,6 +216,52 @@ it.live("reports progress, keeps a second build out, and takes over from one tha
       )
     yield* buildTree({ "a/SKILL.md": skillMd("a") }, out, { onProgress })
     expect([heard, fs.existsSync(join(out, FOLDER, ".building"))]).toEqual([[[1, 1, true]], false])
+  })
+)
+
+const LOCK = `${FOLDER}/.building`
+/** This process's mark, as from another pid namespace, or from an earlier process with this pid. */
+const fromContainer = () => ownerMark().replace(/^\w+/, "ffffffff")
+const fromEarlier = () => ownerMark().replace(/-\w+/, "-ffffffff")
+
+it.live.each<[string, Tree]>([
+  ["an empty lock", { [LOCK]: { folder: true } }],
+  ["a pid that a full disk cut", { [`${LOCK}/pid`]: "", [`${LOCK}/a.md`]: "" }],
+  ["a pid that is now its own", { [`${LOCK}/pid`]: String(process.pid) }],
+  ["an earlier process with its pid", { [`${LOCK}/${fromEarlier()}/a.md`]: "" }],
+  ["a container that has gone", { [`${LOCK}/${fromContainer()}/a.md`]: "" }]
+])("takes over from %s", ([, left]) =>
+  Effect.gen(function* () {
+    const out = tempTree(left)
+    yield* buildTree(two, out)
+    expect([namesOf(entriesOf(out)), fs.existsSync(join(out, LOCK))]).toEqual([["a", "b"], false])
+  })
+)
+
+it.scopedLive("yields to a build in another container, and leaves its drafts", () =>
+  Effect.gen(function* () {
+    const drafts = `${LOCK}/${fromContainer()}`
+    const out = tempTree({ [`${drafts}/a.md`]: "" })
+    yield* heartbeat(join(out, drafts))
+    expect((yield* Effect.flip(buildTree(two, out))).message).toContain("another build")
+    expect(fs.readdirSync(join(out, drafts))).toEqual(["a.md"])
+  })
+)
+
+it.live("publishes nothing once its lock has been taken", () =>
+  Effect.gen(function* () {
+    const out = tempTree()
+    const onProgress = () => Effect.sync(() => fs.rmSync(join(out, LOCK), { recursive: true, force: true }))
+    yield* Effect.flip(buildTree(two, out, { onProgress }))
+    expect(fs.readdirSync(join(out, FOLDER))).toEqual([])
+  })
+)
+
+it.scopedLive("gives a dead lock to exactly one of many builds that arrive together", () =>
+  Effect.gen(function* () {
+    const folder = tempTree({ [`.building/${fromEarlier()}/a.md`]: "" })
+    const claims = Array.from({ length: 8 }, () => Effect.isSuccess(openSiteFolder(folder)))
+    expect((yield* Effect.all(claims, { concurrency: "unbounded" })).filter(Boolean)).toHaveLength(1)
   })
 )
 

@@ -170,11 +170,26 @@ it.scoped("shows a scan nothing of a copy under way, and leaves nothing when it 
   })
 )
 
+it.scoped("puts nothing in place once its drafts have been cleared", () =>
+  Effect.gen(function* () {
+    const { skills, out } = yield* setUp()
+    const clear = () => {
+      for (const name of fs.readdirSync(out)) fs.rmSync(join(out, name, "intact"), { recursive: true })
+    }
+    const failure = yield* Effect.flip(pull(skills, { names: ["b"], out, onProgress: () => Effect.sync(clear) }))
+    expect([failure.message, fs.existsSync(join(out, "b"))]).toEqual([expect.stringContaining("Pull again"), false])
+  })
+)
+
 it.scoped("clears the drafts of a pull that was killed, and not those of one that runs", () =>
   Effect.gen(function* () {
     const running = `.pulling-${ownerMark()}`
     const killed = running.replace(`-${process.pid}-`, `-${spawnSync("true").pid}-`)
-    const { skills, out } = yield* setUp({ [`${running}/draft`]: "", [`${killed}/draft`]: "" })
+    const samePid = `.pulling-${ownerMark().replace(/-\w+/, "-ffffffff")}`
+    const container = `.pulling-${ownerMark().replace(/^\w+/, "ffffffff")}`
+    const { skills, out } = yield* setUp(
+      Object.fromEntries([running, killed, samePid, container].map((name) => [`${name}/draft`, ""]))
+    )
     yield* pull(skills, { names: ["b"], out })
     expect(fs.readdirSync(out)).toEqual([running, "b"])
   })

@@ -1,12 +1,14 @@
 import { Buffer } from "node:buffer"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
+import { setTimeout as delay } from "node:timers/promises"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { hexDigestOf, hexOf } from "../../archive/digest.js"
 import { describeCause } from "../../skill/describeCause.js"
 import { INDEX_FILE, SCHEMA_0_2 } from "../../sources/http/wellKnown.js"
+import { ageOf, DAY_MILLIS, hasStopped, heartbeat, isMarked, isRunning, ownerMark } from "../../system/owner.js"
 import { codeOf } from "../disk.js"
 import { SiteWriteFailed } from "./errors.js"
 
@@ -21,9 +23,11 @@ export const artifactName = (name: string, digest: string, type: "skill-md" | "a
 const GENERATOR = "effect-skills"
 const OWN_INDEX = new RegExp(`"generator":\\s*"${GENERATOR}"`)
 
-/** Holds the drafts, and keeps a second build from removing the first one's files. */
+/** Holds a build's drafts, in a folder with its owner's mark. That keeps a second build from removing its files. */
 const STAGING = ".building"
-const OWNER = "pid"
+/** The file in which earlier versions named the owner. */
+const PID_FILE = "pid"
+const CLAIM_ATTEMPTS = 10
 
 export interface SiteFolder {
   readonly real: string
@@ -36,23 +40,48 @@ export interface SiteFolder {
 const contentOf = async (path: string): Promise<Buffer | undefined> =>
   (await fs.lstat(path).catch(() => undefined))?.isFile() ? fs.readFile(path) : undefined
 
-const hasEnded = (pid: number): boolean => {
-  try {
-    return !process.kill(pid, 0)
-  } catch (cause) {
-    return codeOf(cause) === "ESRCH"
-  }
+const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true })
+
+const namesIn = (staging: string): Promise<Array<string>> =>
+  fs.readdir(staging).catch((cause: unknown) => {
+    if (codeOf(cause) === "ENOENT") return []
+    throw cause
+  })
+
+const isHeld = async (staging: string, name: string): Promise<boolean> => {
+  const path = join(staging, name)
+  if (isMarked(name)) return !(await hasStopped(path))
+  const pid = name === PID_FILE ? Number(await contentOf(path)) : 0
+  return pid > 0 && pid !== process.pid && isRunning(pid) && (await ageOf(path)) < DAY_MILLIS
 }
 
-const claim = async (staging: string): Promise<void> => {
-  const owner = Number(await contentOf(join(staging, OWNER)))
-  if (owner > 0 && hasEnded(owner)) await fs.rm(staging, { recursive: true, force: true })
-  await fs.mkdir(staging).catch((cause: unknown) => {
-    throw codeOf(cause) === "EEXIST"
-      ? new Error(`another build is writing there. If none is, remove ${staging}`)
-      : cause
-  })
-  await fs.writeFile(join(staging, OWNER), String(process.pid))
+const release = async (staging: string, drafts: string): Promise<void> => {
+  await remove(drafts)
+  // It stays if another build has moved in.
+  await fs.rmdir(staging).catch(() => {})
+}
+
+/**
+ * A build holds the folder if it finds its own mark alone there. The mark is a name, which a full disk cannot leave
+ * half written. Only names that were found dead are removed, so no build removes one that has just arrived.
+ */
+const claim = async (staging: string, drafts: string): Promise<void> => {
+  // A link is removed and not followed, since what it leads to is not ours to clear.
+  if ((await fs.lstat(staging).catch(() => undefined))?.isSymbolicLink()) await fs.rm(staging, { force: true })
+  for (let attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+    const names = await namesIn(staging)
+    if ((await Promise.all(names.map((name) => isHeld(staging, name)))).includes(true)) break
+    for (const name of names) await remove(join(staging, name))
+    // A build that is leaving may remove the outer folder between the two steps of this.
+    await fs.mkdir(drafts, { recursive: true }).catch((cause: unknown) => {
+      if (codeOf(cause) !== "ENOENT") throw cause
+    })
+    if ((await namesIn(staging)).map((name) => join(staging, name)).join() === drafts) return
+    // Two arrived together. Both step back, and the first to return wins.
+    await remove(drafts)
+    await delay(Math.random() * 100)
+  }
+  throw new Error(`another build is writing there. If none is, remove ${staging}`)
 }
 
 /** One entry a line, which reads well in a diff. */
@@ -76,17 +105,25 @@ export const openSiteFolder = Effect.fnUntraced(function* (
   if (existing !== undefined && !OWN_INDEX.test(existing))
     return yield* new SiteWriteFailed({ folder, reason: `its ${INDEX_FILE} is not from a build. Move it away first` })
   yield* onDisk(() => fs.mkdir(folder, { recursive: true }))
-  yield* Effect.acquireRelease(
-    onDisk(() => claim(staging)),
-    () => Effect.ignoreLogged(onDisk(() => fs.rm(staging, { recursive: true, force: true })))
-  )
+  const drafts = join(staging, ownerMark())
+  yield* Effect.addFinalizer(() => Effect.ignoreLogged(onDisk(() => release(staging, drafts))))
+  yield* onDisk(() => claim(staging, drafts))
+  yield* heartbeat(drafts)
+  /** A build that was frozen may have been taken for dead, and has then lost its drafts. */
+  const whileHeld = (step: () => Promise<void>): Effect.Effect<void, SiteWriteFailed> =>
+    onDisk(async () => {
+      await fs.access(drafts).catch(() => {
+        throw new Error("another build took over while this one stood still. Build again")
+      })
+      await step()
+    })
 
   const staged: Array<string> = []
   // What is unchanged is left alone, and so keeps its ETag.
   const stage: SiteFolder["stage"] = (name, bytes) =>
-    onDisk(async () => {
+    whileHeld(async () => {
       if ((await contentOf(join(folder, name)))?.equals(bytes)) return
-      await fs.writeFile(join(staging, name), bytes)
+      await fs.writeFile(join(drafts, name), bytes)
       staged.push(name)
     })
 
@@ -98,10 +135,10 @@ export const openSiteFolder = Effect.fnUntraced(function* (
 
   const publish = Effect.fnUntraced(function* (entries: ReadonlyArray<{ readonly url: string }>) {
     yield* stage(INDEX_FILE, Buffer.from(renderIndex(entries)))
-    for (const name of staged) yield* onDisk(() => fs.rename(join(staging, name), join(folder, name)))
+    for (const name of staged) yield* onDisk(() => fs.rename(join(drafts, name), join(folder, name)))
     const listed = new Set(entries.map(({ url }) => url))
     for (const name of yield* onDisk(() => fs.readdir(folder))) {
-      if (!listed.has(name)) yield* onDisk(() => removeIfOwn(name))
+      if (!listed.has(name)) yield* whileHeld(() => removeIfOwn(name))
     }
   })
   return { real: yield* onDisk(() => fs.realpath(folder)), stage, publish }

@@ -3,12 +3,24 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Resource } from "../../skill/Skill.js"
-import { isAbandoned, ownerMark } from "../../system/owner.js"
+import { hasStopped, heartbeat, isMarked, ownerMark } from "../../system/owner.js"
 import { onDisk, type SkillWriteFailed } from "../../system/writeSkillFolder.js"
 
 const STAGING_PREFIX = ".pulling-"
+/** Made once, beside the drafts. Without it they have been cleared since, and may lack files. */
+const INTACT = "intact"
 
 const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true })
+
+const clearIfStopped = async (out: string, name: string): Promise<void> => {
+  if (!name.startsWith(STAGING_PREFIX) || !isMarked(name) || !(await hasStopped(join(out, name)))) return
+  // All at once, in case its owner was only frozen.
+  const aside = join(out, STAGING_PREFIX + ownerMark())
+  await fs.rename(join(out, name), aside).then(
+    () => remove(aside),
+    () => {}
+  )
+}
 
 /**
  * A folder for drafts, inside `out` so that one rename moves each into place. It goes when the Scope closes, or with
@@ -18,8 +30,7 @@ export const stagingIn = (out: string, skill: string): Effect.Effect<string, Ski
   Effect.acquireRelease(
     onDisk(skill, out, async () => {
       const made = await fs.mkdir(out, { recursive: true })
-      for (const name of await fs.readdir(out))
-        if (name.startsWith(STAGING_PREFIX) && (await isAbandoned(join(out, name)))) await remove(join(out, name))
+      await Promise.all((await fs.readdir(out)).map((name) => clearIfStopped(out, name)))
       return { staging: join(out, STAGING_PREFIX + ownerMark()), isNew: made !== undefined }
     }),
     ({ staging, isNew }) =>
@@ -29,8 +40,12 @@ export const stagingIn = (out: string, skill: string): Effect.Effect<string, Ski
           if (isNew) await fs.rmdir(out).catch(() => {})
         })
       )
+  ).pipe(
+    Effect.tap(({ staging }) => onDisk(skill, out, () => fs.mkdir(join(staging, INTACT), { recursive: true }))),
+    Effect.tap(({ staging }) => heartbeat(staging)),
     // Some agents search hidden folders too, but none searches one of this name.
-  ).pipe(Effect.map(({ staging }) => join(staging, "node_modules")))
+    Effect.map(({ staging }) => join(staging, "node_modules"))
+  )
 
 /** How what stands at a skill's place compares with its draft. */
 export type Occupant = "none" | "same" | "differs" | "repository"
@@ -71,6 +86,9 @@ export const occupantOf = async (folder: string, draft: string, files: ReadonlyA
 /** Moves a draft into place. What it replaces is moved aside first, so a link is replaced and never followed. */
 export const putInPlace = async (draft: string, folder: string, occupant: Occupant): Promise<void> => {
   if (occupant === "same") return
+  await fs.access(join(draft, "..", "..", INTACT)).catch(() => {
+    throw new Error("another pull cleared its drafts while this one stood still. Pull again")
+  })
   if (occupant === "none") return fs.rename(draft, folder)
   const aside = `${draft}.old`
   await fs.rename(folder, aside)
