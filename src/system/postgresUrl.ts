@@ -1,3 +1,4 @@
+import * as Predicate from "effect/Predicate"
 import { secret } from "./options.js"
 
 /** A connection URL without its credentials and parameters, or nothing if it is not one. */
@@ -16,3 +17,7 @@ export const PostgresUrl = secret(
     addressOf(url) !== undefined ||
     "It must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? # or @ in a part percent-encoded"
 )
+
+/** Whether the driver's error says that the server, the database or the role has all the connections it may. */
+export const isTooManyConnections = (cause: unknown): boolean =>
+  Predicate.hasProperty(cause, "code") && cause.code === "53300"

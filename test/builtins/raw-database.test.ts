@@ -221,6 +221,15 @@ describe.runIf(hasPostgres())("PostgreSQL", () => {
 
   behavesAsADatabase(open, "$")
 
+  it.scopedLive("queues statements on the connections that its role may have", () =>
+    Effect.gen(function* () {
+      yield* Effect.promise(() => server.psql("CREATE ROLE narrow LOGIN PASSWORD 'pw' CONNECTION LIMIT 1"))
+      const { query } = yield* toolsOf({ url: `postgres://narrow:pw@127.0.0.1:${server.port}/postgres` })
+      const results = yield* Effect.all(Array(12).fill(query("SELECT 1")), { concurrency: "unbounded" })
+      expect(results).toMatchObject(Array(12).fill({ rows: [[1]] }))
+    })
+  )
+
   it.scoped("gives dates, decimals and JSON in the server's own words", () =>
     Effect.gen(function* () {
       const { query } = yield* open()

@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { limitConnections } from "../../system/limiter.js"
 import { type DatabaseError, StatementTimedOut } from "./errors.js"
 import type { Bounds } from "./options.js"
 
@@ -58,22 +59,23 @@ export interface ResolvedBounds {
 const STATEMENTS_AT_ONCE = 4
 
 /** Puts a driver under the bounds. Interrupting `run` must stop its statement. */
-export const makeDatabase = Effect.fnUntraced(function* (
+export const makeDatabase = (
   dialect: Database["Type"]["dialect"],
   { maxRows = 200, maxResultBytes = 65_536, timeout = 30_000 }: Bounds,
-  run: (statement: Statement, bounds: ResolvedBounds) => Effect.Effect<Rows, DatabaseError>
-): Effect.fn.Return<Database["Type"]> {
-  const timeoutSeconds = timeout / 1000
-  const turns = yield* Effect.makeSemaphore(STATEMENTS_AT_ONCE)
-  return {
-    dialect,
-    run: (statement) =>
-      run(statement, { maxRows, maxResultBytes, timeoutSeconds }).pipe(
-        Effect.timeoutFail({
-          duration: timeout,
-          onTimeout: () => new StatementTimedOut({ seconds: timeoutSeconds })
-        }),
-        turns.withPermits(1)
-      )
-  }
-})
+  run: (statement: Statement, bounds: ResolvedBounds) => Effect.Effect<Rows, DatabaseError>,
+  isRefusal: (failure: unknown) => boolean = () => false
+): Effect.Effect<Database["Type"]> =>
+  Effect.sync(() => {
+    const timeoutSeconds = timeout / 1000
+    const inTurn = limitConnections({ maximum: STATEMENTS_AT_ONCE, isRefusal })
+    return {
+      dialect,
+      run: (statement) =>
+        inTurn(() =>
+          Effect.timeoutFail(run(statement, { maxRows, maxResultBytes, timeoutSeconds }), {
+            duration: timeout,
+            onTimeout: () => new StatementTimedOut({ seconds: timeoutSeconds })
+          })
+        )
+    }
+  })

@@ -4,6 +4,7 @@ import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"
+import { isTooManyConnections } from "../../system/postgresUrl.js"
 import { Database, makeDatabase, NAME, type ResolvedBounds, type Statement } from "./Database.js"
 import { DatabaseUnavailable, missingPeer, StatementTimedOut } from "./errors.js"
 import { PostgresOptions } from "./options.js"
@@ -13,10 +14,14 @@ const CONNECT_SECONDS = 10
 /** VACUUM, CREATE INDEX CONCURRENTLY and a procedure that commits fail with these inside a transaction. */
 const NEEDS_NO_TRANSACTION = ["25001", "2D000"]
 
+/** The server has no connection to spare, so the statement has not been sent. */
+class TooManyConnections extends DatabaseUnavailable {}
+
 /** Only the driver's words are kept: its error object may hold the URL. */
 const unavailable = ({ cause }: { readonly cause?: unknown }): DatabaseUnavailable => {
   const { message, code }: Partial<DriverError> = cause instanceof Error ? cause : {}
-  return new DatabaseUnavailable({ reason: message || code || "the connection failed" })
+  const reason = message || code || "the connection failed"
+  return isTooManyConnections(cause) ? new TooManyConnections({ reason }) : new DatabaseUnavailable({ reason })
 }
 
 /** A connection of its own for each statement, so that no setting, lock or transaction can outlive it. */
@@ -68,14 +73,18 @@ export const layerPostgres = (options: typeof PostgresOptions.Encoded): Layer.La
   Layer.effect(
     Database,
     Effect.flatMap(decodeOptions(NAME, PostgresOptions, options), ({ url, ...bounds }) =>
-      makeDatabase("postgresql", bounds, (statement, resolved) =>
-        statement.readOnly
-          ? inSession(url, statement, resolved, "READ ONLY")
-          : Effect.catchIf(
-              inSession(url, statement, resolved, ""),
-              (failure) => failure._tag === "StatementFailed" && NEEDS_NO_TRANSACTION.includes(failure.code ?? ""),
-              () => inSession(url, statement, resolved, undefined)
-            )
+      makeDatabase(
+        "postgresql",
+        bounds,
+        (statement, resolved) =>
+          statement.readOnly
+            ? inSession(url, statement, resolved, "READ ONLY")
+            : Effect.catchIf(
+                inSession(url, statement, resolved, ""),
+                (failure) => failure._tag === "StatementFailed" && NEEDS_NO_TRANSACTION.includes(failure.code ?? ""),
+                () => inSession(url, statement, resolved, undefined)
+              ),
+        (failure) => failure instanceof TooManyConnections
       )
     )
   )

@@ -96,15 +96,17 @@ export const write = <A, E>(
   { migrate }: { readonly migrate: boolean },
   work: (sql: Sql) => Effect.Effect<A, E | SqlError>
 ): Effect.Effect<A, Exclude<E, SqlError> | DatabaseError> =>
-  pool.use<A, E | DatabaseError>((sql) =>
-    Effect.gen(function* () {
-      // At a stricter level the snapshot would date from before the wait for the lock.
-      yield* sql`SET TRANSACTION ISOLATION LEVEL READ COMMITTED`
-      // A writer that freezes must not hold the lock for good.
-      yield* sql`SET LOCAL idle_in_transaction_session_timeout = '5min'`
-      yield* sql`SELECT pg_advisory_xact_lock(${WRITER_LOCK}::bigint)`
-      const version = yield* storedFormat(sql)
-      yield* migrate && version < FORMAT ? upgrade(sql, version) : checkFormat(pool, version)
-      return yield* work(sql)
-    }).pipe(sql.withTransaction, pool.inTurn)
-  )
+  pool
+    .use<A, E | DatabaseError>((sql) =>
+      Effect.gen(function* () {
+        // At a stricter level the snapshot would date from before the wait for the lock.
+        yield* sql`SET TRANSACTION ISOLATION LEVEL READ COMMITTED`
+        // A writer that freezes must not hold the lock for good.
+        yield* sql`SET LOCAL idle_in_transaction_session_timeout = '5min'`
+        yield* sql`SELECT pg_advisory_xact_lock(${WRITER_LOCK}::bigint)`
+        const version = yield* storedFormat(sql)
+        yield* migrate && version < FORMAT ? upgrade(sql, version) : checkFormat(pool, version)
+        return yield* work(sql)
+      }).pipe(sql.withTransaction)
+    )
+    .pipe(pool.inTurn)

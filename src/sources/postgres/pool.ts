@@ -12,7 +12,8 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
 import { makeInFlight } from "../../provider/inFlight.js"
-import { addressOf } from "../../system/postgresUrl.js"
+import { type Leave, limitConnections } from "../../system/limiter.js"
+import { addressOf, isTooManyConnections } from "../../system/postgresUrl.js"
 import { DatabaseError, fromDriver } from "./errors.js"
 
 export type Sql = PgClient.PgClient
@@ -20,7 +21,7 @@ export type Sql = PgClient.PgClient
 export interface Pool {
   /** The URL without its credentials. */
   readonly address: string
-  /** Runs statements, connecting first if need be. */
+  /** Runs statements in their turn, connecting first if need be. They start over if the server refuses a connection. */
   readonly use: <A, E>(
     work: (sql: Sql) => Effect.Effect<A, E | SqlError>
   ) => Effect.Effect<A, Exclude<E, SqlError> | DatabaseError>
@@ -31,6 +32,7 @@ export interface Pool {
 }
 
 const KEEP_ALIVE_MILLIS = 30_000
+const CONNECT_TIMEOUT = "10 seconds"
 
 /** Every `@effect/sql` client runs on whichever transaction is in context, even one on another database. */
 export const outsideTransaction = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
@@ -38,10 +40,19 @@ export const outsideTransaction = <A, E>(effect: Effect.Effect<A, E>): Effect.Ef
 
 const isSqlError = (value: unknown): value is SqlError => Predicate.isTagged(value, "SqlError")
 
+/** A listener has a connection of its own for good, so it gives its turn back. */
+const freeingListener = (sql: Sql, leave: Leave): Sql =>
+  new Proxy(sql, {
+    get: (target, key) => {
+      if (key === "listen") leave()
+      return Reflect.get(target, key)
+    }
+  })
+
 /** A pool that is opened on first use, because `PgClient.layer` runs a query as it builds. */
 export const makePool = Effect.fnUntraced(function* (
   url: Redacted.Redacted,
-  maxConnections: number | undefined
+  maxConnections = 10
 ): Effect.fn.Return<Pool, never, Scope.Scope> {
   const address = addressOf(Redacted.value(url)) ?? "its URL"
   const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
@@ -58,7 +69,7 @@ export const makePool = Effect.fnUntraced(function* (
   const layer = PgClient.layer({
     url,
     maxConnections,
-    connectTimeout: "10 seconds",
+    connectTimeout: CONNECT_TIMEOUT,
     applicationName: "effect-skills",
     stream: newSocket
   })
@@ -72,13 +83,22 @@ export const makePool = Effect.fnUntraced(function* (
     return client
   })
   const connected = Effect.suspend(() => (client ? Effect.succeed(client) : share("", open)))
+  // The driver opens a connection for each statement that finds none idle, and fails it if the server has no more.
+  const withConnection = limitConnections({
+    maximum: maxConnections,
+    isRefusal: (failure) => isSqlError(failure) && isTooManyConnections(failure.cause),
+    whileQueued: Effect.timeoutFail({
+      duration: CONNECT_TIMEOUT,
+      onTimeout: () => fromDriver(address, new Error(`no connection came free in ${CONNECT_TIMEOUT}`))
+    })
+  })
 
   return {
     address,
     inTurn: writers.withPermits(1),
     reset: Effect.asVoid(writers.withPermitsIfAvailable(1)(cutAll)),
     use: <A, E>(work: (sql: Sql) => Effect.Effect<A, E | SqlError>) =>
-      Effect.flatMap(connected, work).pipe(
+      withConnection((leave) => Effect.flatMap(connected, (sql) => work(freeingListener(sql, leave)))).pipe(
         // A COMMIT or ROLLBACK that fails arrives as a defect.
         Effect.catchSomeDefect((defect) => (isSqlError(defect) ? Option.some(Effect.fail(defect)) : Option.none())),
         // TypeScript does not narrow a type parameter by a guard.

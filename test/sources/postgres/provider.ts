@@ -28,6 +28,36 @@ const traced = Effect.fnUntraced(function* (effect) {
 })
 
 export const providerTests = (server: Postgres) => {
+  it.scopedLive.each([1, 2, 5])("queues reads on the %i connections that its role may have", (limit) =>
+    Effect.gen(function* () {
+      const db = yield* freshDatabase(server, { poll: false })
+      yield* db.publish([skill("a")])
+      const role = `limited_${limit}`
+      yield* db.psql(`CREATE ROLE ${role} LOGIN PASSWORD 'pw' CONNECTION LIMIT ${limit} IN ROLE pg_read_all_data`)
+      const url = `postgres://${role}:pw@127.0.0.1:${server.port}/${db.name}`
+      const skills = yield* (yield* connect(url, { poll: 100 })).reader()
+      yield* skills.list()
+      const burst = Effect.all(Array(100).fill(skills.get("a")), { concurrency: "unbounded" })
+      yield* burst
+      yield* db.publish([skill("a"), skill("b")])
+      yield* until(skills.list(), (listed) => listed.length === 2)
+      expect(yield* burst).toHaveLength(100)
+    })
+  )
+
+  it.scopedLive("is unreachable while its role may have no connection, and no longer", () =>
+    Effect.gen(function* () {
+      const db = yield* freshDatabase(server)
+      yield* db.publish([skill("a")])
+      yield* db.psql("CREATE ROLE shut LOGIN PASSWORD 'pw' CONNECTION LIMIT 0 IN ROLE pg_read_all_data")
+      const { run } = yield* connect(`postgres://shut:pw@127.0.0.1:${server.port}/${db.name}`)
+      const failures = yield* Effect.all(Array(20).fill(Effect.flip(run(history()))), { concurrency: "unbounded" })
+      expect(failures).toMatchObject(Array(20).fill({ reason: "unreachable" }))
+      yield* db.psql("ALTER ROLE shut CONNECTION LIMIT 1")
+      expect(yield* run(history())).toHaveLength(1)
+    })
+  )
+
   const test = (title, options, body) =>
     it.scopedLive(title, () => Effect.flatMap(freshDatabase(server, options), Effect.fnUntraced(body)))
 
