@@ -16,3 +16,6 @@ export const requestLimitOf = ({ maxRequestBytes = 4 * 1024 * 1024 }: ServerOpti
 
 /** How long calls that have begun may go on once the server is told to stop. */
 export const GRACE_MILLIS = 5000
+
+/** Time for the last answers to reach clients that are reading them. */
+export const FLUSH_MILLIS = 500

@@ -16,6 +16,9 @@ export const toProtocolError = (failure: Error): ProtocolError =>
     visible(shorten(failure.message, MAX_MESSAGE))
   )
 
+/** JSON-RPC leaves this code to the server, and the SDK uses it for what HTTP refuses. */
+export const REFUSED = -32000
+
 /** The answer to a message that never reached a handler. */
 export const rejection = (code: number, message: string, id: string | number | null = null): object => ({
   jsonrpc: "2.0",

@@ -6,11 +6,13 @@ import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { SkillService } from "../../service/SkillService.js"
 import type { Snapshot } from "../../service/Snapshot.js"
+import type { Leave } from "../../system/limiter.js"
 import { isLoopback } from "../../system/urls.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { type Handle, handleOf, open, runIn } from "../promise/Handle.js"
+import { Admission, BUSY, type Lane, laneOf } from "./admission.js"
 import { makeDispatch } from "./endpoints.js"
-import { NOT_JSON, rejection, tooLarge } from "./errors.js"
+import { NOT_JSON, REFUSED, rejection, tooLarge } from "./errors.js"
 import { hostGuard, hostnameOf } from "./hosts.js"
 import { instructionsFor } from "./instructions.js"
 import { requestLimitOf, type ServerOptions } from "./Options.js"
@@ -32,8 +34,8 @@ export interface FetchHandler {
   readonly fetch: (request: Request) => Promise<Response>
 }
 
-/** JSON-RPC leaves this code to the server, and the SDK uses it for what HTTP refuses. */
-const REFUSED = -32000
+/** A longer body is read in its turn. */
+const SMALL_BODY_BYTES = 16 * 1024
 
 const refuse = (status: number, message: string, headers: Record<string, string> = {}): Response =>
   Response.json(rejection(REFUSED, message), { status, headers })
@@ -49,11 +51,50 @@ const isHandshake = (message: unknown): boolean =>
   Array.isArray(message) ||
   (Predicate.isRecord(message) && (message.method === "initialize" || message.method === "server/discover"))
 
-/** Answers a request. `readBody` gives nothing for a body over the limit, and is never called for a stranger. */
-export type Responder = (
-  request: Request,
-  readBody: (maxBytes: number) => Promise<string | undefined>
-) => Promise<Response>
+/** What a server does for one request. */
+export interface Exchange {
+  /** Gives nothing for a body over the limit. It is never called for a stranger. */
+  readonly readBody: (maxBytes: number) => Promise<string | undefined>
+  /** Takes the request's turn, which must be left once the answer is out of this server's hands. */
+  readonly hold: (leave: Leave) => void
+}
+
+/** Answers a request. */
+export type Responder = (request: Request, exchange: Exchange) => Promise<Response>
+
+export const isEventStream = ({ headers }: Response): boolean =>
+  headers.get("content-type")?.startsWith("text/event-stream") ?? false
+
+/** Waits for a turn among the caller's own requests. It gives nothing if too many wait, or the client hangs up. */
+const makeTurns = (): ((
+  caller: string | undefined,
+  signal: AbortSignal,
+  request: { readonly lane: Lane; readonly length: number; readonly count?: number }
+) => Promise<Leave | undefined>) => {
+  const admissions = new Map<string | undefined, Admission>()
+  return (caller, signal, { lane, length, count }) =>
+    new Promise((resolve) => {
+      const admission = admissions.get(caller) ?? new Admission()
+      if (signal.aborted || admission.mustRefuse(lane)) return resolve(undefined)
+      admissions.set(caller, admission)
+      const leave = (): void => {
+        leaveLane()
+        if (admission.isIdle && admissions.get(caller) === admission) admissions.delete(caller)
+      }
+      const giveUp = (): void => {
+        leave()
+        resolve(undefined)
+      }
+      const start = (): void => {
+        signal.removeEventListener("abort", giveUp)
+        resolve(leave)
+      }
+      signal.addEventListener("abort", giveUp)
+      const leaveLane = admission.enter(lane, length, start, count)
+    })
+}
+
+const busy = (): Response => refuse(503, BUSY, { "retry-after": "1" })
 
 export const makeResponder = Effect.fnUntraced(function* (
   options: HandlerOptions
@@ -69,6 +110,7 @@ export const makeResponder = Effect.fnUntraced(function* (
   const guard = hostGuard(hostnames)
   const runner = yield* makeRunner
   const dispatch = yield* makeDispatch(runner)
+  const turnFor = makeTurns()
   let isStopping = false
   yield* Effect.addFinalizer(() => {
     isStopping = true
@@ -78,7 +120,7 @@ export const makeResponder = Effect.fnUntraced(function* (
   const contextFor = (skills: Principal["skills"] = own): Context.Context<SkillService> =>
     "changes" in skills ? Context.make(SkillService, skills) : contextOf(skills)
 
-  const route: Responder = async (request, readBody) => {
+  const route: Responder = async (request, { readBody, hold }) => {
     const { method, signal } = request
     const forbidden = guard(request)
     if (forbidden !== undefined) return refuse(403, forbidden)
@@ -98,10 +140,23 @@ export const makeResponder = Effect.fnUntraced(function* (
     if (isStranger) return refuse(401, "The credentials are missing or wrong.", { "www-authenticate": "Bearer" })
     if (method !== "POST") return refuse(405, "Method not allowed.", { allow: "POST" })
 
-    const body = await readBody(maxBytes)
+    const isSmall = Number(request.headers.get("content-length") ?? Number.NaN) <= SMALL_BODY_BYTES
+    const endUpload = isSmall
+      ? () => {}
+      : await turnFor(principal?.caller, signal, { lane: "upload", length: SMALL_BODY_BYTES })
+    if (endUpload === undefined) return busy()
+    const body = await readBody(maxBytes).finally(endUpload)
     if (body === undefined) return Response.json(tooLarge(maxBytes), { status: 413 })
     const message = Either.try((): unknown => JSON.parse(body))
     if (Either.isLeft(message)) return Response.json(NOT_JSON, { status: 400 })
+    const count = Array.isArray(message.right) ? Math.max(1, message.right.length) : 1
+    const lane = laneOf(message.right)
+    const leave = await turnFor(principal?.caller, signal, { lane, length: body.length, count })
+    if (leave === undefined) return busy()
+    // Its answer is small, or is a subscription's stream, which has no end.
+    if (lane === "light") leave()
+    else hold(leave)
+    if (isStopping) return refuse(503, "The server is stopping.")
     return dispatch(request, message.right, {
       runner,
       context,
@@ -111,24 +166,39 @@ export const makeResponder = Effect.fnUntraced(function* (
     })
   }
 
-  return (request, readBody) =>
-    route(request, readBody).catch(async (thrown: unknown) => {
+  return (request, exchange) =>
+    route(request, exchange).catch(async (thrown: unknown) => {
       await runner.run(Effect.logError("An HTTP request failed", thrown), request.signal).catch(() => {})
       return refuse(500, "Internal server error")
     })
 })
 
+/** A turn lasts until the answer is made. Sending it is the job of the host's server, which need never read it. */
+const fetchWith = async (respond: Responder, request: Request): Promise<Response> => {
+  const turns: Array<Leave> = []
+  const response = await respond(request, {
+    readBody: async (maxBytes) => {
+      const body = await readRequestBody(request, maxBytes)
+      return body.tooLarge ? undefined : body.text
+    },
+    hold: (leave) => turns.push(leave)
+  })
+  const [leave] = turns
+  if (leave === undefined || response.body === null || !isEventStream(response)) {
+    leave?.()
+    return response
+  }
+  // A stream is returned before its answer is made.
+  const { readable, writable } = new TransformStream({}, undefined, { highWaterMark: Number.POSITIVE_INFINITY })
+  response.body.pipeTo(writable).then(leave, leave)
+  return new Response(readable, response)
+}
+
 /** Serves the skills in context to any runtime's `Request`s. Closing the Scope lets the calls that have begun end. */
 export const makeFetchHandler = (
   options: HandlerOptions = {}
 ): Effect.Effect<FetchHandler, ServerNotStarted, SkillService | Scope.Scope> =>
-  Effect.map(makeResponder(options), (respond) => ({
-    fetch: (request) =>
-      respond(request, async (maxBytes) => {
-        const body = await readRequestBody(request, maxBytes)
-        return body.tooLarge ? undefined : body.text
-      })
-  }))
+  Effect.map(makeResponder(options), (respond) => ({ fetch: (request) => fetchWith(respond, request) }))
 
 /** `makeFetchHandler` for a program without Effect. Close it before its client. */
 export const createFetchHandler = async (

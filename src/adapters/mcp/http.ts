@@ -5,6 +5,7 @@ import type { SkillService } from "../../service/SkillService.js"
 import { type HandlerOptions, makeResponder } from "./fetchHandler.js"
 import { hostnameOf } from "./hosts.js"
 import { nodeListener } from "./nodeListener.js"
+import { FLUSH_MILLIS } from "./Options.js"
 import { RunningServer, ServerNotStarted } from "./RunningServer.js"
 
 /** Where to listen. */
@@ -15,8 +16,6 @@ export interface HttpOptions extends HandlerOptions {
   readonly host?: string | undefined
 }
 
-/** Time for the last answers to reach clients that are reading them. */
-const FLUSH_MILLIS = 500
 /** Longer than the minute for which proxies commonly keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MILLIS = 65_000
 

@@ -1,14 +1,21 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http"
+import type { Socket } from "node:net"
 import { pipeline } from "node:stream/promises"
-import type { Responder } from "./fetchHandler.js"
+import { isEventStream, type Responder } from "./fetchHandler.js"
 
 // The SDK's adapter for Node reads a whole body before its sender is authenticated, and then passes it through a web
 // stream, which is a good part of what a call costs.
+
+/** A client that sends or takes nothing for this long, in the middle of a message, loses its connection and its turn. */
+const STALL_MILLIS = 10_000
+/** Node parses all the requests that a client sends ahead on one connection, and cannot be made to wait. */
+const MAX_PIPELINED = 10_000
 
 /** Nothing if it is over the limit. The rest is then passed over unkept, so that the client can read its refusal. */
 const readBody = (incoming: IncomingMessage, maxBytes: number): Promise<string | undefined> =>
   new Promise((resolve, reject) => {
     if (Number(incoming.headers["content-length"]) > maxBytes) return resolve(undefined)
+    if (incoming.destroyed) return reject(new Error("The client has gone."))
     const chunks: Array<Buffer> = []
     let size = 0
     incoming.on("data", (chunk: Buffer) => {
@@ -29,23 +36,59 @@ const bodilessRequest = ({ url = "/", method = "GET", headers }: IncomingMessage
 const send = async (response: Response, outgoing: ServerResponse): Promise<void> => {
   outgoing.statusCode = response.status
   for (const [name, value] of response.headers) outgoing.setHeader(name, value)
-  const isStream = response.headers.get("content-type")?.startsWith("text/event-stream")
-  if (isStream && response.body !== null) return pipeline(response.body, outgoing)
+  if (isEventStream(response) && response.body !== null) return pipeline(response.body, outgoing)
   outgoing.end(new Uint8Array(await response.arrayBuffer()))
 }
 
-/** Serves Node's requests. A client that hangs up cancels its call. */
-export const nodeListener =
-  (respond: Responder): RequestListener =>
-  async (incoming, outgoing) => {
-    const hangUp = new AbortController()
-    outgoing.on("close", () => outgoing.writableFinished || hangUp.abort())
-    try {
-      const request = bodilessRequest(incoming, hangUp.signal)
-      await send(await respond(request, (maxBytes) => readBody(incoming, maxBytes)), outgoing)
-    } catch {
-      // What makes no `Request`, such as a malformed Host, or a stream whose client has gone.
-      if (outgoing.headersSent) outgoing.destroy()
-      else outgoing.writeHead(400).end()
-    }
+const serve = async (respond: Responder, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> => {
+  const hangUp = new AbortController()
+  let isClosed = false
+  outgoing.on("close", () => {
+    isClosed = true
+    if (!outgoing.writableFinished) hangUp.abort()
+  })
+  let isReading = false
+  // Silence is no fault while the request waits or runs.
+  outgoing.setTimeout(STALL_MILLIS, () => {
+    if (isReading || outgoing.writableLength > 0) outgoing.destroy()
+  })
+  try {
+    const response = await respond(bodilessRequest(incoming, hangUp.signal), {
+      readBody: (maxBytes) => {
+        isReading = true
+        outgoing.setTimeout(STALL_MILLIS)
+        return readBody(incoming, maxBytes).finally(() => {
+          isReading = false
+        })
+      },
+      hold: (leave) => (isClosed ? leave() : outgoing.on("close", leave))
+    })
+    await send(response, outgoing)
+  } catch {
+    // What makes no `Request`, such as a malformed Host, or a stream whose client has gone.
+    if (outgoing.headersSent) outgoing.destroy()
+    else outgoing.writeHead(400).end()
   }
+}
+
+/**
+ * Serves Node's requests, one at a time on each connection, since their answers can only leave in order. A client that
+ * hangs up cancels its call.
+ */
+export const nodeListener = (respond: Responder): RequestListener => {
+  const pipelined = new WeakMap<Socket, number>()
+  return (incoming, outgoing) => {
+    if (outgoing.socket !== null) return void serve(respond, incoming, outgoing)
+    const { socket } = incoming
+    const count = (change: number): number => {
+      const waiting = (pipelined.get(socket) ?? 0) + change
+      pipelined.set(socket, waiting)
+      return waiting
+    }
+    if (count(1) > MAX_PIPELINED) socket.destroy()
+    outgoing.once("socket", () => {
+      count(-1)
+      if (!socket.destroyed) void serve(respond, incoming, outgoing)
+    })
+  }
+}

@@ -3,10 +3,11 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import { SkillService } from "../../service/SkillService.js"
 import { instructionsFor } from "./instructions.js"
 import { lineTransport } from "./lineTransport.js"
-import { GRACE_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
+import { FLUSH_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
 import { makeRunner } from "./Runner.js"
 import { RunningServer } from "./RunningServer.js"
 import { checkOptions, makeServer } from "./server.js"
@@ -37,13 +38,12 @@ const start = Effect.fnUntraced(function* (options: ServerOptions) {
   const skills = yield* SkillService
   checkOptions(skills, options)
   const context = Context.make(SkillService, skills)
-  const [ended, answered] = [yield* Effect.makeLatch(), yield* Effect.makeLatch()]
+  const finished = yield* Effect.makeLatch()
   const transport = lineTransport({
     input: process.stdin,
     write: yield* reserveStdout,
     maxBytes: requestLimitOf(options),
-    onEnd: () => ended.unsafeOpen(),
-    onAnswered: () => answered.unsafeOpen()
+    onDone: () => finished.unsafeOpen()
   })
   const runner = yield* makeRunner
 
@@ -55,17 +55,25 @@ const start = Effect.fnUntraced(function* (options: ServerOptions) {
   }
   yield* Effect.acquireRelease(
     Effect.sync(() => serveStdio(connect, { transport })),
-    (handle) => Effect.promise(() => handle.close())
+    // The SDK waits until it has written the end of each subscription, which a client may never read.
+    (handle) =>
+      Effect.promise(() => handle.close()).pipe(
+        Effect.interruptible,
+        Effect.timeoutOption(FLUSH_MILLIS),
+        Effect.flatMap(
+          Option.match({ onSome: () => Effect.void, onNone: () => Effect.promise(() => transport.close()) })
+        )
+      )
   )
   // Once the input has ended, the calls have had their time.
   let isDone = false
-  yield* Effect.addFinalizer(() => (isDone ? Effect.void : runner.drain))
-  const done = ended.await.pipe(
-    Effect.zipRight(Effect.timeoutOption(answered.await, GRACE_MILLIS)),
-    Effect.map(() => {
-      isDone = true
-    })
-  )
+  yield* Effect.addFinalizer(() => {
+    transport.stop()
+    return isDone ? Effect.void : runner.drain
+  })
+  const done = Effect.map(finished.await, () => {
+    isDone = true
+  })
   return { url: undefined, done }
 })
 

@@ -1,0 +1,75 @@
+import * as Predicate from "effect/Predicate"
+import { type Leave, Limiter } from "../../system/limiter.js"
+
+// A request is small and its answer may be large, so requests wait, and not answers.
+
+/** How many of one caller's requests run at once. Each kind has its own lane, so that slow tools hold up no read. */
+const LIMITS = { read: 16, tool: 256, light: 64, upload: 16 }
+
+export type Lane = keyof typeof LIMITS
+
+/** The most that one caller's waiting requests may weigh. */
+export const BACKLOG_BYTES = 16 * 1024 * 1024
+
+/** What it takes to keep a message of this length. */
+export const weightOf = (length: number): number => length + 1024
+
+export const BUSY = "Too many requests are waiting. Send this one again when some have been answered."
+
+const LIGHT = new Set<unknown>(["ping", "subscriptions/listen"])
+
+/** A skill's own tool, named `skill__tool`, may run long or wait for a person. */
+export const laneOf = (message: unknown): Lane => {
+  if (!Predicate.isRecord(message)) return "read"
+  const { method, params } = message
+  if (LIGHT.has(method) || !("id" in message)) return "light"
+  const name = method === "tools/call" && Predicate.isRecord(params) ? params.name : undefined
+  return typeof name === "string" && name.includes("__") ? "tool" : "read"
+}
+
+/** One caller's requests: those that run, and those that wait. */
+export class Admission {
+  private readonly lanes: Readonly<Record<Lane, Limiter>>
+  private waitingBytes = 0
+
+  /** Nothing starts unless `isOpen`. Call `advance` when it has become true. */
+  constructor(isOpen: () => boolean = () => true) {
+    const lane = (name: Lane): Limiter => new Limiter(() => (isOpen() ? LIMITS[name] : 0))
+    this.lanes = { read: lane("read"), tool: lane("tool"), light: lane("light"), upload: lane("upload") }
+  }
+
+  get isFull(): boolean {
+    return this.waitingBytes > BACKLOG_BYTES
+  }
+
+  get isIdle(): boolean {
+    return Object.values(this.lanes).every((lane) => lane.isIdle)
+  }
+
+  /** Whether a request could neither start nor wait. */
+  mustRefuse(lane: Lane): boolean {
+    return this.isFull && !this.lanes[lane].hasRoom
+  }
+
+  /** Calls `start` in the turn of a message of this length, which holds `requests` requests. */
+  enter(lane: Lane, length: number, start: (leave: Leave) => void, requests = 1): Leave {
+    let weight = weightOf(length)
+    this.waitingBytes += weight
+    const stopWaiting = (): void => {
+      this.waitingBytes -= weight
+      weight = 0
+    }
+    const leave = this.lanes[lane].enter((end) => {
+      stopWaiting()
+      start(end)
+    }, requests)
+    return () => {
+      stopWaiting()
+      leave()
+    }
+  }
+
+  advance(): void {
+    for (const lane of Object.values(this.lanes)) lane.advance()
+  }
+}
