@@ -7,8 +7,9 @@ interface Element {
   textContent: string
   readonly parentElement: Element | null
   readonly nodeName: string
-  /** Text nodes too, of which only `nodeName` and `toString` are used. */
+  /** Text nodes too, of which only `nodeName` and `textContent` are used. */
   readonly childNodes: Iterable<Element>
+  readonly children: Iterable<Element>
   getAttributeNames(): Array<string>
   getAttribute(name: string): string | null
   setAttribute(name: string, value: string): void
@@ -52,9 +53,12 @@ export const toMarkdown = ({ linkedom, readability, markdown }: Packages, { html
   const document = parse(html.replace(/\r\n?/g, "\n").replace(/<\/(?:body|html)\s*>/gi, ""))
   const { body } = document
   for (const element of body.querySelectorAll("script, style, template, svg, iframe")) element.remove()
-  // Nor does it fold the case of attribute names.
+  // Nor does it fold the case of attribute names. Each change searches them all, so only the first few are folded.
   for (const element of body.querySelectorAll("*"))
-    for (const name of element.getAttributeNames().filter((each) => /^[A-Z]+$/.test(each))) {
+    for (const name of element
+      .getAttributeNames()
+      .slice(0, 64)
+      .filter((each) => /^[A-Z]+$/.test(each))) {
       const value = element.getAttribute(name) ?? ""
       element.removeAttribute(name)
       element.setAttribute(name.toLowerCase(), value)
@@ -65,6 +69,24 @@ export const toMarkdown = ({ linkedom, readability, markdown }: Packages, { html
   for (const element of body.querySelectorAll("title, meta, link, base, [hidden]:not([hidden=until-found])"))
     element.remove()
   for (const element of body.querySelectorAll("html, head, body")) unwrap(element)
+
+  // Most steps cost the page's size times its depth, and tags that are never closed make it as deep as it is long.
+  // The outer levels stay, and so do the innermost, which are the links, lists and tables.
+  const [outerLevels, innerLevels] = [32, 16]
+  const depths = new Map([[body, 0]])
+  for (const [parent, depth] of depths) for (const child of parent.children) depths.set(child, depth + 1)
+  const heights = new Map<Element | null, number>()
+  for (const element of [...depths.keys()].reverse()) {
+    const parent = element.parentElement
+    heights.set(parent, Math.max(heights.get(parent) ?? 0, (heights.get(element) ?? 0) + 1))
+  }
+  for (const [element, depth] of depths) {
+    if (depth <= outerLevels || (heights.get(element) ?? 0) < innerLevels) continue
+    if (!/^(A|B|I|U|EM|STRONG|SPAN|FONT)$/.test(element.nodeName)) element.before(document.createElement("br"))
+    unwrap(element)
+  }
+  depths.clear()
+  heights.clear()
 
   for (const block of body.querySelectorAll("pre")) {
     const holders = [block.querySelector("code"), block, block.parentElement, block.parentElement?.parentElement]
@@ -118,6 +140,8 @@ export const toMarkdown = ({ linkedom, readability, markdown }: Packages, { html
     view === "article" && readability.isProbablyReaderable(document)
       ? new readability.Readability(document).parse()?.content
       : undefined
+  // Each tree is let go before the next is built, since they take most of the memory.
+  body.textContent = ""
   const chosen = parse(article ?? whole)
   const blocks = [...chosen.body.querySelectorAll("pre")].map((block, index) => {
     const placeholder = chosen.createElement("p")
@@ -127,49 +151,121 @@ export const toMarkdown = ({ linkedom, readability, markdown }: Packages, { html
     return { code: block.textContent, language: block.getAttribute("data-language") ?? "", isInList }
   })
 
-  const restoreCode = (line: string): string =>
-    line.replace(new RegExp(`${mark}code(\\d+)x`, "g"), (found, index, at) => {
+  const codeMark = new RegExp(`${mark}code(\\d+)x`, "g")
+  const restoreCode = (line: string): string => {
+    const [, lead] = new RegExp(`^([\\s>*\\d.]*)${mark}code\\d+x\\s*$`).exec(line) ?? []
+    return line.replace(codeMark, (_, index) => {
       const { code = "", language = "", isInList } = blocks[Number(index)] ?? {}
       const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
       const fence = "`".repeat(longest + 1)
-      const lead = line.slice(0, at)
       // A table's cell has no room for a block.
-      if (!/^[\s>*\d.]*$/.test(lead) || line.slice(at).trim() !== found)
-        return `${fence} ${code.replaceAll("\n", " ").replaceAll("|", "\\|")} ${fence}`
+      if (lead === undefined) return `${fence} ${code.replaceAll("\n", " ").replaceAll("|", "\\|")} ${fence}`
       // The converter does not indent the later lines of a list's item.
       const indent = isInList && !/[*.]/.test(lead) ? "   " : ""
       return indent + [fence + language, ...code.split("\n"), fence].join(`\n${lead.replace(/[^>]/g, " ")}${indent}`)
     })
-
-  // The converter's time grows with the square of its output, so it gets a long page in pieces, cut between blocks.
-  const pieceLength = 16_000
-  const pieces: Array<string> = []
-  const cut = (container: Element): void => {
-    let piece = ""
-    for (const child of container.childNodes) {
-      const markup = child.toString()
-      const isLong = markup.length > pieceLength && /^(DIV|SECTION|ARTICLE|MAIN|FORM|DL)$/i.test(child.nodeName)
-      if (
-        isLong ||
-        (piece.length > pieceLength && /^(DIV|SECTION|ARTICLE|P|H\d|[DOU]L|DT|TABLE)$/i.test(child.nodeName))
-      ) {
-        pieces.push(piece)
-        piece = ""
-      }
-      if (isLong) cut(child)
-      else piece += markup
-    }
-    pieces.push(piece)
   }
-  cut(chosen.body)
 
-  const converter = new markdown.NodeHtmlMarkdown({ maxConsecutiveNewlines: 2 })
-  const content = pieces
-    .map((piece) => converter.translate(piece).trim())
-    .filter((piece) => piece !== "")
-    .join("\n\n")
-    // Cells are padded to the widest of their column, which only costs tokens.
-    .replace(/^\|.*\|$/gm, (row) => row.replace(/ {2,}/g, " ").replace(/-{4,}/g, "---"))
+  // The converter copies all its output at each step. So the children of a long element are grouped in parts, and each
+  // part's text is set aside until that element is complete. The result is the same as in one piece.
+  const [WHOLE, PART, partLength] = [`${mark}-whole`, `${mark}-part`, 4000]
+  const wrap = (tag: string, nodes: ReadonlyArray<Element>): Element => {
+    const wrapper = chosen.createElement(tag)
+    for (const node of nodes) wrapper.append(node)
+    return wrapper
+  }
+  /** Gives a rough length. */
+  const group = (element: Element): number => {
+    const parts: Array<Array<Element>> = [[]]
+    let [total, filled] = [20, 0]
+    for (const child of [...element.childNodes]) {
+      const length = child.nodeName.startsWith("#") ? child.textContent.length : group(child)
+      if (filled > partLength) {
+        parts.push([])
+        filled = 0
+      }
+      parts.at(-1)?.push(child)
+      filled += length
+      total += length
+    }
+    if (parts.length > 1)
+      element.append(
+        wrap(
+          WHOLE,
+          parts.map((part) => wrap(PART, part))
+        )
+      )
+    return total
+  }
+  // The converter drops these too, but searches the whole page for the end of each.
+  for (const element of chosen.body.querySelectorAll("noscript")) element.remove()
+  group(chosen.body)
+  const grouped = chosen.body.innerHTML
+  chosen.body.textContent = ""
+
+  const setAside: Array<string> = []
+  const partMark = new RegExp(`${mark}part(\\d+)x`, "g")
+  const restoreParts = (text: string): string => text.replace(partMark, (_, index) => setAside[Number(index)] ?? "")
+  const converter = new markdown.NodeHtmlMarkdown({
+    maxConsecutiveNewlines: 2,
+    // Its own rule, except that a run of digits is tried once.
+    lineStartEscape: [/^(\s*?)(\+\s|[=>-]|#{1,6}\s)|(?<!\d)(\d+)(\.\s)/gm, "$1$3\\$2$4"]
+  })
+  const { translators, aTagTranslators, tableTranslators, tableRowTranslators, tableCellTranslators } = converter
+  for (const each of [translators, aTagTranslators, tableTranslators, tableRowTranslators, tableCellTranslators]) {
+    // The converter looks at the last ten characters to decide on spaces and line breaks.
+    each.set(PART, {
+      postprocess: ({ content }) =>
+        `${mark}part${setAside.push(restoreParts(content).slice(0, -10)) - 1}x${content.slice(-10)}`
+    })
+    each.set(WHOLE, { postprocess: ({ content }) => restoreParts(content) })
+  }
+
+  const finishWith = (tag: string, postprocess: NonNullable<HtmlMarkdown.TranslatorConfig["postprocess"]>): void => {
+    const own = translators.get(tag)
+    translators.set(tag, (context) => ({
+      ...(typeof own === "function" ? { ...own.base, ...own(context) } : own),
+      postprocess
+    }))
+  }
+  const { RemoveNode } = markdown.PostProcessResult
+  // As the converter does it, but its patterns backtrack over long words and long gaps.
+  finishWith("li", ({ content, indentLevel = 0, options }) => {
+    const indent = (options.indent ?? "").repeat(indentLevel)
+    const item = content.trim().replace(/\s+/g, (gap) => (gap.length > 200 ? "\n\n" : gap))
+    return item === ""
+      ? RemoveNode
+      : item.replace(/([^\n])\n+(?!\s*(?:[-*+|]|\d+\.))/g, `$1  \n${indent}`).replace(/(\S)[^\S\n]+$/gm, "$1  ")
+  })
+  // The converter pads every cell to the widest of its column, and every row to the longest.
+  finishWith("table", ({ content, node, nodeMetadata }) => {
+    const rows = content
+      .split("\n")
+      .filter((line) => line !== "")
+      .map((line) => (line.trimEnd().endsWith("|") ? line.trimEnd().slice(0, -1).replace(/^\|/, "") : line))
+      .map((line) => line.split(" |").map((cell) => cell.trim()))
+    const widths: Array<number> = []
+    for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length)
+    const lineOf = (cells: ReadonlyArray<string>, count: number): string =>
+      `| ${Array.from({ length: Math.max(count, cells.length) }, (_, at) => cells[at]).join(" | ")} |\n`.replace(
+        / {2,}/g,
+        " "
+      )
+    const [header, ...rest] = rows
+    if (header === undefined) return RemoveNode
+    const caption = nodeMetadata.get(node)?.tableMeta?.caption
+    return [
+      caption ? `${caption}\n` : "",
+      lineOf(header, widths.length),
+      lineOf(
+        widths.map((width) => "-".repeat(Math.min(3, Math.max(1, width)))),
+        0
+      ),
+      ...rest.map((row) => lineOf(row, Math.min(32, widths.length)))
+    ].join("")
+  })
+
+  const content = restoreParts(converter.translate(grouped))
     .replace(new RegExp(`${mark}link(\\d+)x`, "g"), (_, index) => {
       const link = links[Number(index)] ?? ""
       return /[() ]/.test(link) ? `<${link}>` : link
