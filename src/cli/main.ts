@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs"
 import * as Path from "@effect/platform/Path"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
@@ -6,6 +7,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import * as Predicate from "effect/Predicate"
 import { describeCause } from "../skill/describeCause.js"
 import { dispatch } from "./dispatch.js"
 import { Findings, UsageError } from "./exit.js"
@@ -14,6 +16,17 @@ import { printable, writeErr } from "./output.js"
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string
 
+// Node writes to a file once, and takes a short write for a whole one. Writing the rest brings out the error.
+if (fstatSync(process.stdout.fd).isFile())
+  process.stdout._write = (chunk: Uint8Array, _encoding, done) => {
+    try {
+      writeFileSync(process.stdout.fd, chunk)
+    } catch (cause) {
+      return done(cause instanceof Error ? cause : new Error(String(cause)))
+    }
+    done()
+  }
+
 // A reader that has seen enough, such as `head`, is no error, and does not change the verdict.
 process.stdout.on("error", (failure: NodeJS.ErrnoException) => {
   if (failure.code !== "EPIPE") process.stderr.write(`effect-skills: cannot write the result: ${failure.message}\n`)
@@ -21,10 +34,14 @@ process.stdout.on("error", (failure: NodeJS.ErrnoException) => {
 })
 process.stderr.on("error", () => {})
 
+const NO_CWD = "The working directory has been deleted, or is out of reach. Change to another."
+
 const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
   const failure = Cause.squash(cause)
   process.exitCode = failure instanceof UsageError ? 2 : 1
-  return failure instanceof Findings ? Effect.void : writeErr(`effect-skills: ${printable(describeCause(cause))}\n`)
+  if (failure instanceof Findings) return Effect.void
+  const lacksCwd = Predicate.hasProperty(failure, "syscall") && failure.syscall === "uv_cwd"
+  return writeErr(`effect-skills: ${lacksCwd ? NO_CWD : printable(describeCause(cause))}\n`)
 }
 
 const logToStderr = Logger.replace(Logger.defaultLogger, Logger.withConsoleError(Logger.logfmtLogger))

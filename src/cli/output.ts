@@ -1,5 +1,6 @@
 import { sep } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import type { Diagnostic, Position } from "../skill/Diagnostic.js"
 import { type Screen, screenOf } from "./screen.js"
 
@@ -42,7 +43,9 @@ export const counted = (count: number, noun: string): string =>
 
 /** Text in which the paths below the working directory are relative to it. */
 export const withShortPaths = (text: string): string => {
-  const prefix = process.cwd() + sep
+  // The directory may have been deleted.
+  const prefix = Either.getOrUndefined(Either.try(() => process.cwd() + sep))
+  if (prefix === undefined) return text
   return (text.startsWith(prefix) ? text.slice(prefix.length) : text).replaceAll(` ${prefix}`, " ")
 }
 

@@ -1,8 +1,8 @@
-import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { ProviderEntry } from "../service/ProviderEntry.js"
+import { homeFolder } from "../system/cacheFolder.js"
 import { builtinProvider } from "./builtins.js"
 import { Configuration, type Setting } from "./Configuration.js"
 import { ConfigurationError, decodeAt } from "./ConfigurationError.js"
@@ -41,10 +41,19 @@ const partOf = Effect.fnUntraced(function* (
 const filePart = Effect.fnUntraced(
   function* (file: string, live: boolean): Effect.fn.Return<Part, ConfigurationError, FileSystem> {
     const { json, conceal } = yield* readConfigurationFile(file)
-    const fromFile = (path: string): string =>
-      /^~(?:[\\/]|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(dirname(file), path)
+    const home = homeFolder()
+    let needsHome = false
+    const fromFile = (path: string): string => {
+      if (!/^~(?:[\\/]|$)/.test(path)) return resolve(dirname(file), path)
+      needsHome = true
+      return join(home ?? "~", path.slice(1))
+    }
     return yield* decodeAt([], Configuration, json).pipe(
       Effect.flatMap((configuration) => partOf(configuration, { resolve: fromFile, live })),
+      Effect.filterOrFail(
+        () => home !== undefined || !needsHome,
+        () => ({ message: 'A path starts with "~", and this user has no home folder. Set HOME, or write it in full' })
+      ),
       Effect.mapError(({ message }) => new ConfigurationError({ message: conceal(message) }))
     )
   },

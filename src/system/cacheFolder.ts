@@ -1,12 +1,32 @@
-import { homedir } from "node:os"
+import { randomUUID } from "node:crypto"
+import * as fs from "node:fs/promises"
+import { homedir, tmpdir } from "node:os"
 import { isAbsolute, join } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+
+/** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
+export const homeFolder = (): string | undefined => Either.getOrUndefined(Either.try(() => homedir())) || undefined
+
+/** Anyone can take a name in the temporary folder and plant skills there, so it is used only if it is ours alone. */
+const temporaryCache = async (): Promise<string> => {
+  const user = process.getuid?.()
+  const folder = join(tmpdir(), `effect-skills-cache-${user ?? "user"}`)
+  await fs.mkdir(folder, { mode: 0o700 }).catch(() => {})
+  const found = await fs.lstat(folder).catch(() => undefined)
+  const isOurs = found?.isDirectory() && (user === undefined || (found.uid === user && (found.mode & 0o077) === 0))
+  return isOurs ? folder : `${folder}-${randomUUID()}`
+}
 
 /** Where remote sources keep their copies unless the host says otherwise: the user's cache folder, which is no skills root. */
 export const defaultCacheFolder: Effect.Effect<string> = Config.string(
   process.platform === "win32" ? "LOCALAPPDATA" : "XDG_CACHE_HOME"
 ).pipe(
   Effect.orElseSucceed(() => ""),
-  Effect.map((base) => join(isAbsolute(base) ? base : join(homedir(), ".cache"), "effect-skills"))
+  Effect.flatMap((base) => {
+    if (isAbsolute(base)) return Effect.succeed(join(base, "effect-skills"))
+    const home = homeFolder()
+    return home === undefined ? Effect.promise(temporaryCache) : Effect.succeed(join(home, ".cache", "effect-skills"))
+  })
 )

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process"
 import { createRequire } from "node:module"
+import { parse } from "node:path"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 
@@ -45,6 +46,9 @@ process.once("message", async ({ source, paths, input, watchdog, workerData }) =
   }
 })`
 
+/** Where a child of Node starts. In the host's directory, which may have been deleted, it could start no thread. */
+export const CHILD_CWD = parse(process.execPath).root
+
 type Reply<Output> = { readonly output: Output } | { readonly failure: string }
 
 /** Further jobs wait, so that a burst of calls cannot multiply the memory cap without end. */
@@ -64,6 +68,7 @@ const startChild = (memoryMiB: number) =>
   Effect.acquireRelease(
     Effect.sync(() =>
       spawn(process.execPath, [`--max-old-space-size=${memoryMiB}`, "--input-type=commonjs", "--eval", CHILD], {
+        cwd: CHILD_CWD,
         // The host's loaders and debugger are not meant for the child.
         env: { ...process.env, NODE_OPTIONS: "", ELECTRON_RUN_AS_NODE: "1" },
         stdio: ["ignore", "ignore", "ignore", "ipc"],

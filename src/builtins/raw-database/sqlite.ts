@@ -6,6 +6,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"
+import { CHILD_CWD } from "../../system/isolated.js"
 import { Database, makeDatabase, NAME, type ResolvedBounds, Rows, type Statement } from "./Database.js"
 import {
   type DatabaseError,
@@ -39,7 +40,7 @@ const inProcess = (request: object): Effect.Effect<string, StatementFailed> =>
     const child = execFile(
       process.execPath,
       ["--input-type=commonjs", "--eval", sqliteProgram],
-      { env: { ELECTRON_RUN_AS_NODE: "1" }, maxBuffer: 64 * 1024 * 1024, windowsHide: true },
+      { cwd: CHILD_CWD, env: { ELECTRON_RUN_AS_NODE: "1" }, maxBuffer: 64 * 1024 * 1024, windowsHide: true },
       (failure, stdout, stderr) => resume(failure ? Effect.fail(crashed(stderr)) : Effect.succeed(stdout))
     )
     const closed = new Promise((resolve) => child.once("close", resolve))

@@ -1,10 +1,11 @@
-import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { Rank } from "../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
+import { homeFolder } from "../../system/cacheFolder.js"
 import type { Disk } from "./Disk.js"
 import type { Options } from "./Options.js"
 import { readPlugins } from "./plugins.js"
@@ -35,18 +36,21 @@ const skillFoldersIn = (folder: string): Array<string> => [
 
 const environment = (name: string): Effect.Effect<string> => Effect.orElseSucceed(Config.string(name), () => "")
 
-const userRoots = Effect.fnUntraced(function* (home: string): Effect.fn.Return<Array<Root>> {
-  const codex = (yield* environment("CODEX_HOME")) || join(home, ".codex")
-  const config = (yield* environment("XDG_CONFIG_HOME")) || join(home, ".config")
-  const folders = skillFoldersIn(home).map((path) =>
-    path === join(home, ".codex", "skills") ? join(codex, "skills") : path
-  )
-  return rootsOf("user", [
-    ...folders,
-    join(home, ".copilot", "skills"),
-    join(config, "opencode", "skills"),
-    join(home, ".openclaw", "skills")
-  ])
+/** Without a home, only the folders that the environment names. */
+const userRoots = Effect.fnUntraced(function* (home: string | undefined): Effect.fn.Return<Array<Root>> {
+  const below = (base: string | undefined, ...path: Array<string>): string | undefined => base && join(base, ...path)
+  const codex = below((yield* environment("CODEX_HOME")) || below(home, ".codex"), "skills")
+  const config = (yield* environment("XDG_CONFIG_HOME")) || below(home, ".config")
+  const clients =
+    home === undefined
+      ? [codex]
+      : skillFoldersIn(home).map((path) => (path === join(home, ".codex", "skills") ? codex : path))
+  const others = [
+    below(home, ".copilot", "skills"),
+    below(config, "opencode", "skills"),
+    below(home, ".openclaw", "skills")
+  ]
+  return rootsOf("user", [...clients, ...others].filter(Predicate.isString))
 })
 
 /** From cwd up to the repository's root, nearest first. Outside a repository, cwd alone. */
@@ -76,7 +80,8 @@ export const makeRootsFor = Effect.fnUntraced(function* (
   )
   if (options.roots !== undefined) return () => named
 
-  const home = resolve(options.home ?? homedir())
+  const givenHome = options.home ?? homeFolder()
+  const home = givenHome === undefined ? undefined : resolve(givenHome)
   const user = yield* userRoots(home)
   const { trustProject = true } = options
   return Effect.fnUntraced(function* (cwd) {
