@@ -3,7 +3,7 @@ import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { explainProblems } from "../skill/explainProblems.js"
+import { errorsToCollect, explainProblems } from "../skill/explainProblems.js"
 import { type ReadTerms, withTerms } from "../skill/files.js"
 import { SkillCategory } from "../skill/Skill.js"
 import type { Access } from "./Access.js"
@@ -63,7 +63,7 @@ const define = <A>(
     memory: Memory
   ) => Effect.Effect<ToolResult, Error>
 ): ((access: Access, memory: Memory) => AgentTool) => {
-  const decode = Schema.decodeUnknown(schema, { errors: "all", onExcessProperty: "error" })
+  const decode = Schema.decodeUnknown(schema, { onExcessProperty: "error" })
   const refuse = (failure: ParseResult.ParseError): WrongCall => {
     const reason = !Predicate.isRecord(failure.issue.actual)
       ? "they must be an object, and not text or a list"
@@ -79,7 +79,7 @@ const define = <A>(
     parameters,
     readOnly: true,
     run: (input, callId) =>
-      Effect.suspend(() => decode(tidy(input))).pipe(
+      Effect.suspend(() => decode(tidy(input), { errors: errorsToCollect(input) })).pipe(
         Effect.mapError(refuse),
         Effect.flatMap((params) => answer({ ...params, callId }, access, memory)),
         settle,

@@ -1,5 +1,5 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { monotonicMillis } from "../internal/concurrency.js"
 import { writeErr } from "./output.js"
 import { screenOf } from "./screen.js"
 import { truncate } from "./width.js"
@@ -17,10 +17,10 @@ export const withProgress = Effect.fnUntraced(function* <A, E, R>(
   job: (report: (done: number, total: number) => Effect.Effect<void>) => Effect.Effect<A, E, R>
 ): Effect.fn.Return<A, E, R> {
   const isLive = process.stderr.isTTY && process.env.TERM !== "dumb"
-  const started = yield* Clock.currentTimeMillis
+  const started = yield* monotonicMillis
   let drawn = started
   const report = Effect.fnUntraced(function* (done: number, total: number) {
-    const now = yield* Clock.currentTimeMillis
+    const now = yield* monotonicMillis
     if (now - drawn < (isLive ? REDRAW_MILLIS : LOG_MILLIS)) return
     drawn = now
     const text = `${label} ${done}/${total}`

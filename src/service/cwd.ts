@@ -1,9 +1,15 @@
+import * as Either from "effect/Either"
 import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
 
 // Read through `globalThis`, since the root entry point also runs where there is no process.
 const isWindows = (): boolean => globalThis.process?.platform === "win32"
 
-export const processCwd = (): string => globalThis.process?.cwd?.() ?? "/"
+/** The root, where there is no process or its directory has been deleted. */
+export const processCwd = (): string =>
+  Either.getOrElse(
+    Either.try(() => globalThis.process.cwd()),
+    () => "/"
+  )
 
 /** One spelling for each folder: absolute, with no `.`, `..`, or doubled or trailing separator. */
 export const normalizeCwd = (cwd: string, base: () => string): string => {

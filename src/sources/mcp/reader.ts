@@ -132,7 +132,7 @@ export const makeReader = (
   })
 
   const resource = (entry: Entry, wanted: string): Effect.Effect<Uint8Array, SourceError | ResourceNotFound> => {
-    const path = matchPath(wanted, [...entry.files.keys()])
+    const path = entry.files.has(wanted) ? wanted : matchPath(wanted, [...entry.files.keys()])
     if (path === undefined) return new ResourceNotFound({ path: wanted })
     return path === SKILL_FILE ? Effect.map(skillFile(entry), ({ bytes }) => bytes) : download(entry, path)
   }
