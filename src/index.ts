@@ -1,4 +1,4 @@
-export type { AgentTool } from "./agent/AgentTool.js"
+export type { AgentTool, ToolResult } from "./agent/AgentTool.js"
 export {
   type AgentOptions,
   type Conversation,
@@ -6,15 +6,16 @@ export {
   makeConversation
 } from "./agent/Conversation.js"
 export { type CatalogOptions, type RenderedCatalog, renderCatalog } from "./agent/catalog.js"
-export type { PastMessage } from "./agent/history.js"
-export type { ToolResult } from "./agent/result.js"
+export type { PastMessage } from "./agent/state.js"
 export { ConversationState } from "./agent/state.js"
 export * as MemoryProvider from "./provider/MemoryProvider.js"
-export type { MemorySkill } from "./provider/memorySkill.js"
+export type { MemorySkill } from "./provider/memoryStore.js"
 export {
   type Candidate,
   ChangeFeed,
   type Discovery,
+  type ProviderMembers,
+  providerLayer,
   Rank,
   ResourceListing,
   type SkillContent,
@@ -23,7 +24,6 @@ export {
   SkillText,
   SkillTools
 } from "./provider/Provider.js"
-export { type ProviderMembers, providerLayer } from "./provider/providerLayer.js"
 export { Reranker } from "./search/Reranker.js"
 export { ApprovalStore } from "./security/ApprovalStore.js"
 export { Approver } from "./security/Approver.js"
@@ -36,8 +36,6 @@ export type { CallOptions, Lookup, Skills } from "./service/Skills.js"
 export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
 export type { SearchHit, SearchOptions } from "./service/search.js"
 export type { CallToolError } from "./service/toolGate.js"
-export type { CallContext, SkillFiles } from "./skill/CallContext.js"
-export { defineSkill, type ToolSkill } from "./skill/CodeSkill.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
 export type { Limits } from "./skill/Limits.js"
 export {
@@ -69,7 +67,8 @@ export {
   type SourceError
 } from "./skill/SkillError.js"
 export * as SkillTool from "./skill/SkillTool.js"
-export type { Tool } from "./skill/Tool.js"
+export type { CallContext, SkillFiles, Tool } from "./skill/Tool.js"
+export { defineSkill, type ToolSkill } from "./skill/Tool.js"
 export {
   ApprovalDenied,
   type ApprovalError,

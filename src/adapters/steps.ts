@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { type Adapting, type AgentOptions, type Conversation, openConversation } from "../agent/Conversation.js"
-import type { PastMessage } from "../agent/history.js"
+import type { PastMessage } from "../agent/state.js"
 import type { Skills } from "../service/Skills.js"
 
 /** How a framework's messages are read and written. */

@@ -1,13 +1,73 @@
+/**
+ * The service as one model gets it: through a filter, and in a caller's name.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { checkLookup } from "../service/mistakes.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { missingSkill } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isOpenTo, qualifiedNameOf, type SkillDescriptor } from "../skill/Skill.js"
+import { checkedLater, checkValues, flag, type Rule, texts } from "../skill/optionRules.js"
+import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
-import { isFiltered, matcher, type SkillFilter } from "./filter.js"
 import { shorten } from "./markup.js"
-import { perListing } from "./perListing.js"
+
+const filterRules = {
+  names: texts,
+  tags: texts,
+  category: [(value) => value === "standard" || value === "raw", '"standard" or "raw"']
+} satisfies Record<string, Rule>
+
+export const agentRules = {
+  ...filterRules,
+  budget: checkedLater,
+  format: checkedLater,
+  pinned: texts,
+  cwd: checkedLater,
+  caller: checkedLater,
+  conversation: checkedLater,
+  pageSize: checkedLater,
+  images: flag,
+  substitute: flag
+}
+
+/** Narrows the skills that a model gets. A skill must pass each member that is set. */
+export interface SkillFilter {
+  readonly names?: ReadonlyArray<string> | undefined
+  /** A skill needs one of these. */
+  readonly tags?: ReadonlyArray<string> | undefined
+  readonly category?: SkillCategory | undefined
+}
+
+export const isFiltered = ({ names, tags, category }: SkillFilter): boolean => (names ?? tags ?? category) !== undefined
+
+export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
+  checkValues({ names, tags, category }, filterRules)
+  const named = names && new Set(names.map(lookupKey))
+  const tagged = tags && new Set(tags.map(lookupKey))
+  return (skill) =>
+    (category === undefined || skill.category === category) &&
+    (named === undefined || named.has(skill.name)) &&
+    (tagged === undefined || (skill.tags ?? []).some((tag) => tagged.has(lookupKey(tag))))
+}
+
+const MAX_VARIANTS = 16
+
+type Memo<A> = (skills: ReadonlyArray<SkillDescriptor>, variant: string, compute: () => A) => A
+
+/** Remembers what was computed from a listing. The service hands out one frozen array until its revision moves. */
+export const perListing = <A extends object>(): Memo<A> => {
+  const listings = new WeakMap<ReadonlyArray<SkillDescriptor>, Map<string, A>>()
+  return (skills, variant, compute) => {
+    if (!Object.isFrozen(skills)) return compute()
+    const variants = listings.get(skills) ?? new Map<string, A>()
+    const value = variants.get(variant) ?? compute()
+    variants.delete(variant)
+    listings.set(skills, variants.set(variant, value))
+    for (const oldest of variants.keys()) if (variants.size > MAX_VARIANTS) variants.delete(oldest)
+    return value
+  }
+}
 
 /** Which skills a model's tools reach, for whom, and how they answer. */
 export interface ToolOptions extends SkillFilter {

@@ -1,23 +1,88 @@
+/**
+ * One model's dealings with the skills: what it was shown, what it has loaded, and which tools it has by now.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { SkillService } from "../service/SkillService.js"
 import type { Skills } from "../service/Skills.js"
+import { lookupKey } from "../skill/names.js"
 import { checkedLater, checkOptions, type Rules } from "../skill/optionRules.js"
+import { type Invoker, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { fitForModel } from "../skill/SkillError.js"
-import { makeAccess, type ToolOptions } from "./Access.js"
-import type { AgentTool } from "./AgentTool.js"
-import type { CatalogOptions, RenderedCatalog } from "./catalog.js"
-import { coreTools } from "./coreTools.js"
-import { loadsIn, type PastMessage } from "./history.js"
-import { invocationsIn } from "./invocations.js"
-import { makeLedger } from "./ledger.js"
-import { type Load, type LoadRequest, loadSkill } from "./load.js"
+import { type Access, agentRules, makeAccess, type ToolOptions } from "./Access.js"
+import { type AgentTool, errorResult, type ToolResult } from "./AgentTool.js"
+import { type CatalogOptions, currentCatalog, type RenderedCatalog } from "./catalog.js"
+import { invocationsIn } from "./invocation.js"
 import { note, shorten, wrap } from "./markup.js"
-import { agentRules } from "./options.js"
-import { errorResult, type ToolResult } from "./result.js"
-import { toolsOfSkill } from "./skillTools.js"
-import { ConversationState, fingerprintOf } from "./state.js"
-import { currentCatalog } from "./toolbox.js"
+import { ConversationState, fingerprintOf, type LoadedSkill, loadsIn, type PastMessage } from "./state.js"
+import { coreTools, type Memory, toolsOfSkill } from "./tools/index.js"
+import { identityOf, type Load, type LoadRequest, loadSkill } from "./tools/load.js"
+
+/** Which skills one conversation has loaded. */
+interface Ledger extends Memory {
+  readonly loaded: () => ReadonlyArray<LoadedSkill>
+  readonly add: (skill: LoadedSkill) => void
+  readonly clear: () => void
+  /** The skill as it is listed now, if it is still the one that was loaded and is still open. */
+  readonly current: (
+    name: string
+  ) => Effect.Effect<{ readonly skill: SkillDescriptor; readonly invoker: Invoker } | undefined>
+}
+
+const makeLedger = (access: Access): Ledger => {
+  const loaded = new Map<string, LoadedSkill>()
+
+  const add: Ledger["add"] = (skill) => {
+    const before = loaded.get(skill.name)
+    const kept = before && isSameSkill(before, skill) ? before : undefined
+    const { invoker, arguments: given } = kept?.invoker === "user" && skill.invoker === "model" ? kept : skill
+    loaded.set(skill.name, { ...skill, invoker, arguments: given, digest: skill.digest ?? kept?.digest })
+  }
+
+  const current: Ledger["current"] = Effect.fnUntraced(function* (name) {
+    const entry = loaded.get(lookupKey(name))
+    if (entry === undefined) return undefined
+    for (const invoker of new Set<Invoker>([entry.invoker, "model"])) {
+      const skill = yield* access.find(entry.name, invoker)
+      if (skill !== undefined && isSameSkill(identityOf(skill), entry)) return { skill, invoker }
+    }
+    return undefined
+  })
+
+  const standing: Ledger["standing"] = Effect.fnUntraced(function* (name) {
+    const now = yield* current(name)
+    const entry = loaded.get(lookupKey(name))
+    const reader = { invoker: now?.invoker ?? "model", arguments: now && entry?.arguments }
+    const held = [...loaded.values()].filter(({ heldTo }) => heldTo !== undefined)
+    if (held.length === 0) return reader
+    const find = yield* access.finder
+    const asListed = (each: string): SkillDescriptor | undefined => find(each, "model") ?? find(each, "user")
+    const wanted = asListed(name)
+    // By the skill and not by its name, since `server:name` leads to it too.
+    const same = held.find((each) => each === entry) ?? held.find((each) => wanted && asListed(each.name) === wanted)
+    if (same !== undefined) return { ...reader, heldTo: same.heldTo }
+    if (wanted === undefined || serverOf(wanted) === undefined) return reader
+    const others = held.filter(({ provider }) => provider !== identityOf(wanted).provider)
+    const labels = others.map((each) => serverOf(asListed(each.name) ?? {}) ?? each.provider)
+    return { ...reader, otherServers: [...new Set(labels)] }
+  })
+  return {
+    add,
+    current,
+    loaded: () => [...loaded.values()],
+    clear: () => loaded.clear(),
+    standing,
+    record: ({ skill, text }) => {
+      const before = loaded.get(skill.name)
+      const isRepeat = skill.digest !== undefined && before?.digest === skill.digest && isSameSkill(before, skill)
+      add(skill)
+      return isRepeat
+        ? note(`The skill "${skill.name}" is already loaded and has not changed. Follow its text above.`)
+        : text
+    }
+  }
+}
 
 /** What a model gets in a conversation. A filter binds the tools as well as the catalog. */
 export interface AgentOptions extends ToolOptions, CatalogOptions {

@@ -1,12 +1,68 @@
+/**
+ * The catalog as a model reads it in its system prompt, in XML or Markdown, and within a budget.
+ * @module
+ */
+import * as Effect from "effect/Effect"
 import { frozenCopy } from "../internal/frozen.js"
+import type { Skills } from "../service/Skills.js"
 import { compareText, lookupKey } from "../skill/names.js"
 import { checkValues, refuseSlips, texts } from "../skill/optionRules.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
-import { type Format, formats, summaryOf } from "./catalogFormats.js"
-import { matcher, type SkillFilter } from "./filter.js"
-import { count } from "./markup.js"
-import { agentRules } from "./options.js"
-import { perListing } from "./perListing.js"
+import { agentRules, matcher, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
+import { count, escapeXml, field, oneLine } from "./markup.js"
+
+export interface Format {
+  readonly open: string
+  readonly close: string
+  readonly escape: (text: string) => string
+  readonly full: (skill: SkillDescriptor) => string
+  /** A row with this escaped description, or with none. */
+  readonly row: (skill: SkillDescriptor, description?: string) => string
+  readonly note: (text: string) => string
+}
+
+/** All that a skill says about when to use it, as one line. */
+export const summaryOf = ({ description, whenToUse, whenNotToUse }: SkillDescriptor): string =>
+  oneLine(
+    `${description}${whenToUse ? ` Use when: ${whenToUse}` : ""}${whenNotToUse ? ` Do not use when: ${whenNotToUse}` : ""}`
+  )
+
+const element = (tag: string, text: string | undefined): string => (text ? `<${tag}>${field(text)}</${tag}>` : "")
+
+const xmlRow = ({ name, category }: SkillDescriptor, rest: string): string =>
+  `<skill>${element("name", name)}${category === "raw" ? element("category", category) : ""}${rest}</skill>`
+
+const xml: Format = {
+  open: "<available_skills>\n",
+  close: "\n</available_skills>",
+  escape: escapeXml,
+  full: (skill) =>
+    xmlRow(
+      skill,
+      element("description", skill.description) +
+        element("when_to_use", skill.whenToUse) +
+        element("when_not_to_use", skill.whenNotToUse)
+    ),
+  row: (skill, description) =>
+    xmlRow(skill, description === undefined ? "" : `<description>${description}</description>`),
+  note: (text) => element("note", text)
+}
+
+const escapeMarkdown = (text: string): string => text.replace(/[\\`*[\]]/g, "\\$&").replaceAll("<", "&lt;")
+
+const markdownRow: Format["row"] = ({ name, category }, description) =>
+  `- ${escapeMarkdown(oneLine(name))}${category === "raw" ? " (raw)" : ""}${description === undefined ? "" : `: ${description}`}`
+
+const markdown: Format = {
+  open: "## Available skills\n\n",
+  close: "",
+  escape: escapeMarkdown,
+  full: (skill) => markdownRow(skill, escapeMarkdown(summaryOf(skill))),
+  row: markdownRow,
+  note: (text) => `\n${text}`
+}
+
+export const formats = { xml, markdown }
 
 /** How a catalog is written, and which skills are in it. */
 export interface CatalogOptions extends SkillFilter {
@@ -32,19 +88,19 @@ export const DEFAULT_BUDGET = 16_000
 /** A shorter description than this says too little to be worth its markup. */
 const MIN_DESCRIPTION = 40
 
-type Skills = ReadonlyArray<SkillDescriptor>
+type Listed = ReadonlyArray<SkillDescriptor>
 
 interface Fitted extends Omit<RenderedCatalog, "text"> {
   readonly rows: ReadonlyArray<string>
 }
 
-const namesOf = (skills: Skills): Array<string> => skills.map(({ name }) => name)
+const namesOf = (skills: Listed): Array<string> => skills.map(({ name }) => name)
 const sizeOf = (rows: ReadonlyArray<string>): number => rows.reduce((sum, row) => sum + row.length + 1, 0)
 const isWhole = ({ shortened, nameOnly, omitted }: Fitted): boolean =>
   shortened.length + nameOnly.length + omitted.length === 0
 
 /** The leading rows that fit. It stops at the first that does not, so a small budget costs little. */
-const leading = (skills: Skills, room: number, write: (skill: SkillDescriptor) => string): Array<string> => {
+const leading = (skills: Listed, room: number, write: (skill: SkillDescriptor) => string): Array<string> => {
   const rows: Array<string> = []
   let left = room
   for (const skill of skills) {
@@ -67,7 +123,7 @@ const clip = (text: string, length: number, format: Format): string => {
 }
 
 /** Cuts the longest descriptions to one length: the greatest at which all fit. */
-const shortenToFit = (skills: Skills, room: number, format: Format): Fitted | undefined => {
+const shortenToFit = (skills: Listed, room: number, format: Format): Fitted | undefined => {
   const rows = skills.map((skill) => ({ skill, full: format.full(skill), frame: format.row(skill, "").length }))
   const fits = (length: number): boolean =>
     rows.reduce((sum, { full, frame }) => sum + Math.min(full.length, frame + length) + 1, 0) <= room
@@ -83,7 +139,7 @@ const shortenToFit = (skills: Skills, room: number, format: Format): Fitted | un
   return { rows: written, shortened, nameOnly: [], omitted: [] }
 }
 
-const fit = (skills: Skills, room: number, format: Format): Fitted => {
+const fit = (skills: Listed, room: number, format: Format): Fitted => {
   const full = leading(skills, room, format.full)
   if (full.length === skills.length) return { rows: full, shortened: [], nameOnly: [], omitted: [] }
   const bare = leading(skills, room, format.row)
@@ -102,7 +158,7 @@ const whatWasCut = (omitted: number): string =>
     ? `${count(omitted, "more skill")} not shown. Search with find_skills.`
     : "Descriptions are cut. find_skills gives them whole."
 
-const render = (skills: Skills, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
+const render = (skills: Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
   const format = formats[options.format ?? "xml"]
   checkValues(options, { pinned: texts })
   const pins = new Set(options.pinned?.map(lookupKey))
@@ -154,3 +210,12 @@ export const renderCatalog = (
   const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
   return remembered(skills, variant, () => frozenCopy(render(skills, options, budget, complete)))
 }
+
+/** The catalog as it is now. It says so if a source is down. */
+export const currentCatalog = (
+  skills: Pick<Skills, "snapshot">,
+  options: CatalogOptions & Pick<ToolOptions, "cwd"> = {}
+): Effect.Effect<RenderedCatalog> =>
+  Effect.map(skills.snapshot({ cwd: options.cwd }), ({ skills, complete }) =>
+    renderCatalog(skills, { ...options, complete })
+  )

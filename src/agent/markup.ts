@@ -1,3 +1,8 @@
+/**
+ * The elements that wrap a skill's text for a model, and the escaping that keeps that text inside them.
+ * @module
+ */
+
 // Tag characters spell ASCII that no reviewer sees, and direction controls reorder what one does see.
 const HIDDEN = /[\u{E0000}-\u{E007F}\u061C\u200E\u200F\u202A-\u202E\u2066-\u2069]/gu
 

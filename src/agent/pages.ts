@@ -1,6 +1,11 @@
+/**
+ * A long text in parts that a model can ask for: pages by size, and sections by heading.
+ * @module
+ */
 import * as Effect from "effect/Effect"
+import { lookupKey } from "../skill/names.js"
+import { WrongCall } from "./AgentTool.js"
 import { count, cut, note } from "./markup.js"
-import { WrongCall } from "./result.js"
 
 export interface Page {
   readonly text: string
@@ -35,4 +40,72 @@ export const pageOf = (text: string, size: number, wanted = 1): Effect.Effect<Pa
   const next =
     wanted < pages.length ? [note(`This is page ${label}. Repeat the call with page: ${wanted + 1} for more.`)] : []
   return Effect.succeed({ text: page, label, next })
+}
+
+/** A heading and what stands under it, subsections included. Offsets are into the body. */
+export interface Section {
+  readonly title: string
+  readonly level: number
+  readonly start: number
+  readonly end: number
+}
+
+const FENCE = /^[ \t]*(`{3,}|~{3,})(.*)$/s
+const HEADING = /^ {0,3}(#{1,6})[ \t](.*)$/s
+const UNDERLINE = /^ {0,3}(?:=+|-+)$/
+const STARTS_A_BLOCK = /^(?: {4}|\t| {0,3}(?:[>|<]|[-*+] |\d+[.)] ))/
+
+const withoutClosingHashes = (title: string): string => {
+  let end = title.length
+  while (title[end - 1] === "#") end--
+  return (end === 0 || /\s/.test(title.charAt(end - 1)) ? title.slice(0, end) : title).trim()
+}
+
+/** The headings of a Markdown text, in order. A `#` in fenced code is a comment, and not one of them. */
+export const sectionsOf = (body: string): ReadonlyArray<Section> => {
+  const sections: Array<{ title: string; level: number; start: number; end: number }> = []
+  const open: typeof sections = []
+  const begin = (title: string, level: number, start: number): void => {
+    if (title === "") return
+    for (let last = open.at(-1); last && last.level >= level; last = open.at(-1)) {
+      last.end = start
+      open.pop()
+    }
+    const section = { title, level, start, end: body.length }
+    sections.push(section)
+    open.push(section)
+  }
+  let fence: string | undefined
+  let paragraph: { readonly line: string; readonly start: number } | "other" | undefined
+  let start = 0
+  for (const raw of body.split("\n")) {
+    const line = raw.trimEnd()
+    const [, marks, info = ""] = FENCE.exec(line) ?? []
+    const [, hashes, title = ""] = HEADING.exec(line) ?? []
+    const above = paragraph
+    paragraph = undefined
+    if (fence !== undefined) fence = marks?.startsWith(fence) && info === "" ? undefined : fence
+    else if (marks !== undefined && !(marks.startsWith("`") && info.includes("`"))) fence = marks
+    else if (hashes !== undefined) begin(withoutClosingHashes(title), hashes.length, start)
+    else if (UNDERLINE.test(line)) {
+      if (typeof above === "object") begin(above.line.trim(), line.endsWith("=") ? 1 : 2, above.start)
+    } else if (line !== "") paragraph = above === undefined && !STARTS_A_BLOCK.test(line) ? { line, start } : "other"
+    start += raw.length + 1
+  }
+  return sections
+}
+
+const words = (text: string): string =>
+  lookupKey(text)
+    .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .trim()
+
+/** By its number in the outline, by its title, or by the only title that holds these words. */
+export const findSection = (sections: ReadonlyArray<Section>, wanted: string): Section | undefined => {
+  const numbered = /^\d+$/.test(wanted.trim()) ? sections[Number(wanted) - 1] : undefined
+  const exact = numbered ?? sections.find(({ title }) => title === wanted.trim())
+  const key = words(wanted)
+  if (exact !== undefined || key === "") return exact
+  const alike = sections.filter(({ title }) => words(title).includes(key))
+  return alike.find(({ title }) => words(title) === key) ?? (alike.length === 1 ? alike[0] : undefined)
 }

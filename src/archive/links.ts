@@ -1,4 +1,4 @@
-import { isAbsolutePath } from "../skill/resourcePath.js"
+import { isAbsolutePath } from "../skill/paths.js"
 
 export interface Link {
   readonly kind: "symlink" | "hardlink"

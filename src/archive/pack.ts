@@ -2,8 +2,8 @@ import { Buffer } from "node:buffer"
 import * as Effect from "effect/Effect"
 import { Gzip } from "fflate"
 import { packTar } from "modern-tar"
+import { yieldToEventLoop } from "../internal/slices.js"
 import { compareText } from "../skill/names.js"
-import { yieldToEventLoop } from "../skill/slices.js"
 import type { ArchiveFiles } from "./Archive.js"
 
 const SLICE_BYTES = 1 << 18

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
-import { yieldToEventLoop } from "../skill/slices.js"
+import { yieldToEventLoop } from "../internal/slices.js"
+import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type ArchiveError,
   type ArchiveFile,

@@ -7,7 +7,7 @@ import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { fileTooLarge, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
-import { isSkillFileName } from "../skill/resourcePath.js"
+import { isSkillFileName } from "../skill/paths.js"
 
 /** The system's code for a failure, such as `EACCES`. */
 export const codeOf = (cause: unknown): string =>

@@ -1,9 +1,9 @@
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
+import { yieldToEventLoop } from "../internal/slices.js"
 import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
-import { isSkillFileName, SKILL_FILE } from "../skill/resourcePath.js"
-import { yieldToEventLoop } from "../skill/slices.js"
+import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 
 // The loader does not look where no skill may be. To explain a missing one, somebody has to.

@@ -1,7 +1,7 @@
 import type { Usage } from "@effect/cli/Usage"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import { nearNames } from "../skill/nearNames.js"
+import { nearNames } from "../skill/names.js"
 import { UsageError } from "./exit.js"
 
 // @effect/cli wants options before arguments, rejects `--root=x` on a repeated option, and passes over or misreads

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { explainProblems } from "../skill/explainProblems.js"
+import { explainProblems } from "../internal/problems.js"
 import { decodeStrictly } from "../system/decodeOptions.js"
 
 /** The configuration file, or a source named on the command line, is wrong. */

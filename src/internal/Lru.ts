@@ -1,3 +1,8 @@
+/**
+ * A bounded map, for whatever is remembered and could otherwise grow without end.
+ * @module
+ */
+
 /** A map that drops its least recently used values once they weigh more than `capacity` together. */
 export class Lru<A> {
   readonly #items = new Map<string, { readonly value: A; readonly weight: number }>()

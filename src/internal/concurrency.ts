@@ -1,4 +1,7 @@
-// Work that goes on beside its callers: sharing one run among them, waiting, backing off and polling.
+/**
+ * Work that goes on beside its callers: sharing one run among them, waiting, backing off and polling.
+ * @module
+ */
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"

@@ -22,3 +22,26 @@ export const percentDecoded = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
     new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16)))
   )
+
+/** Edits between two texts, a swap of neighbours counting as one; `bound + 1` as soon as it is known to be more. */
+export const editDistance = (left: string, right: string, bound: number): number => {
+  if (Math.abs(left.length - right.length) > bound) return bound + 1
+  let older: Array<number> = []
+  let previous = Array.from({ length: right.length + 1 }, (_, column) => column)
+  const at = (row: ReadonlyArray<number>, column: number): number => row[column] ?? bound + 1
+  for (let i = 1; i <= left.length; i++) {
+    const row = [i]
+    let best = i
+    for (let j = 1; j <= right.length; j++) {
+      const swapped = left[i - 1] === right[j - 2] && left[i - 2] === right[j - 1] ? at(older, j - 2) + 1 : bound + 1
+      const replaced = at(previous, j - 1) + (left[i - 1] === right[j - 1] ? 0 : 1)
+      const cost = Math.min(at(previous, j) + 1, at(row, j - 1) + 1, replaced, swapped)
+      row.push(cost)
+      if (cost < best) best = cost
+    }
+    if (best > bound) return bound + 1
+    older = previous
+    previous = row
+  }
+  return at(previous, right.length)
+}

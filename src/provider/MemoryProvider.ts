@@ -1,16 +1,17 @@
+/**
+ * A provider of skills made in code, for an application's own skills and for tests.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Layer from "effect/Layer"
-import type { ToolRequirements } from "../skill/CodeSkill.js"
+import { forEachInSlices } from "../internal/slices.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import { refuseSlips } from "../skill/optionRules.js"
-import { forEachInSlices } from "../skill/slices.js"
-import type { AnyTool } from "../skill/Tool.js"
-import { type MemorySkill, storeSkill } from "./memorySkill.js"
-import { makeMemoryStore } from "./memoryStore.js"
-import type { SkillProvider } from "./Provider.js"
-import { providerLayer } from "./providerLayer.js"
+import type { AnyTool, ToolRequirements } from "../skill/Tool.js"
+import { type MemorySkill, makeMemoryStore, storeSkill } from "./memoryStore.js"
+import { providerLayer, type SkillProvider } from "./Provider.js"
 
 /** How a memory provider presents itself. The switches let a test stand in for a less able provider. */
 export interface Options {

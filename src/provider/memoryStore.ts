@@ -1,12 +1,112 @@
+/**
+ * Skills made in code, checked, copied and held in memory. `MemoryProvider` and `register` both serve from here.
+ * @module
+ */
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { matchPath, SKILL_FILE } from "../skill/resourcePath.js"
-import { ResourceNotFound, SkillNotFound } from "../skill/SkillError.js"
-import { type StoredSkill, skillFileOf } from "./memorySkill.js"
-import type { Candidate } from "./Provider.js"
-import type { ProviderMembers } from "./providerLayer.js"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import * as Tracer from "effect/Tracer"
+import type { Secured } from "../security/Policy.js"
+import type { SecureSkill } from "../security/SecureSkill.js"
+import { claimsRaw } from "../skill/file/fields.js"
+import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
+import { omissionOf } from "../skill/files.js"
+import { exceedsBytes, type Limits } from "../skill/Limits.js"
+import { compareText } from "../skill/names.js"
+import { matchPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
+import { InvalidSkill, LimitExceeded, ResourceNotFound, SkillNotFound } from "../skill/SkillError.js"
+import type { AnyTool, CodeSkill, ResourceContent, Tool, ToolSkill } from "../skill/Tool.js"
+import type { Candidate, ProviderMembers, SkillContent } from "./Provider.js"
+import { problemWithFields } from "./validate.js"
+
+/**
+ * A skill made in code that may be served: one without tools, a standard one, or one with a policy.
+ * A raw skill does not fit until `SecureSkill.make` has wrapped it.
+ */
+export type MemorySkill<T extends AnyTool = Tool> =
+  | (CodeSkill & { readonly category?: "standard" | undefined; readonly tools?: undefined })
+  | ToolSkill<"standard", T>
+  | SecureSkill<T>
+
+export interface StoredFile {
+  readonly bytes: Uint8Array
+  readonly executable: boolean
+}
+
+/** A skill that was checked and copied, so that later changes to the host's buffers do not reach it. */
+export interface StoredSkill {
+  readonly content: SkillContent & Partial<Secured>
+  readonly tools: ReadonlyArray<Tool>
+  readonly files: ReadonlyMap<string, StoredFile>
+}
+
+const encoder = new TextEncoder()
+
+const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
+  if (typeof resource === "string") return { bytes: encoder.encode(resource), executable: false }
+  if (resource instanceof Uint8Array) return { bytes: new Uint8Array(resource), executable: false }
+  const file = Predicate.hasProperty(resource, "content") ? toStoredFile(resource.content) : undefined
+  return file && { bytes: file.bytes, executable: resource.executable === true }
+}
+
+const skillFileOf = ({ content }: StoredSkill): Uint8Array => encoder.encode(renderSkillFile(content))
+
+/** Provides a handler with the services that were at hand when its skill was added. */
+const bind = (tool: AnyTool, services: Context.Context<never>): Tool => {
+  // The types of `layer` and `register` demand every requirement of the tool from this context.
+  const provided = Context.omit(Tracer.ParentSpan)(services) as Context.Context<unknown>
+  return {
+    ...tool,
+    prepare: (input) =>
+      Effect.map(tool.prepare(input), ({ params, run }) => ({
+        params,
+        run: (context) => Effect.provide(run(context), provided)
+      }))
+  }
+}
+
+export const storeSkill = (
+  skill: MemorySkill<AnyTool>,
+  limits: Limits,
+  services: Context.Context<never>
+): Either.Either<StoredSkill, InvalidSkill | LimitExceeded> => {
+  const name = Predicate.hasProperty(skill, "name") && Predicate.isString(skill.name) ? skill.name : undefined
+  const invalid = (reason: string): Either.Either<never, InvalidSkill> =>
+    Either.left(new InvalidSkill({ skill: name, reason }))
+  const tooLarge = (part: string, limit: keyof Limits): Either.Either<never, LimitExceeded> =>
+    Either.left(new LimitExceeded({ subject: `${part} of skill "${name}"`, limit, maximum: limits[limit] }))
+
+  const problem = problemWithFields(skill, "body")
+  if (problem !== undefined) return invalid(problem)
+  const { resources = {}, tools = [], ...fields } = skill
+  if (exceedsBytes(fields.description, limits.frontmatterBytes)) return tooLarge("The description", "frontmatterBytes")
+  if (exceedsBytes(fields.body, limits.skillFileBytes)) return tooLarge("The body", "skillFileBytes")
+  if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
+  const entries = Object.entries<ResourceContent>(resources).sort(([left], [right]) => compareText(left, right))
+  if (entries.filter(([path]) => omissionOf(path)?.reason !== "clutter").length > limits.filesPerSkill)
+    return tooLarge("The number of files", "filesPerSkill")
+
+  const files = new Map<string, StoredFile>()
+  for (const [given, resource] of entries) {
+    const path = normalizeResourcePath(given)
+    if (Either.isLeft(path)) return invalid(`its resource "${path.left.path}" is refused, because ${path.left.reason}`)
+    if (path.right === SKILL_FILE || files.has(path.right)) return invalid(`it has two files at "${path.right}"`)
+    const file = toStoredFile(resource)
+    if (file === undefined) return invalid(`its resource "${given}" must be text or bytes`)
+    if (file.bytes.length > limits.resourceBytes) return tooLarge(`The file "${given}"`, "resourceBytes")
+    files.set(path.right, file)
+  }
+  const content = claimsRaw(fields) ? { ...fields, category: "raw" as const } : fields
+  return Either.right({
+    content: { ...content, frontmatter: toFrontmatter(content) },
+    tools: tools.map((tool) => bind(tool, services)),
+    files
+  })
+}
 
 /** Skills in the order of their arrival, and the provider members that serve them. */
-export interface MemoryStore {
+interface MemoryStore {
   readonly members: Pick<ProviderMembers, "get" | "readResource" | "listResources" | "text" | "tools">
   readonly candidates: () => ReadonlyArray<Candidate>
   /** Gives back the function that removes this skill, and no other of its name. */

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { forEachInSlices } from "../skill/slices.js"
+import { forEachInSlices } from "../internal/slices.js"
 import { type Document, MAX_DOCUMENTS, type Shard } from "./Shard.js"
 import { ShardBuilder } from "./ShardBuilder.js"
 

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { forEachInSlices } from "../skill/slices.js"
+import { forEachInSlices } from "../internal/slices.js"
 import { DOCUMENT_SHIFT, type Document, fields, MAX_DOCUMENTS, type Shard } from "./Shard.js"
 import { keyOf, pairsOf, prefixesOf, termsOfWord, wordsOf } from "./terms.js"
 

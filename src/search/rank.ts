@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { makePace } from "../skill/slices.js"
+import { makePace } from "../internal/slices.js"
 import { parseQuery } from "./query.js"
 import type { Part } from "./Segment.js"
 import { DOCUMENT_SHIFT, fields, postingsOf } from "./Shard.js"

@@ -1,3 +1,7 @@
+/**
+ * Where pending requests and their grants are kept, and a store for one process.
+ * @module
+ */
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"

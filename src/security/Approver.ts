@@ -1,10 +1,15 @@
+/**
+ * The host's way of asking a person for approval.
+ * @module
+ */
+
 import { Terminal } from "@effect/platform/Terminal"
 import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { CallContext } from "../skill/CallContext.js"
 import { refuseSlips } from "../skill/optionRules.js"
+import type { CallContext } from "../skill/Tool.js"
 import { type ApprovalRequest, actionOf } from "../skill/ToolError.js"
 
 /** Only `true` is a yes. `"pending"` ends the call with a request that can be granted later. */

@@ -1,6 +1,10 @@
+/**
+ * The host's record of each decision that the gate makes.
+ * @module
+ */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { CallOrigin } from "../skill/CallContext.js"
+import type { CallOrigin } from "../skill/Tool.js"
 import type { ApprovalRequest } from "../skill/ToolError.js"
 
 /** One decision of the gate, made before anything runs. */

@@ -1,8 +1,11 @@
+/**
+ * The host's rules on which of a skill's tools may run.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { CallContext } from "../skill/CallContext.js"
 import { SecurityLevel, type SkillCategory } from "../skill/Skill.js"
-import type { AnyTool, Tool } from "../skill/Tool.js"
+import type { AnyTool, CallContext, Tool } from "../skill/Tool.js"
 
 /** A tool's level, or a function that decides it from the decoded arguments. One that fails means `BLOCKED`. */
 export type Rule<Params = never> =

@@ -1,6 +1,9 @@
-import type { CodeSkill, ToolSkill } from "../skill/CodeSkill.js"
+/**
+ * A skill under the host's policy, which is the only way in which a raw one reaches a model.
+ * @module
+ */
 import type { SkillCategory } from "../skill/Skill.js"
-import type { AnyTool, Tool } from "../skill/Tool.js"
+import type { AnyTool, CodeSkill, Tool, ToolSkill } from "../skill/Tool.js"
 import { type Policy, PolicyKey, type Rule, type Secured } from "./Policy.js"
 
 export type { Policy }

@@ -1,3 +1,7 @@
+/**
+ * Asking for one approval. Anything but a clear yes, from a grant or from the approver, is a no.
+ * @module
+ */
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
@@ -6,7 +10,7 @@ import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { makeInFlight } from "../internal/concurrency.js"
 import { sha256 } from "../internal/digest.js"
-import type { CallContext } from "../skill/CallContext.js"
+import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalRequest } from "../skill/ToolError.js"
 import { ApprovalStore, type StoresApprovals } from "./ApprovalStore.js"
 import { Approver } from "./Approver.js"

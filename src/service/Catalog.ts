@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { forEachInSlices } from "../internal/slices.js"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
 import {
@@ -10,7 +11,6 @@ import {
   type SkillDescriptor,
   whyWithheld
 } from "../skill/Skill.js"
-import { forEachInSlices } from "../skill/slices.js"
 import type { Entry } from "./Entry.js"
 import { hasGuards, wordsWithoutEffect } from "./HostWord.js"
 import { byName, byPrecedence, type Listing } from "./listing.js"

@@ -1,7 +1,7 @@
 import { frozenCopy } from "../internal/frozen.js"
 import { type Candidate, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
-import { claimsRaw } from "../skill/file/access.js"
+import { claimsRaw } from "../skill/file/fields.js"
 import { validName } from "../skill/names.js"
 import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
 import type { AnyTool } from "../skill/Tool.js"

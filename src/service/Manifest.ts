@@ -6,11 +6,11 @@
 import * as Effect from "effect/Effect"
 import * as Inspectable from "effect/Inspectable"
 import { sha256 } from "../internal/digest.js"
+import { yieldToEventLoop } from "../internal/slices.js"
 import { type ReadTerms, selectFiles } from "../skill/files.js"
-import { matchPath, SKILL_FILE } from "../skill/resourcePath.js"
+import { matchPath, SKILL_FILE } from "../skill/paths.js"
 import type { SkillDefinition } from "../skill/Skill.js"
 import type { GetError } from "../skill/SkillError.js"
-import { yieldToEventLoop } from "../skill/slices.js"
 import type { Entry } from "./Entry.js"
 import { fetchFile, fetchFileList } from "./providerCalls.js"
 

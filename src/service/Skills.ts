@@ -1,9 +1,7 @@
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
-import type { MemorySkill } from "../provider/memorySkill.js"
-import type { CallOrigin, SkillFiles } from "../skill/CallContext.js"
-import type { ToolRequirements } from "../skill/CodeSkill.js"
+import type { MemorySkill } from "../provider/memoryStore.js"
 import type { Identity, Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
   DiscoveryNotSupported,
@@ -18,7 +16,7 @@ import type {
   SkillUnavailable,
   SourceError
 } from "../skill/SkillError.js"
-import type { AnyTool } from "../skill/Tool.js"
+import type { AnyTool, CallOrigin, SkillFiles, ToolRequirements } from "../skill/Tool.js"
 import type { ApprovalDenied, ApprovalError, ApprovalRequest, UnsecuredRawSkill } from "../skill/ToolError.js"
 import type { ProviderEntry } from "./ProviderEntry.js"
 import type { Snapshot } from "./Snapshot.js"

@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../skill/Diagnostic.js"
-import { nearNames } from "../skill/nearNames.js"
+import { nearNames } from "../skill/names.js"
 import type { ShadowedSkill, SkillDescriptor } from "../skill/Skill.js"
 import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 

@@ -1,5 +1,5 @@
 import * as Either from "effect/Either"
-import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
+import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 
 // Read through `globalThis`, since the root entry point also runs where there is no process.
 const isWindows = (): boolean => globalThis.process?.platform === "win32"

@@ -20,7 +20,7 @@ import {
   tenantOf,
   type Verdict
 } from "../security/approval.js"
-import type { CallContext } from "../skill/CallContext.js"
+import type { CallContext } from "../skill/Tool.js"
 import { ApprovalDenied, type ApprovalError, ApprovalPending } from "../skill/ToolError.js"
 import * as metrics from "./metrics.js"
 

@@ -1,4 +1,4 @@
-import { isAbsolutePath, pathSegments } from "../skill/resourcePath.js"
+import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 import { type Invoker, isOpenTo, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { InvalidResourcePath } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"

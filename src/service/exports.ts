@@ -3,11 +3,11 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { SkillFiles } from "../skill/CallContext.js"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { describeOmission, type Omission, onTerms, type ReadTerms } from "../skill/files.js"
 import type { SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type { GetError } from "../skill/SkillError.js"
+import type { SkillFiles } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import type { Skills } from "./Skills.js"
 import type { Snapshot } from "./Snapshot.js"

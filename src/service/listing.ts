@@ -3,11 +3,12 @@ import * as Either from "effect/Either"
 import * as Metric from "effect/Metric"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
-import { problemWithFields } from "../provider/checkFields.js"
+import { forEachInSlices } from "../internal/slices.js"
 import type { Candidate, Discovery, SkillContent } from "../provider/Provider.js"
+import { problemWithFields } from "../provider/validate.js"
 import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
 import { compareText, lookupKey, validName } from "../skill/names.js"
-import { isSkillFileName } from "../skill/resourcePath.js"
+import { isSkillFileName } from "../skill/paths.js"
 import {
   DiscoveryNotSupported,
   type GetError,
@@ -15,7 +16,6 @@ import {
   SkillUnavailable,
   type SourceError
 } from "../skill/SkillError.js"
-import { forEachInSlices } from "../skill/slices.js"
 import { type Entry, toEntry } from "./Entry.js"
 import { leftOutBy } from "./HostWord.js"
 import * as metrics from "./metrics.js"

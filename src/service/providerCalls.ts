@@ -3,8 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { Pin, SkillContent } from "../provider/Provider.js"
-import { PinKey } from "../provider/providerLayer.js"
+import { type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
 import { type ListedFile, type ReadTerms, withTerms } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import type { SkillDescriptor } from "../skill/Skill.js"

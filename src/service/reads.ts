@@ -8,13 +8,11 @@ import * as Either from "effect/Either"
 import { sha256 } from "../internal/digest.js"
 import type { Lru } from "../internal/Lru.js"
 import { percentDecoded } from "../internal/text.js"
-import type { Pin, SkillContent } from "../provider/Provider.js"
-import { PinKey } from "../provider/providerLayer.js"
+import { type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
 import type { Subject } from "../security/approval.js"
 import { PolicyKey, type Secured } from "../security/Policy.js"
-import type { CallContext } from "../skill/CallContext.js"
 import { isSecret, MAY_HOLD_SECRETS, type ReadTerms, selectFiles } from "../skill/files.js"
-import { BELONGS_TO_ANOTHER, foldPath, normalizeResourcePath, SKILL_FILE } from "../skill/resourcePath.js"
+import { BELONGS_TO_ANOTHER, foldPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type Invoker,
   isOpenTo,
@@ -38,6 +36,7 @@ import {
   SkillUnavailable,
   type SourceError
 } from "../skill/SkillError.js"
+import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 import type { Decisions } from "./decisions.js"

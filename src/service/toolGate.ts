@@ -1,15 +1,14 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { sha256 } from "../internal/digest.js"
+import { describeCause } from "../internal/problems.js"
 import type { Subject } from "../security/approval.js"
 import { levelOf, ruleFor } from "../security/Policy.js"
-import type { CallContext, SkillFiles } from "../skill/CallContext.js"
-import { describeCause } from "../skill/describeCause.js"
 import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
 import { fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
-import { type PreparedCall, scriptsRunBy } from "../skill/Tool.js"
+import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
 import {
   type ApprovalDenied,
   type ApprovalError,

@@ -1,3 +1,8 @@
+/**
+ * The record of whatever was skipped, repaired, shadowed, withheld or cut.
+ * @module
+ */
+
 /** Why a skill was skipped, repaired, shadowed, withheld or cut. `code` is stable; `message` is for people. */
 export interface Diagnostic {
   readonly severity: "error" | "warning"

@@ -1,3 +1,7 @@
+/**
+ * The bounds on what a source may hand over, and the sentence that each refusal uses.
+ * @module
+ */
 import { refuseSlips } from "./optionRules.js"
 
 /** Bounds on what a source may hand over. Each refusal names the limit that it met. */

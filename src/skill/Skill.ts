@@ -1,3 +1,7 @@
+/**
+ * What a skill is: the fields that it gives itself, and the descriptor that the service makes of them.
+ * @module
+ */
 import * as Schema from "effect/Schema"
 import { lookupKey } from "./names.js"
 

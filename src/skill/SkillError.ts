@@ -1,3 +1,7 @@
+/**
+ * How finding and reading a skill can fail. Each message says what to do next.
+ * @module
+ */
 import * as Schema from "effect/Schema"
 import { overLimit } from "./Limits.js"
 

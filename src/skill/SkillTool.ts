@@ -1,12 +1,15 @@
+/**
+ * Making a tool from Effect Schemas and a handler.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import type { CallContext } from "./CallContext.js"
-import { errorsToCollect, explainProblems } from "./explainProblems.js"
+import { errorsToCollect, explainProblems } from "../internal/problems.js"
 import type { ToolHints } from "./Skill.js"
-import type { Tool } from "./Tool.js"
+import type { CallContext, Tool } from "./Tool.js"
 
 /** What `make` takes. */
 export interface Definition<Name extends string, Params, ParamsJson, Result, ResultJson, R> extends ToolHints {

@@ -1,7 +1,35 @@
+/**
+ * A skill made in code, its tools, and what their handlers know about a call.
+ * @module
+ */
 import type * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import type { CallContext } from "./CallContext.js"
-import type { ToolDescription } from "./Skill.js"
+import type { Resource, SkillCategory, SkillDefinition, SkillFields, ToolDescription } from "./Skill.js"
+import type { GetError, ListResourcesError, ReadResourceError } from "./SkillError.js"
+import type { ApprovalError } from "./ToolError.js"
+
+/** Who makes a call. The host vouches for these: they must never come from a model. */
+export interface CallOrigin {
+  /** The person or tenant. An approval given to one caller is no good to another. */
+  readonly caller?: string | undefined
+  readonly conversation?: string | undefined
+  /** Made up when it is left out. */
+  readonly callId?: string | undefined
+}
+
+/** Read access to skills. `SkillService` has this shape too. */
+export interface SkillFiles {
+  readonly get: (name: string) => Effect.Effect<SkillDefinition, GetError | ApprovalError>
+  readonly listResources: (name: string) => Effect.Effect<ReadonlyArray<Resource>, ListResourcesError>
+  readonly readResource: (name: string, path: string) => Effect.Effect<Uint8Array, ReadResourceError | ApprovalError>
+}
+
+/** What a handler, a policy and an approver know about a call. */
+export interface CallContext extends CallOrigin {
+  readonly callId: string
+  /** The skills that this call's model may read, and no others. */
+  readonly files: SkillFiles
+}
 
 /** A call whose arguments have been decoded, and which has not run. */
 export interface PreparedCall<Params = unknown, R = never> {
@@ -39,3 +67,32 @@ export const scriptsRunBy = (tool: Tool, params: unknown): string | undefined =>
   Predicate.hasProperty(tool, ScriptsKey) && Predicate.isFunction(tool[ScriptsKey])
     ? tool[ScriptsKey](params)
     : undefined
+
+/** A file's text or bytes. */
+export type ResourceContent =
+  string | Uint8Array | { readonly content: string | Uint8Array; readonly executable?: boolean }
+
+/** A skill made in code. */
+export interface CodeSkill extends SkillFields {
+  readonly body: string
+  /** Files by their relative paths. */
+  readonly resources?: Readonly<Record<string, ResourceContent>> | undefined
+}
+
+/** A skill with tools. It must state its category: there is no default. */
+export interface ToolSkill<Category extends SkillCategory = SkillCategory, T extends AnyTool = Tool> extends CodeSkill {
+  readonly category: Category
+  readonly tools: ReadonlyArray<T>
+}
+
+/** What the handlers of these skills' tools require. */
+export type ToolRequirements<S> = S extends { readonly tools: ReadonlyArray<infer T> }
+  ? T extends Tool<string, unknown, infer R>
+    ? R
+    : never
+  : never
+
+/** Gives a skill the exact type that `SecureSkill.make` needs to check a policy against its tools. */
+export const defineSkill = <const Category extends SkillCategory, T extends AnyTool>(
+  skill: ToolSkill<Category, T>
+): ToolSkill<Category, T> => skill

@@ -1,3 +1,7 @@
+/**
+ * How a call to a tool can fail, and the request that a person is asked to approve.
+ * @module
+ */
 import * as Schema from "effect/Schema"
 
 /** What is asked of a skill besides a load or a call: to `run` its scripts, or to `read` it across MCP servers. */

@@ -7,9 +7,9 @@
  */
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
-import type { SkillFiles } from "./CallContext.js"
 import { type Diagnostic, type Position, warning } from "./Diagnostic.js"
 import type { Resource } from "./Skill.js"
+import type { SkillFiles } from "./Tool.js"
 
 /** Folders of history and of installed packages. No skill is looked for in them. */
 export const SKIPPED_FOLDERS: ReadonlySet<string> = new Set([
@@ -56,7 +56,7 @@ const plainName = (name: string): string => {
 }
 
 /** Why a file is not shared. Git would run what a `repository` folder's configuration names. */
-export type Reason = "secret" | "repository" | "clutter" | "nested"
+type Reason = "secret" | "repository" | "clutter" | "nested"
 
 /** A file, or a whole folder, that is left out. */
 export interface Omission {
@@ -101,7 +101,7 @@ export const describeOmission = (skill: string, { path, reason }: Omission, at: 
   warning("file-left-out", `${JSON.stringify(path)} ${EXPLANATIONS[reason]}, so it is left out of "${skill}".`, at)
 
 /** Who gets a skill's files. `shared` is a model, an MCP client, a site, a database or a copy. */
-export type Audience = "host" | "shared" | "script"
+type Audience = "host" | "shared" | "script"
 
 /** What the library's own callers say about a read, beyond its lookup. */
 export interface ReadTerms {

@@ -1,4 +1,8 @@
-import { normalize } from "../internal/text.js"
+/**
+ * A skill's name: the rule for one, the form in which it is looked up, and the names that a wrong one may have meant.
+ * @module
+ */
+import { editDistance, normalize } from "../internal/text.js"
 
 export const MAX_NAME_LENGTH = 64
 
@@ -32,3 +36,19 @@ export const slug = (title: string): string | undefined => {
 
 /** Order by UTF-16 code unit, the same in every locale. */
 export const compareText = (left: string, right: string): number => (left < right ? -1 : left > right ? 1 : 0)
+
+/** The few names that a mistyped or shortened one most likely meant, best first. */
+export const nearNames = (wanted: string, names: Iterable<string>, count = 3): Array<string> => {
+  if (wanted.length > 2 * MAX_NAME_LENGTH) return []
+  const key = lookupKey(wanted).replace(/[\s_]+/g, "-")
+  const bound = key.length <= 4 ? 1 : 2
+  const near: Array<readonly [name: string, distance: number]> = []
+  for (const name of names) {
+    const distance = editDistance(key, name, bound)
+    const overlaps = Math.min(key.length, name.length) >= 3 && (name.includes(key) || key.includes(name))
+    if (distance <= bound) near.push([name, distance])
+    else if (overlaps) near.push([name, bound + Math.abs(name.length - key.length)])
+  }
+  near.sort((left, right) => left[1] - right[1] || compareText(left[0], right[0]))
+  return near.slice(0, count).map(([name]) => name)
+}

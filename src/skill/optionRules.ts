@@ -1,5 +1,6 @@
 import * as Predicate from "effect/Predicate"
-import { editDistance, nearNames } from "./nearNames.js"
+import { editDistance } from "../internal/text.js"
+import { nearNames } from "./names.js"
 
 // Plain JavaScript lets a host misspell an option. Ignored, a misspelt filter would show a model every skill.
 

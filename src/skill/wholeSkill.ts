@@ -3,10 +3,9 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { SkillFiles } from "./CallContext.js"
 import { omissionOf } from "./files.js"
 import type { Limits } from "./Limits.js"
-import { normalizeResourcePath, REPOSITORY_DATA, SKILL_FILE } from "./resourcePath.js"
+import { normalizeResourcePath, REPOSITORY_DATA, SKILL_FILE } from "./paths.js"
 import type { Resource } from "./Skill.js"
 import {
   InvalidResourcePath,
@@ -15,6 +14,7 @@ import {
   type ListResourcesError,
   type ReadResourceError
 } from "./SkillError.js"
+import type { SkillFiles } from "./Tool.js"
 import type { ApprovalError } from "./ToolError.js"
 
 /** One file with its bytes. */
@@ -25,7 +25,7 @@ export interface WholeFile {
 }
 
 /** `archiveBytes` bounds the size of all the files together. */
-export type WholeLimits = Pick<Limits, "archiveBytes" | "filesPerSkill">
+type WholeLimits = Pick<Limits, "archiveBytes" | "filesPerSkill">
 
 export type ReadWholeError = ListResourcesError | ReadResourceError | ApprovalError
 

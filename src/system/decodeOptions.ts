@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { errorsToCollect, explainProblems } from "../skill/explainProblems.js"
+import { errorsToCollect, explainProblems } from "../internal/problems.js"
 import { InvalidOptions } from "../skill/SkillError.js"
 
 type Path = ReadonlyArray<PropertyKey>

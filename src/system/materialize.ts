@@ -3,8 +3,8 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { SkillFiles } from "../skill/CallContext.js"
 import { withTerms } from "../skill/files.js"
+import type { SkillFiles } from "../skill/Tool.js"
 import { temporaryFolder } from "./temporaryFolder.js"
 import {
   onDisk,

@@ -1,5 +1,5 @@
 import { renderSkillFile } from "../skill/file/render.js"
-import { SKILL_FILE } from "../skill/resourcePath.js"
+import { SKILL_FILE } from "../skill/paths.js"
 
 /** One file of a fixture. */
 export interface FixtureFile {

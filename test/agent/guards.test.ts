@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Logger } from "effect"
+import { textOf } from "../../src/agent/AgentTool.js"
 import { openConversation } from "../../src/agent/Conversation.js"
-import { textOf } from "../../src/agent/result.js"
 import { MemoryProvider } from "../../src/index.js"
 import { puppet, serviceOf, skill } from "../support/service.js"
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { sectionsOf } from "../../src/agent/sections.js"
+import { sectionsOf } from "../../src/agent/pages.js"
 
 it.each([
   ["# A #\n## C#\n#no\n    # code", ["A", "C#"]],

@@ -1,7 +1,7 @@
 import { FastCheck as fc } from "effect"
 import { onTestFinished } from "vitest"
 import { createSkills } from "../../src/adapters/promise/index.js"
-import { textOf } from "../../src/agent/result.js"
+import { textOf } from "../../src/agent/AgentTool.js"
 import { MemoryProvider } from "../../src/index.js"
 
 export const skill = (name: string, more = {}) => ({

@@ -1,4 +1,5 @@
 // npx tsx test/fuzz/paths.ts --seconds 60 --seed 1
+
 import { ok, strictEqual } from "node:assert"
 import { posix, win32 } from "node:path"
 import { gzipSync } from "node:zlib"
@@ -6,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { unpack } from "../../src/archive/unpack.js"
 import { defaultLimits } from "../../src/skill/Limits.js"
-import { normalizeResourcePath } from "../../src/skill/resourcePath.js"
+import { normalizeResourcePath } from "../../src/skill/paths.js"
 import { type Item, own, tarOf, zipOf } from "../archive/archives.js"
 import { fuzz } from "./driver.js"
 

@@ -1,8 +1,9 @@
 // npx tsx test/fuzz/remoteIndex.ts --seconds 60 --seed 1
+
 import { deepStrictEqual, ok, strictEqual } from "node:assert"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { problemWithFields } from "../../src/provider/checkFields.js"
+import { problemWithFields } from "../../src/provider/validate.js"
 import { toAsciiCompatible } from "../../src/skill/file/decodeText.js"
 import { decodeIndex } from "../../src/sources/http/remoteIndex.js"
 import { settingsOf } from "../../src/sources/http/settings.js"

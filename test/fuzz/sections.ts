@@ -1,9 +1,9 @@
 // The section parser, and the other readers of untrusted text on its way to a model. Run with: npx tsx test/fuzz/sections.ts
 import assert from "node:assert/strict"
-import { loadsIn } from "../../src/agent/history.js"
-import { invocationsIn } from "../../src/agent/invocations.js"
+import { invocationsIn } from "../../src/agent/invocation.js"
 import { contained, wrap } from "../../src/agent/markup.js"
-import { findSection, type Section, sectionsOf } from "../../src/agent/sections.js"
+import { findSection, type Section, sectionsOf } from "../../src/agent/pages.js"
+import { loadsIn } from "../../src/agent/state.js"
 import { fuzz } from "./driver.js"
 
 const checkSections = (body: string) => {

@@ -3,10 +3,10 @@ import { runInNewContext } from "node:vm"
 import * as Effect from "effect/Effect"
 import * as FastCheck from "effect/FastCheck"
 import { expect, it } from "vitest"
+import { yieldToEventLoop } from "../../src/internal/slices.js"
 import { makeCorpus, rank } from "../../src/search/rank.js"
 import { makeSegment, type Segment } from "../../src/search/Segment.js"
 import type { Document } from "../../src/search/Shard.js"
-import { yieldToEventLoop } from "../../src/skill/slices.js"
 
 type Item = Document & { id: number }
 

@@ -2,8 +2,8 @@ import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
 import * as TestClock from "effect/TestClock"
+import { textOf } from "../../src/agent/AgentTool.js"
 import { openConversation } from "../../src/agent/Conversation.js"
-import { textOf } from "../../src/agent/result.js"
 import {
   DiscoveryNotSupported,
   MemoryProvider,

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { createServer } from "http-server"
-import { yieldToEventLoop } from "../../src/skill/slices.js"
+import { yieldToEventLoop } from "../../src/internal/slices.js"
 
 /** Serves a folder on loopback with http-server and its defaults, which include `max-age=3600`, and gives the URL. */
 export const staticServer = Effect.fnUntraced(function* (root: string, options = {}) {

@@ -4,8 +4,7 @@ import * as Schema from "effect/Schema"
 import { sha256 } from "../../internal/digest.js"
 import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
-import type { CallOrigin } from "../../skill/CallContext.js"
-import { qualifiedToolName } from "../../skill/Tool.js"
+import { type CallOrigin, qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalRequest } from "../../skill/ToolError.js"
 
 // The SDK's approval id comes from the client and proves nothing. So the store holds `call-<digest>`, which leads

@@ -1,5 +1,5 @@
 import type { ModelMessage, ToolResultPart } from "ai"
-import { type ToolResult, textOf } from "../../agent/result.js"
+import { type ToolResult, textOf } from "../../agent/AgentTool.js"
 import type { Dialect } from "../steps.js"
 
 export const dialect: Dialect<ModelMessage> = {

@@ -2,9 +2,8 @@ import * as Tool from "@effect/ai/Tool"
 import type * as Toolkit from "@effect/ai/Toolkit"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { AgentTool } from "../../agent/AgentTool.js"
+import { type AgentTool, textOf } from "../../agent/AgentTool.js"
 import type { Conversation } from "../../agent/Conversation.js"
-import { textOf } from "../../agent/result.js"
 
 type AnyArguments = Schema.Struct<Record<never, never>>
 

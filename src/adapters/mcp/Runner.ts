@@ -6,9 +6,9 @@ import * as Exit from "effect/Exit"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { yieldToEventLoop } from "../../internal/slices.js"
 import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
 import type { Skills } from "../../service/Skills.js"
-import { yieldToEventLoop } from "../../skill/slices.js"
 import { GRACE_MILLIS } from "./Options.js"
 
 /** The way from the SDK's callbacks into Effect. What it starts ends with its Scope. */

@@ -1,7 +1,7 @@
 import { acceptedContent, type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { WrongCall } from "../../agent/result.js"
+import { WrongCall } from "../../agent/AgentTool.js"
 import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, describeRequest } from "../../security/Approver.js"
 import { denyApproval, isSameCall } from "../../security/pending.js"

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer"
 import { posix } from "node:path"
 import type { ReadResourceResult } from "@modelcontextprotocol/server"
-import { mediaTypeOf } from "../../agent/fileContent.js"
+import { mediaTypeOf } from "../../agent/tools/read.js"
 
 const BINARY = "application/octet-stream"
 

@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
-import { DEFAULT_BUDGET } from "../../agent/catalog.js"
-import { currentCatalog } from "../../agent/toolbox.js"
+import { currentCatalog, DEFAULT_BUDGET } from "../../agent/catalog.js"
 import type { Skills } from "../../service/Skills.js"
 import type { ServerOptions } from "./Options.js"
 

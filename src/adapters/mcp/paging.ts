@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
-import { WrongCall } from "../../agent/result.js"
+import { WrongCall } from "../../agent/AgentTool.js"
 
 export interface Page<A> {
   readonly items: ReadonlyArray<A>

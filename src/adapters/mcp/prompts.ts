@@ -1,8 +1,8 @@
 import type { GetPromptResult, ListPromptsResult } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Access } from "../../agent/Access.js"
-import { loadSkill } from "../../agent/load.js"
 import { oneLine } from "../../agent/markup.js"
+import { loadSkill } from "../../agent/tools/load.js"
 import { pageAfter } from "./paging.js"
 
 const ARGUMENTS = "arguments"

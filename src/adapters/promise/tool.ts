@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import type { CallContext, CallOrigin } from "../../skill/CallContext.js"
-import { explainProblems } from "../../skill/explainProblems.js"
+import { explainProblems } from "../../internal/problems.js"
 import { callback, checkedLater, checkOptions, flag, type Rules } from "../../skill/optionRules.js"
 import type { Resource, SkillDefinition, ToolHints } from "../../skill/Skill.js"
-import type { Tool } from "../../skill/Tool.js"
+import type { CallContext, CallOrigin, Tool } from "../../skill/Tool.js"
 import { runIn } from "./Handle.js"
 
 type Validation<A> =

@@ -1,7 +1,7 @@
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { isFlag, knownKey } from "../../skill/file/keys.js"
-import { nearNames } from "../../skill/nearNames.js"
+import { nearNames } from "../../skill/names.js"
 import type { SkillFields } from "../../skill/Skill.js"
 import type { SkillSource } from "../disk.js"
 import type { KeyLine } from "../keyLines.js"

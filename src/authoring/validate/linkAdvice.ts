@@ -1,7 +1,7 @@
 import { dirname, join, posix } from "node:path"
 import * as Arr from "effect/Array"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
-import { pathSegments } from "../../skill/resourcePath.js"
+import { pathSegments } from "../../skill/paths.js"
 import { type SkillSource, statOf } from "../disk.js"
 import { bodyLineOf, figure } from "./advice.js"
 import { fileLinks } from "./links.js"

@@ -1,5 +1,5 @@
 import * as Either from "effect/Either"
-import { MAX_PATH_LENGTH } from "../../skill/resourcePath.js"
+import { MAX_PATH_LENGTH } from "../../skill/paths.js"
 
 export interface FileLink {
   /** Decoded, without its fragment or query. */

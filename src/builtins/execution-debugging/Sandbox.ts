@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { CallOrigin } from "../../skill/CallContext.js"
+import type { CallOrigin } from "../../skill/Tool.js"
 import type { CommandNotStarted, SandboxUnavailable } from "./errors.js"
 
 export const NAME = "execution-debugging"

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { defineSkill, type ToolSkill } from "../../skill/CodeSkill.js"
 import * as SkillTool from "../../skill/SkillTool.js"
+import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
 import { Database, NAME, Rows, Value } from "./Database.js"
 import { StatementRefused } from "./errors.js"
 import { schemaQueries } from "./schemaQueries.js"

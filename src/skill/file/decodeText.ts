@@ -45,7 +45,7 @@ const decodeMixed = (bytes: Uint8Array): string =>
         : utf8.decode(bytes.subarray(at, at + run.length))
     )
 
-export interface DecodedText {
+interface DecodedText {
   /** With `\n` for every line end. */
   readonly text: string
   readonly isUtf8: boolean

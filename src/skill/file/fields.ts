@@ -1,16 +1,175 @@
+/**
+ * A skill's typed fields, from its parsed frontmatter, with a diagnostic for whatever may not read as it was meant.
+ * @module
+ */
 import * as Predicate from "effect/Predicate"
 import { normalize } from "../../internal/text.js"
-import { error, warning } from "../Diagnostic.js"
+import { type Diagnostic, error, type Position, warning } from "../Diagnostic.js"
 import { NAME_RULE, slug, validName } from "../names.js"
-import type { SkillFields } from "../Skill.js"
-import { categoryOf, isOpen } from "./access.js"
-import { entryOf, isContent, isListItem } from "./entries.js"
-import { type Frontmatter, positionOf, spellingOf, valueAt } from "./Frontmatter.js"
-import type { Key } from "./keys.js"
-import type { YamlMap } from "./lenientYaml.js"
-import { looseText } from "./looseText.js"
-import { reportMisreads, reportSpellings } from "./misreads.js"
-import { proseOf, tagsOf, textOf, toolsOf } from "./values.js"
+import type { SkillCategory, SkillFields } from "../Skill.js"
+import {
+  type Entry,
+  entryOf,
+  foldKey,
+  isContent,
+  isFlag,
+  isListItem,
+  type Key,
+  knownKey,
+  type Line,
+  toEntries,
+  toLines
+} from "./keys.js"
+import type { LenientYaml, YamlMap } from "./repair.js"
+import { booleanOf, looseText, proseOf, tagsOf, textOf, toolsOf, wordOf } from "./values.js"
+
+/** Parsed frontmatter with its text, as the readers of its fields need it. */
+export interface Frontmatter {
+  readonly yaml: LenientYaml
+  readonly text: string
+  /** Places a line of the text, from zero. */
+  readonly at: (line: number) => Position
+  /** How the author spelt each known key. */
+  readonly spellings: Spellings
+  readonly diagnostics: Array<Diagnostic>
+}
+
+type Spellings = ReadonlyMap<Key, ReadonlyArray<string>>
+
+/** The usual spelling comes first. */
+export const spellingsIn = (map: YamlMap): Spellings => {
+  const spellings = new Map<Key, Array<string>>()
+  for (const spelling of Object.keys(map)) {
+    const key = knownKey(spelling)
+    if (key === undefined) continue
+    const others = spellings.get(key)
+    if (others === undefined) spellings.set(key, [spelling])
+    else if (spelling === key) others.unshift(spelling)
+    else others.push(spelling)
+  }
+  return spellings
+}
+
+const valueAt = ({ yaml, spellings }: Frontmatter, key: Key): unknown => {
+  const spelling = spellings.get(key)?.[0]
+  return spelling === undefined ? undefined : yaml.map[spelling]
+}
+
+const spellingOf = ({ spellings }: Frontmatter, key: Key): string => spellings.get(key)?.[0] ?? key
+
+/** The key's line, or the opening fence if it has none. */
+const positionOf = (frontmatter: Frontmatter, key: Key): Position =>
+  frontmatter.at(entryOf(frontmatter.text, spellingOf(frontmatter, key))?.first.at ?? -1)
+
+const PROSE_KEYS: ReadonlySet<unknown> = new Set(["description", "when_to_use", "when_not_to_use", "argument-hint"])
+
+/** Two spaces before `#` and one after it are how a comment is written on purpose. */
+const cuttingHash = /\S #|\s#\S/
+
+const cutLine = ({ value, first, below }: Entry): number | undefined => {
+  if (/^["'|>[{#]/.test(value || (below[0]?.text ?? ""))) return undefined
+  if (cuttingHash.test(value)) return first.at
+  return below.find(
+    ({ text, indent }) => indent > first.indent && (/^#\w/.test(text) || (/^\w/.test(text) && cuttingHash.test(text)))
+  )?.at
+}
+
+/** Warns of valid YAML that says something other than it seems to. The value stays what every other client reads. */
+const reportMisreads = ({ yaml, text, at, diagnostics }: Frontmatter): void => {
+  if (yaml.isPlain && !text.includes(":\\")) return
+  const repaired = new Set(yaml.diagnostics.map(({ line }) => line))
+  for (const entry of toEntries(toLines(text))) {
+    const { key, value, first } = entry
+    if (!PROSE_KEYS.has(knownKey(key)) || repaired.has(at(first.at).line)) continue
+    const cut = cutLine(entry)
+    if (cut !== undefined) {
+      const message = `"#" begins a comment, which cuts "${key}" short. Put the value in quotes.`
+      diagnostics.push(warning("value-misread", message, at(cut)))
+    } else if (value[0] === '"' && /\b[C-Z]:\\[abefnrtv][a-z]/.test(value)) {
+      const message = `A backslash in double quotes begins an escape, which garbles the path in "${key}". Use single quotes.`
+      diagnostics.push(warning("value-misread", message, at(first.at)))
+    }
+  }
+}
+
+/** Warns where a skill depends on a spelling that other clients ignore. */
+const reportSpellings = ({ spellings, text, at, diagnostics }: Frontmatter): void => {
+  for (const key of spellings.keys()) {
+    const spelling = spellings.get(key)?.[0] ?? key
+    if (spelling === key || !(isFlag(key) || key === "name" || key === "description" || key === "metadata")) continue
+    const message = `"${spelling}" was read as "${key}". Spell it so, or other clients will ignore it.`
+    diagnostics.push(warning("key-near-miss", message, at(entryOf(text, spelling)?.first.at ?? -1)))
+  }
+}
+
+// What restricts a skill is looked for in every spelling, and in every line that a repair touched. The strictest holds.
+
+const flagLine = /^[^\w#]*([a-z]+(?:[-_ ]?model)?[-_ ]?invo[a-z]+)["']?\s*(?:[:=：]\s*|(?=\w+\s*$))["']?(\w*)/i
+const rawLine = /^[^\w#]*category["']?\s*[:=：]\W*raw\W*(?:#.*)?$/is
+const rawAnywhere = /category["'”]?\s*[:=：]\W*raw(?![\w-])/i
+
+/** A description that YAML made a map is read as text too. */
+const absorbedLines = (frontmatter: Frontmatter): ReadonlyArray<Line> =>
+  typeof valueAt(frontmatter, "description") === "string"
+    ? frontmatter.yaml.absorbed
+    : [
+        ...frontmatter.yaml.absorbed,
+        ...(entryOf(frontmatter.text, spellingOf(frontmatter, "description"))?.below ?? [])
+      ]
+
+/** Whether a surface is open. A flag that cannot be read, or that contradicts itself, closes it. */
+export const isOpen = (frontmatter: Frontmatter, key: Key, opensOn: boolean): boolean => {
+  const { yaml, spellings, diagnostics } = frontmatter
+  const absorbed = absorbedLines(frontmatter)
+  if (!spellings.has(key) && absorbed.length === 0) return true
+  const flags = (spellings.get(key) ?? []).map((spelling) => booleanOf(yaml.map[spelling]))
+  for (const { text } of absorbed) {
+    const [, spelling = "", value] = flagLine.exec(text.slice(0, 64)) ?? []
+    if (knownKey(spelling) === key) flags.push(booleanOf(value))
+  }
+  const trouble = flags.includes(undefined) ? "neither true nor" : new Set(flags).size > 1 ? "both true and" : undefined
+  if (trouble !== undefined) {
+    const message = `"${key}" is ${trouble} false, so it is read as ${!opensOn}.`
+    diagnostics.push(warning("flag-unreadable", message, positionOf(frontmatter, key)))
+  }
+  return flags.every((flag) => flag === opensOn)
+}
+
+const isRaw = (value: unknown): boolean => [value].flat().some((each) => wordOf(each) === "raw")
+
+const hasRawAt = (map: Readonly<Record<string, unknown>>, folded: string): boolean => {
+  for (const key in map) if (key.length >= folded.length && foldKey(key) === folded && isRaw(map[key])) return true
+  return false
+}
+
+/** Whether a skill is raw by its own word: by its category, or by the metadata that its `SKILL.md` would have. */
+export const claimsRaw = ({ category, metadata }: Pick<SkillFields, "category" | "metadata">): boolean =>
+  category === "raw" || (metadata !== undefined && hasRawAt(metadata, "category"))
+
+const saysRaw = ({ yaml: { map } }: Frontmatter, spelling: string): boolean => {
+  const metadata = map[spelling]
+  if (Predicate.isRecord(metadata)) return hasRawAt(metadata, "category")
+  // An empty `metadata:` above `category: raw` has lost its indentation.
+  return metadata === null ? hasRawAt(map, "category") : rawAnywhere.test(JSON.stringify(metadata).replaceAll("\\", ""))
+}
+
+const saidRawBeforeRepair = ({ yaml, text }: Frontmatter): boolean =>
+  yaml.absorbed.some((line) => rawLine.test(line.text)) ||
+  toEntries(toLines(text)).some(({ key, first, below }) => {
+    if (knownKey(key) !== "metadata") return false
+    const indent = below.find(isContent)?.indent ?? 0
+    const own = [first, ...below.filter((line) => isContent(line) && line.indent <= indent)]
+    return own.some((line) => (line === first || line.text[0] === "{" ? rawAnywhere : rawLine).test(line.text))
+  })
+
+const categoryOf = (frontmatter: Frontmatter): SkillCategory => {
+  const { yaml, spellings } = frontmatter
+  return spellings.get("metadata")?.some((spelling) => saysRaw(frontmatter, spelling)) ||
+    (yaml.map["metadata.category"] !== undefined && isRaw(yaml.map["metadata.category"])) ||
+    (yaml.diagnostics.length > 0 && saidRawBeforeRepair(frontmatter))
+    ? "raw"
+    : "standard"
+}
 
 const MAX_DESCRIPTION_LENGTH = 1024
 

@@ -1,5 +1,8 @@
-// Nearly all frontmatter is a few plain lines, which this reads several times sooner than js-yaml. It gives js-yaml's
-// result or declines, so whatever is in doubt here is simply left out. `undefined` means "declined" throughout.
+/**
+ * Nearly all frontmatter is a few plain lines, which this reads several times sooner than js-yaml. It gives js-yaml's
+ * result or declines, so whatever is in doubt is simply left out. `undefined` means "declined" throughout.
+ * @module
+ */
 
 interface Cursor {
   readonly lines: ReadonlyArray<string>

@@ -1,3 +1,7 @@
+/**
+ * Writing the `SKILL.md` of a skill that was made in code, so that it reads back as the same skill.
+ * @module
+ */
 import { dump } from "js-yaml"
 import type { SkillFields } from "../Skill.js"
 import { tagsOf, toolsOf } from "./values.js"

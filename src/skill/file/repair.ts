@@ -1,17 +1,34 @@
+/**
+ * Reading a YAML map leniently. Where the text is invalid and has one clear meaning, it is repaired, with a
+ * diagnostic.
+ * @module
+ */
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { type Entry, headOf, isContent, isListItem, type Line, toEntries, toLines } from "./entries.js"
-import { foldKey, isFlag, knownKey } from "./keys.js"
-import { isBlockHeader, looseText } from "./looseText.js"
-import { parseYaml } from "./yaml.js"
+import { type Diagnostic, type Position, warning } from "../Diagnostic.js"
+import {
+  type Entry,
+  foldKey,
+  headOf,
+  isContent,
+  isFlag,
+  isListItem,
+  knownKey,
+  type Line,
+  toEntries,
+  toLines
+} from "./keys.js"
+import { parsePlainYaml } from "./plainYaml.js"
+import { isBlockHeader, looseText } from "./values.js"
+import { parseYaml, type YamlProblem } from "./yaml.js"
 
-export interface RepairNote {
+interface RepairNote {
   /** From zero, within the YAML text. */
   readonly line: number
   readonly message: string
 }
 
-export interface Repair {
+interface Repair {
   readonly text: string
   readonly notes: ReadonlyArray<RepairNote>
   /** The lines that were dropped or became part of a text, in which no restriction may get lost. */
@@ -191,10 +208,77 @@ const mendMap = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended =>
 }
 
 /** Rewrites each entry that does not parse by itself, and leaves the others as they are. */
-export const repairYaml = (text: string, budget: number): Repair | "TooBroken" | undefined => {
+const repairYaml = (text: string, budget: number): Repair | "TooBroken" | undefined => {
   const anchors = new Set(Array.from(text.matchAll(/(?<=[\s[{,]&)[^\s,[\]{}]+/g), ([name]) => name))
   const job: Job = { anchors, budget, notes: [], absorbed: [], failedParses: 0, repeats: 0 }
   const lines = mendMap(toLines(text.replace(/\n$/, "")), 0, job)
   if (job.failedParses > MAX_FAILED_PARSES || job.repeats > MAX_REPEATS) return "TooBroken"
   return lines && { text: `${lines.join("\n")}\n`, notes: job.notes, absorbed: job.absorbed }
+}
+
+export type YamlMap = Readonly<Record<string, unknown>>
+
+export interface LenientYaml {
+  readonly map: YamlMap
+  /** One for each repair. */
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+  /** The lines that a repair dropped or made part of a text. */
+  readonly absorbed: ReadonlyArray<Line>
+  /** It has no comment, escape or other syntax that an author may not have meant. */
+  readonly isPlain: boolean
+}
+
+const MAX_NOTES = 20
+const none: ReadonlyArray<never> = []
+
+/** Whether the parser let a key's line pass as something else, such as the rest of an unclosed quote. */
+const hidesKey = (text: string, map: YamlMap): boolean => {
+  const seen = new Set<string>()
+  return text.split("\n").some((line) => {
+    if (/^[\u00a0\u2000-\u200b\u202f\u3000\ufeff]/.test(line)) return true
+    const key = headOf(line)?.key
+    if (key === undefined || knownKey(key) === undefined) return false
+    return !Object.hasOwn(map, key) || seen.size === seen.add(key).size
+  })
+}
+
+const lacksSpaceInMetadata = (text: string, { metadata }: YamlMap): boolean =>
+  typeof metadata === "string" && /^metadata: *\n +[\w-]+:\S/m.test(text)
+
+/** Reads a YAML map, and repairs it where it is invalid and has one clear meaning. `at` places a line from zero. */
+export const readYamlMap = (
+  text: string,
+  budget: number,
+  at: (line: number) => Position
+): Either.Either<LenientYaml, YamlProblem> => {
+  const plain = parsePlainYaml(text)
+  if (plain !== undefined && !lacksSpaceInMetadata(text, plain))
+    return Either.right({ map: plain, diagnostics: none, absorbed: none, isPlain: true })
+
+  const parsed = Either.filterOrLeft(
+    Either.map(parseYaml(text, budget), (value) => value ?? {}),
+    Predicate.isRecord,
+    (): YamlProblem => ({ reason: 'it is not a map of "key: value" lines', line: 0 })
+  )
+  if (Either.isLeft(parsed) && parsed.left.isTooLarge) return Either.left(parsed.left)
+  if (Either.isRight(parsed) && !hidesKey(text, parsed.right) && !lacksSpaceInMetadata(text, parsed.right))
+    return Either.right({ map: parsed.right, diagnostics: none, absorbed: none, isPlain: false })
+
+  const problem = Either.isLeft(parsed) ? parsed.left : { reason: "a quote, bracket or indent hides a key", line: 0 }
+  const repair = repairYaml(text, budget)
+  if (repair === undefined) return Either.left(problem)
+  if (repair === "TooBroken")
+    return Either.left({ ...problem, reason: `${problem.reason}, the first of too many mistakes to repair` })
+  const repaired = parseYaml(repair.text, budget)
+  if (Either.isLeft(repaired)) return Either.left(repaired.left.isTooLarge ? repaired.left : problem)
+  if (!Predicate.isRecord(repaired.right)) return Either.left(problem)
+  const notes =
+    repair.notes.length > 0
+      ? repair.notes.toSorted((left, right) => left.line - right.line)
+      : [{ line: problem.line, message: `This is not valid YAML (${problem.reason}), and was read key by key.` }]
+  const diagnostics = notes.slice(0, MAX_NOTES).map(({ line, message }, index) => {
+    const more = index === MAX_NOTES - 1 ? notes.length - MAX_NOTES : 0
+    return warning("yaml-repaired", more > 0 ? `${message} ${more} more repairs follow it.` : message, at(line))
+  })
+  return Either.right({ map: repaired.right, diagnostics, absorbed: repair.absorbed, isPlain: false })
 }

@@ -1,10 +1,14 @@
+/**
+ * Codex's `agents/openai.yaml`, which can close a skill to models. One that cannot be read closes it too.
+ * @module
+ */
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../Diagnostic.js"
 import { defaultLimits } from "../Limits.js"
 import { decodeText, toAsciiCompatible } from "./decodeText.js"
 import { foldKey } from "./keys.js"
-import { readYamlMap } from "./lenientYaml.js"
+import { readYamlMap } from "./repair.js"
 import { booleanOf } from "./values.js"
 
 /** Codex's settings file, relative to the skill's folder. */

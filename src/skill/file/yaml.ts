@@ -1,3 +1,7 @@
+/**
+ * Strict YAML, with every scalar as text and a bound on what aliases may expand to.
+ * @module
+ */
 import * as Either from "effect/Either"
 import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from "js-yaml"
 import { defaultLimits } from "../Limits.js"

@@ -1,4 +1,4 @@
-import { isSkillFileName } from "../../skill/resourcePath.js"
+import { isSkillFileName } from "../../skill/paths.js"
 import { type Disk, DiskError } from "./Disk.js"
 import { Place } from "./Place.js"
 

@@ -1,7 +1,7 @@
 import { parse, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { compareText } from "../../skill/names.js"
-import { SKILL_FILE } from "../../skill/resourcePath.js"
+import { SKILL_FILE } from "../../skill/paths.js"
 import { isWithin } from "./confinement.js"
 import { type DirectoryEntry, type Disk, DiskError, type Kind } from "./Disk.js"
 import type { Mirror } from "./Mirror.js"

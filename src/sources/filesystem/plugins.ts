@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
-import { isAbsolutePath, isSkillFileName } from "../../skill/resourcePath.js"
+import { isAbsolutePath, isSkillFileName } from "../../skill/paths.js"
 import type { Disk } from "./Disk.js"
 
 /** A folder of skills, and the plugin that ships it. */

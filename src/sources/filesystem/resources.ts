@@ -2,6 +2,7 @@ import { dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
 import * as Option from "effect/Option"
+import { yieldToEventLoop } from "../../internal/slices.js"
 import {
   currentTerms,
   isSecret,
@@ -13,15 +14,8 @@ import {
 } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
-import {
-  BELONGS_TO_ANOTHER,
-  isSkillFileName,
-  LEAVES_THE_SKILL,
-  matchPath,
-  REPOSITORY_DATA
-} from "../../skill/resourcePath.js"
+import { BELONGS_TO_ANOTHER, isSkillFileName, LEAVES_THE_SKILL, matchPath, REPOSITORY_DATA } from "../../skill/paths.js"
 import { InvalidResourcePath, LimitExceeded, ResourceNotFound } from "../../skill/SkillError.js"
-import { yieldToEventLoop } from "../../skill/slices.js"
 import { isWithin } from "./confinement.js"
 import type { Disk, DiskError } from "./Disk.js"
 

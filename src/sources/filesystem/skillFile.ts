@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { ParseOptions } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
-import { isSkillFileName } from "../../skill/resourcePath.js"
+import { isSkillFileName } from "../../skill/paths.js"
 import type { Disk, DiskError } from "./Disk.js"
 
 // A locator is the path of the skill's file, as it was found.

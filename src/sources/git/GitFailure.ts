@@ -1,7 +1,7 @@
 import * as Cause from "effect/Cause"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { describeCause } from "../../skill/describeCause.js"
+import { describeCause } from "../../internal/problems.js"
 import { overLimit } from "../../skill/Limits.js"
 import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
 import type { GitLimits } from "./settings.js"

@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { isAbsolutePath, MAX_PATH_LENGTH, pathSegments } from "../../skill/resourcePath.js"
+import { isAbsolutePath, MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
 import { limits, Poll, secret, Time } from "../../system/options.js"
 import { parseAddress } from "./address.js"
 

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { isAbsolutePath, MAX_PATH_LENGTH } from "../../skill/resourcePath.js"
+import { isAbsolutePath, MAX_PATH_LENGTH } from "../../skill/paths.js"
 import { type GitFailure, tooLarge, unavailable } from "./GitFailure.js"
 import { type RunGit, runLocally } from "./runGit.js"
 import type { GitLimits } from "./settings.js"

@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import { type Compression, decompress, isGzip } from "../../archive/decompress.js"
-import { yieldToEventLoop } from "../../skill/slices.js"
+import { yieldToEventLoop } from "../../internal/slices.js"
 import { promptly } from "../../system/promptly.js"
 
 /** No whole answer came. The client's own errors hold the request, credentials and all, so none of them is kept. */

@@ -5,7 +5,7 @@ import { Lru } from "../../internal/Lru.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
-import { matchPath, SKILL_FILE } from "../../skill/resourcePath.js"
+import { matchPath, SKILL_FILE } from "../../skill/paths.js"
 import {
   type GetError,
   InvalidSkill,

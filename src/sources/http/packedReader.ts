@@ -4,7 +4,7 @@ import { digestOf } from "../../archive/digest.js"
 import { unpack } from "../../archive/unpack.js"
 import { Lru } from "../../internal/Lru.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
-import { matchPath, SKILL_FILE } from "../../skill/resourcePath.js"
+import { matchPath, SKILL_FILE } from "../../skill/paths.js"
 import {
   LimitExceeded,
   ResourceNotFound,

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { yieldToEventLoop } from "../../skill/slices.js"
+import { yieldToEventLoop } from "../../internal/slices.js"
 
 // One JSON.parse of a large index would hold the event loop for its whole length, and build whatever it describes.
 

@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import type { SkillProvider } from "../../provider/Provider.js"
-import { providerLayer } from "../../provider/providerLayer.js"
+import { providerLayer, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { makeMembers } from "./members.js"
 import type { Options } from "./options.js"

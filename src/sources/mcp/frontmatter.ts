@@ -1,9 +1,8 @@
 import * as Predicate from "effect/Predicate"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
-import { spellingsIn } from "../../skill/file/Frontmatter.js"
-import { readFields } from "../../skill/file/fields.js"
-import type { YamlMap } from "../../skill/file/lenientYaml.js"
+import { readFields, spellingsIn } from "../../skill/file/fields.js"
 import type { ParsedHead } from "../../skill/file/parse.js"
+import type { YamlMap } from "../../skill/file/repair.js"
 import { booleanOf } from "../../skill/file/values.js"
 
 // An entry has its frontmatter as typed JSON, where the file's parser keeps every scalar as text.

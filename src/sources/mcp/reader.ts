@@ -1,11 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import type { SkillContent } from "../../provider/Provider.js"
-import { PinKey, type SourceMembers } from "../../provider/providerLayer.js"
+import { PinKey, type SkillContent, type SourceMembers } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
-import { matchPath, SKILL_FILE } from "../../skill/resourcePath.js"
+import { matchPath, SKILL_FILE } from "../../skill/paths.js"
 import {
   changedSince,
   type GetError,

@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { type Discovery, Rank, type SkillProvider } from "../../provider/Provider.js"
-import { PinKey, providerLayer } from "../../provider/providerLayer.js"
+import { type Discovery, PinKey, providerLayer, Rank, type SkillProvider } from "../../provider/Provider.js"
 import { warning } from "../../skill/Diagnostic.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"

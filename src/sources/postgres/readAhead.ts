@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Candidate } from "../../provider/Provider.js"
-import { SKILL_FILE } from "../../skill/resourcePath.js"
+import { SKILL_FILE } from "../../skill/paths.js"
 import type { SourceError } from "../../skill/SkillError.js"
 import { toSourceError } from "./errors.js"
 import { read } from "./format.js"

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber, TestClock } from "effect"
-import { yieldToEventLoop } from "../../../src/skill/slices.js"
+import { yieldToEventLoop } from "../../../src/internal/slices.js"
 import { formats, type Item, own } from "../../archive/archives.js"
 import { skillMd, tempTree } from "../../support/files.js"
 import { filesIn } from "../../support/filesIn.js"

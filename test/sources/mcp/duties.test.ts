@@ -2,8 +2,8 @@
 
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import { textOf } from "../../../src/agent/AgentTool.js"
 import { openConversation } from "../../../src/agent/Conversation.js"
-import { textOf } from "../../../src/agent/result.js"
 import * as Execution from "../../../src/builtins/execution-debugging/index.js"
 import { ApprovalStore, Approver, grantApproval, MemoryProvider } from "../../../src/index.js"
 import * as McpProvider from "../../../src/sources/mcp/McpProvider.js"

@@ -1,7 +1,7 @@
 import { inspect } from "node:util"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Layer, Schedule, Stream } from "effect"
-import { membersOf } from "../../../src/provider/providerLayer.js"
+import { membersOf } from "../../../src/provider/Provider.js"
 import * as McpProvider from "../../../src/sources/mcp/McpProvider.js"
 import { fixture } from "../../../src/testing/fixtures.js"
 import { codesOf, namesOf, serviceOf } from "../../support/service.js"

@@ -1,6 +1,10 @@
+/**
+ * `load_skill`: a skill's text, files and tools, written for a model.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import type { Lookup, Skills } from "../service/Skills.js"
-import { lookupKey } from "../skill/names.js"
+import type { Lookup, Skills } from "../../service/Skills.js"
+import { lookupKey } from "../../skill/names.js"
 import {
   type Identity,
   type Invoker,
@@ -8,31 +12,16 @@ import {
   type SkillDefinition,
   type SkillDescriptor,
   serverOf
-} from "../skill/Skill.js"
-import { SkillNotFound } from "../skill/SkillError.js"
-import { qualifiedToolName } from "../skill/Tool.js"
-import type { Access } from "./Access.js"
-import { foldedRows } from "./fileList.js"
-import { contained, count, field, note, oneLine, shorten, wrap } from "./markup.js"
-import { pageOf } from "./pages.js"
-import { WrongCall } from "./result.js"
-import { findSection, type Section, sectionsOf } from "./sections.js"
-import { fingerprintOf } from "./state.js"
-import { folderOf, substitute } from "./substitute.js"
-
-/** A skill that a conversation has loaded. */
-export interface LoadedSkill {
-  readonly name: string
-  readonly provider: string
-  readonly instance?: string | undefined
-  readonly invoker: Invoker
-  /** Of the text that the model was given. Absent if it got only a section or a later page. */
-  readonly digest?: string | undefined
-  /** For a skill from an MCP server, the digest of all its files. Reads are held to that version. */
-  readonly heldTo?: string | undefined
-  /** What followed `/name`, where variables are filled in. */
-  readonly arguments?: string | undefined
-}
+} from "../../skill/Skill.js"
+import { SkillNotFound } from "../../skill/SkillError.js"
+import { qualifiedToolName } from "../../skill/Tool.js"
+import type { Access } from "../Access.js"
+import { WrongCall } from "../AgentTool.js"
+import { folderOf, substitute } from "../invocation.js"
+import { contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
+import { findSection, pageOf, type Section, sectionsOf } from "../pages.js"
+import { fingerprintOf, type LoadedSkill } from "../state.js"
+import { foldedRows } from "./read.js"
 
 /** A skill's identity as a message's header has it. */
 export const identityOf = ({ provider, instance }: Identity): Identity => ({

@@ -1,3 +1,7 @@
+/**
+ * Long loops that pause every few milliseconds, so that a large catalog never stalls its host.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 
 const SLICE_MILLIS = 8

@@ -1,3 +1,7 @@
+/**
+ * Paths inside a skill. They use `/` on every system, and never leave the skill's folder.
+ * @module
+ */
 import * as Either from "effect/Either"
 import { normalize } from "../internal/text.js"
 import { InvalidResourcePath } from "./SkillError.js"

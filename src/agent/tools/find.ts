@@ -1,14 +1,16 @@
+/**
+ * `find_skills`: searching or listing the skills that a model may load.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import type { SkillCategory, SkillDescriptor } from "../skill/Skill.js"
-import type { Access } from "./Access.js"
-import { INCOMPLETE } from "./catalog.js"
-import { summaryOf } from "./catalogFormats.js"
-import { isFiltered } from "./filter.js"
-import { count, field, shorten } from "./markup.js"
-import { noSuchPage } from "./pages.js"
-import { type ToolResult, textResult } from "./result.js"
+import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
+import { type Access, isFiltered } from "../Access.js"
+import { type ToolResult, textResult } from "../AgentTool.js"
+import { INCOMPLETE, summaryOf } from "../catalog.js"
+import { count, field, shorten } from "../markup.js"
+import { noSuchPage } from "../pages.js"
 
-export interface FindRequest {
+interface FindRequest {
   readonly query?: string | undefined
   readonly category?: SkillCategory | undefined
   readonly limit?: number | undefined
