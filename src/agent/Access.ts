@@ -3,30 +3,31 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import { checkLookup } from "../service/mistakes.js"
+import { flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { missingSkill } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
-import { checkedLater, checkValues, flag, type Rule, texts } from "../skill/optionRules.js"
 import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 import { shorten } from "./markup.js"
 
-const filterRules = {
+const MIN_PAGE_SIZE = 100
+
+/** A number as text, as from the environment, does as well. */
+const size = (least: number): Rule => inRange([(value) => Number(value) >= least, `a number, ${least} or more`])
+
+/** For a conversation, a catalog and a server alike, since a host may keep one object for all three. */
+export const agentRules = {
   names: texts,
   tags: texts,
-  category: [(value) => value === "standard" || value === "raw", '"standard" or "raw"']
-} satisfies Record<string, Rule>
-
-export const agentRules = {
-  ...filterRules,
-  budget: checkedLater,
-  format: checkedLater,
+  category: oneOf("standard", "raw"),
+  budget: size(0),
+  format: inRange(oneOf("xml", "markdown")),
   pinned: texts,
-  cwd: checkedLater,
-  caller: checkedLater,
-  conversation: checkedLater,
-  pageSize: checkedLater,
+  cwd: text,
+  caller: text,
+  conversation: text,
+  pageSize: size(MIN_PAGE_SIZE),
   images: flag,
   substitute: flag
 }
@@ -42,7 +43,6 @@ export interface SkillFilter {
 export const isFiltered = ({ names, tags, category }: SkillFilter): boolean => (names ?? tags ?? category) !== undefined
 
 export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
-  checkValues({ names, tags, category }, filterRules)
   const named = names && new Set(names.map(lookupKey))
   const tagged = tags && new Set(tags.map(lookupKey))
   return (skill) =>
@@ -101,7 +101,6 @@ export interface Access {
 }
 
 const DEFAULT_PAGE_SIZE = 40_000
-const MIN_PAGE_SIZE = 100
 
 const filtered = perListing<ReadonlyArray<SkillDescriptor>>()
 const indexed = perListing<ReadonlyMap<string, SkillDescriptor>>()
@@ -121,9 +120,6 @@ const byName = (
 
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
   const { cwd, caller, names, tags, category, pageSize = DEFAULT_PAGE_SIZE } = options
-  if (!(pageSize >= MIN_PAGE_SIZE))
-    throw new RangeError(`pageSize must be ${MIN_PAGE_SIZE} or more, and not ${pageSize}.`)
-  checkLookup({ cwd, caller, conversation })
   const matches = matcher(options)
   const variant = JSON.stringify([names, tags, category])
   const list: Access["list"] = (invoker) =>

@@ -4,10 +4,10 @@
  */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { anything, checkOptions, type Rules } from "../internal/options.js"
 import { SkillService } from "../service/SkillService.js"
 import type { Skills } from "../service/Skills.js"
 import { lookupKey } from "../skill/names.js"
-import { checkedLater, checkOptions, type Rules } from "../skill/optionRules.js"
 import { type Invoker, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { fitForModel } from "../skill/SkillError.js"
 import { type Access, agentRules, makeAccess, type ToolOptions } from "./Access.js"
@@ -115,7 +115,7 @@ export interface Conversation {
   readonly state: Effect.Effect<ConversationState>
 }
 
-const conversationRules: Rules<ConversationOptions> = { ...agentRules, state: checkedLater }
+const conversationRules: Rules<ConversationOptions> = { ...agentRules, state: anything }
 
 /** A message that is a list of names must not fill the context. */
 const MAX_INVOKED = 10

@@ -4,9 +4,9 @@
  */
 import * as Effect from "effect/Effect"
 import { frozenCopy } from "../internal/frozen.js"
+import { anything, checkKnownOptions } from "../internal/options.js"
 import type { Skills } from "../service/Skills.js"
 import { compareText, lookupKey } from "../skill/names.js"
-import { checkValues, refuseSlips, texts } from "../skill/optionRules.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { agentRules, matcher, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
 import { count, escapeXml, field, oneLine } from "./markup.js"
@@ -160,7 +160,7 @@ const whatWasCut = (omitted: number): string =>
 
 const render = (skills: Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
   const format = formats[options.format ?? "xml"]
-  checkValues(options, { pinned: texts })
+
   const pins = new Set(options.pinned?.map(lookupKey))
   const matches = matcher(options)
   const shown = skills
@@ -192,6 +192,8 @@ const render = (skills: Listed, options: CatalogOptions, budget: number, complet
   }
 }
 
+const catalogRules = { ...agentRules, complete: anything }
+
 const remembered = perListing<RenderedCatalog>()
 
 /**
@@ -202,11 +204,8 @@ export const renderCatalog = (
   skills: ReadonlyArray<SkillDescriptor>,
   options: CatalogOptions & { readonly complete?: boolean | undefined } = {}
 ): RenderedCatalog => {
-  refuseSlips("The catalog", options, [...Object.keys(agentRules), "complete"])
+  checkKnownOptions("The catalog", options, catalogRules)
   const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
-  if (!(budget >= 0)) throw new RangeError(`The budget must be a number of characters, 0 or more, and not ${budget}.`)
-  if (!Object.hasOwn(formats, format))
-    throw new RangeError(`The format must be "xml" or "markdown", and not "${format}".`)
   const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
   return remembered(skills, variant, () => frozenCopy(render(skills, options, budget, complete)))
 }

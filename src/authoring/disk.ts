@@ -64,10 +64,8 @@ export const readSource = (path: string, limits: Limits): SkillSource =>
 /** The policy in a skill's sidecar, if it has one. */
 export const readSidecar = (folder: string, limits: Limits): SidecarPolicy | undefined => {
   const path = join(folder, SIDECAR_PATH)
-  if (statOf(path) === undefined) return undefined
-  return Either.match(readBytes(path, { ...limits, skillFileBytes: limits.frontmatterBytes }), {
-    onLeft: ({ code }) =>
-      unreadableSidecar(path, code === "unreadable" ? "it cannot be opened" : "it is over limits.frontmatterBytes"),
-    onRight: (bytes) => parseSidecar(bytes, path)
-  })
+  const size = statOf(path)?.size
+  if (size === undefined) return undefined
+  const bytes = size > limits.frontmatterBytes ? new Uint8Array() : Either.getOrUndefined(readBytes(path, limits))
+  return bytes ? parseSidecar(bytes, path, limits, size) : unreadableSidecar(path, "it cannot be opened")
 }

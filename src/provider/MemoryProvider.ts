@@ -5,10 +5,10 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Layer from "effect/Layer"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import { forEachInSlices } from "../internal/slices.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
-import { refuseSlips } from "../skill/optionRules.js"
 import type { AnyTool, ToolRequirements } from "../skill/Tool.js"
 import { type MemorySkill, makeMemoryStore, storeSkill } from "./memoryStore.js"
 import { providerLayer, type SkillProvider } from "./Provider.js"
@@ -29,7 +29,7 @@ export interface Options {
   readonly limits?: Partial<Limits> | undefined
 }
 
-const OPTION_KEYS = ["name", "rank", "discovery", "names", "resourceListing", "text", "limits"]
+const rules = keysOnly("name", "rank", "discovery", "names", "resourceListing", "text", "limits")
 
 /**
  * A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic.
@@ -41,7 +41,7 @@ export const layer = <S extends MemorySkill<AnyTool> = never>(
 ): Layer.Layer<SkillProvider, never, ToolRequirements<S>> =>
   providerLayer(
     Effect.gen(function* () {
-      refuseSlips("MemoryProvider", options, OPTION_KEYS)
+      checkKnownOptions("MemoryProvider", options, rules)
       const store = makeMemoryStore()
       const services = yield* Effect.context<never>()
       const limits = resolveLimits(options.limits)

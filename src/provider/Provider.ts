@@ -193,3 +193,6 @@ export const membersOf = (output: Context.Context<SkillProvider>): SourceMembers
     [PinKey]: capability(SkillPinning)?.pin
   }
 }
+
+/** On a candidate of the library's own sources: equal for equal bodies, so that search need not read one again. */
+export const TextKey: unique symbol = Symbol.for("effect-skills/TextKey")

@@ -3,9 +3,9 @@
  * @module
  */
 import * as Predicate from "effect/Predicate"
+import { finite, flag, isSlipFor, oneOf, type Rule, record, text, texts } from "../internal/options.js"
 import { isSecurityLevel, PolicyKey } from "../security/Policy.js"
 import { isAsciiName, NAME_RULE, validName } from "../skill/names.js"
-import { isSlipFor } from "../skill/optionRules.js"
 import { MAX_TOOL_NAME_LENGTH, qualifiedToolName } from "../skill/Tool.js"
 
 /** What is wrong with a skill's tools or its policy, if anything. */
@@ -43,14 +43,6 @@ const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string
   return undefined
 }
 
-// Plain checks and not a Schema: this runs once for each of up to 100,000 candidates.
-type Rule = readonly [holds: (value: unknown) => boolean, expected: string]
-
-const text: Rule = [Predicate.isString, "text"]
-const flag: Rule = [Predicate.isBoolean, "true or false"]
-const map: Rule = [Predicate.isRecord, "an object"]
-const texts: Rule = [(value) => Array.isArray(value) && value.every(Predicate.isString), "a list of texts"]
-
 const isResourceBase = (value: unknown): boolean =>
   Predicate.isRecord(value) &&
   Predicate.isString(
@@ -64,7 +56,7 @@ const isResourceBase = (value: unknown): boolean =>
 const optionalFields = new Map<string, Rule>([
   ["whenToUse", text],
   ["whenNotToUse", text],
-  ["category", [(value) => value === "standard" || value === "raw", '"standard" or "raw"']],
+  ["category", oneOf("standard", "raw")],
   ["modelInvocable", flag],
   ["userInvocable", flag],
   ["allowedTools", texts],
@@ -73,14 +65,14 @@ const optionalFields = new Map<string, Rule>([
   ["tags", texts],
   ["license", text],
   ["compatibility", text],
-  ["metadata", map],
-  ["frontmatter", map],
+  ["metadata", record],
+  ["frontmatter", record],
   ["source", text],
   ["path", text],
   ["resourceBase", [isResourceBase, "a directory, URL or opaque base"]],
   ["plugin", text],
   ["instance", text],
-  ["rank", [Number.isFinite, "a number"]]
+  ["rank", finite]
 ])
 
 /** Misspelt and ignored, each of these would leave a skill open. */

@@ -8,7 +8,7 @@ import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { refuseSlips } from "../skill/optionRules.js"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import type { CallContext } from "../skill/Tool.js"
 import { type ApprovalRequest, actionOf } from "../skill/ToolError.js"
 
@@ -23,7 +23,7 @@ export interface ApproverOptions {
 }
 
 export const checkApproverOptions = (options: ApproverOptions | undefined): void =>
-  refuseSlips("An approver", options, ["timeout", "expiresAfter"])
+  checkKnownOptions("An approver", options, keysOnly("timeout", "expiresAfter"))
 
 export interface Approves extends ApproverOptions {
   readonly ask: (request: ApprovalRequest, context: CallContext) => Effect.Effect<Answer, unknown>

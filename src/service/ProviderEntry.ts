@@ -1,9 +1,11 @@
 import type * as Duration from "effect/Duration"
 import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import { checkOptions, duration, finite, oneOf, type Rules, text, texts } from "../internal/options.js"
 import type { SkillProvider } from "../provider/Provider.js"
+import { isSecurityLevel } from "../security/Policy.js"
 import type { SecurityLevel, SkillCategory } from "../skill/Skill.js"
 import type { ProviderNameTaken } from "../skill/SkillError.js"
-import { checkEntry } from "./mistakes.js"
 
 /** A provider Layer with the host's word on it, which beats the provider's own. */
 export interface ProviderOptions<E = never, R = never> {
@@ -42,11 +44,27 @@ export type RequirementsOf<P> = P extends unknown
     : never
   : never
 
+const entryRules: Rules<ProviderOptions> = {
+  layer: [Layer.isLayer, "a Layer"],
+  name: text,
+  rank: finite,
+  category: oneOf("standard", "raw"),
+  load: [
+    (value) => (Predicate.isRecord(value) ? Object.values(value) : [value]).every(isSecurityLevel),
+    '"SAFE", "REQUIRES_HITL" or "BLOCKED", or an object of these by name'
+  ],
+  include: texts,
+  exclude: texts,
+  timeout: duration
+}
+
 const isBareLayer = <E, R>(entry: ProviderEntry<E, R>): entry is Layer.Layer<SkillProvider, E, R> =>
   Layer.isLayer(entry)
 
 export const toOptions = <E, R>(entry: ProviderEntry<E, R>): ProviderOptions<E, R> => {
   if (isBareLayer(entry)) return { layer: entry }
-  checkEntry(entry)
+  if (entry?.layer === undefined)
+    throw new TypeError("A provider must be a Layer or { layer, … }. providerLayer makes a Layer from an object.")
+  checkOptions("A provider's entry", entry, entryRules)
   return entry
 }

@@ -1,6 +1,8 @@
 import type * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import { checkKnownOptions, keysOnly, oneOf, type Rules, text } from "../internal/options.js"
 import type { MemorySkill } from "../provider/memoryStore.js"
 import type { Identity, Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
@@ -92,4 +94,21 @@ export interface Skills {
   readonly refresh: Effect.Effect<void>
   /** The new revision after each change. A slow reader skips to the latest. */
   readonly changes: Stream.Stream<number>
+}
+
+export const lookupRules: Rules<Lookup> = {
+  cwd: text,
+  invoker: oneOf("model", "user"),
+  heldTo: text,
+  caller: text,
+  conversation: text,
+  callId: text
+}
+
+/** With the keys of a search and of a call to a tool. */
+const everyLookupRule = { ...lookupRules, ...keysOnly("limit", "category", "filter", "shown", "files", "signal") }
+
+export const checkLookup = (lookup: unknown): void => {
+  if (lookup === null || Predicate.isString(lookup)) throw new TypeError("A lookup must be an object, such as { cwd }.")
+  checkKnownOptions("A lookup", lookup, everyLookupRule)
 }

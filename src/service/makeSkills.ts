@@ -2,8 +2,10 @@ import type * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { anything, atLeast, checkKnownOptions, duration, list, type Rules, text } from "../internal/options.js"
 import { AuditLog } from "../security/AuditLog.js"
 import { pathOf, type ServicePath } from "../security/approval.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
@@ -12,7 +14,6 @@ import { makeCatalogCache } from "./catalogCache.js"
 import { usedAfterClose } from "./closed.js"
 import { normalizeCwd, processCwd } from "./cwd.js"
 import { makeDecisions } from "./decisions.js"
-import { checkServiceOptions } from "./mistakes.js"
 import { type ProviderEntry, toOptions } from "./ProviderEntry.js"
 import { makeReadMethods } from "./readMethods.js"
 import { openProvider, type Registry } from "./registry.js"
@@ -38,6 +39,15 @@ export interface ServiceOptions<P> {
   readonly limits?: Partial<Limits> | undefined
 }
 
+export const serviceRules: Rules<ServiceOptions<unknown>> = {
+  name: [(value) => Predicate.isString(value) && value !== "", "text, and not empty"],
+  providers: list,
+  cwd: text,
+  timeout: duration,
+  maxCwds: atLeast(0),
+  limits: anything
+}
+
 interface Inheritance {
   readonly path: ServicePath
   readonly view: View
@@ -60,7 +70,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   given: ServiceOptions<ProviderEntry<E, R>>,
   parent?: Inheritance
 ): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {
-  checkServiceOptions(given)
+  checkKnownOptions("The service", given, serviceRules)
   const options = {
     timeout: given.timeout ?? parent?.options.timeout,
     maxCwds: given.maxCwds ?? parent?.options.maxCwds ?? 128,

@@ -6,12 +6,12 @@ import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { backOff } from "../internal/concurrency.js"
+import { checkKnownOptions, checkText, duration, finite, text, texts } from "../internal/options.js"
 import { describeCause } from "../internal/problems.js"
 import { membersOf } from "../provider/Provider.js"
 import { ProviderNameTaken } from "../skill/SkillError.js"
 import * as State from "./cacheState.js"
 import { hostWordOf } from "./HostWord.js"
-import { checkMembers } from "./mistakes.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
 import { makeProviderLog } from "./ProviderLog.js"
 import type { Registration } from "./Registration.js"
@@ -78,7 +78,8 @@ export const openProvider = <E, R>(
 
       const open = Effect.gen(function* () {
         const members = membersOf(yield* restore(Layer.buildWithScope(options.layer, scope)))
-        checkMembers(members)
+        checkText("provider's name", members.name)
+        checkKnownOptions("A provider", members, { name: text, rank: finite, timeout: duration, names: texts })
         const avoided = yield* registry.avoidedNames
         const timeout = Duration.decode(options.timeout ?? registry.timeout ?? members.timeout ?? DEFAULT_TIMEOUT)
         const wanted = options.name ?? members.name

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import { checkText } from "../internal/options.js"
 import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
 import { rank } from "../search/rank.js"
 import { lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
@@ -9,7 +10,6 @@ import { QueryTooLong } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 import { makeCorpusCache } from "./corpusCache.js"
 import { byName } from "./listing.js"
-import { checkText } from "./mistakes.js"
 
 const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10

@@ -2,7 +2,7 @@
  * The bounds on what a source may hand over, and the sentence that each refusal uses.
  * @module
  */
-import { refuseSlips } from "./optionRules.js"
+import { atLeast, checkKnownOptions } from "../internal/options.js"
 
 /** Bounds on what a source may hand over. Each refusal names the limit that it met. */
 export interface Limits {
@@ -41,13 +41,14 @@ export const defaultLimits: Limits = {
   toolInputBytes: 32 * MiB
 }
 
+const limitRules = Object.fromEntries(Object.keys(defaultLimits).map((key) => [key, atLeast(0)]))
+
 export const resolveLimits = (overrides: Partial<Limits> = {}): Limits => {
-  refuseSlips("limits", overrides, Object.keys(defaultLimits))
-  const given = Object.entries(overrides).filter(([, value]) => value !== undefined)
-  // Nothing is greater than "1MB" or NaN, so either would switch its limit off.
-  for (const [key, value] of given)
-    if (typeof value !== "number" || !(value >= 0)) throw new TypeError(`limits.${key} must be a number, 0 or more.`)
-  return { ...defaultLimits, ...Object.fromEntries(given) }
+  checkKnownOptions("limits", overrides, limitRules, (key) => `limits.${key}`)
+  return {
+    ...defaultLimits,
+    ...Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined))
+  }
 }
 
 /** Whether a text takes more bytes than this in UTF-8. Its length alone mostly tells. */

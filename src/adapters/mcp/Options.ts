@@ -1,5 +1,6 @@
-import type { ToolOptions } from "../../agent/Access.js"
+import { agentRules, type ToolOptions } from "../../agent/Access.js"
 import type { CatalogOptions } from "../../agent/catalog.js"
+import { checkKnownOptions, inRange, keysOnly } from "../../internal/options.js"
 
 /** What is served, on any transport. A filter binds every route, and `budget` bounds the server's instructions. */
 export interface ServerOptions extends ToolOptions, CatalogOptions {
@@ -9,10 +10,16 @@ export interface ServerOptions extends ToolOptions, CatalogOptions {
   readonly maxRequestBytes?: number | undefined
 }
 
-export const requestLimitOf = ({ maxRequestBytes = 4 * 1024 * 1024 }: ServerOptions): number => {
-  if (Number.isSafeInteger(maxRequestBytes) && maxRequestBytes > 0) return maxRequestBytes
-  throw new RangeError(`maxRequestBytes must be a whole number from 1, and not ${maxRequestBytes}.`)
+const rules = {
+  ...agentRules,
+  maxRequestBytes: inRange([(value) => Number.isSafeInteger(value) && Number(value) > 0, "a whole number from 1"]),
+  ...keysOnly("info", "allowedHosts", "authenticate", "port", "host")
 }
+
+/** Throws for a wrong option at start-up, and not at the first request. */
+export const checkServerOptions = (options: ServerOptions): void => checkKnownOptions("The MCP server", options, rules)
+
+export const requestLimitOf = ({ maxRequestBytes = 4 * 1024 * 1024 }: ServerOptions): number => maxRequestBytes
 
 /** How long calls that have begun may go on once the server is told to stop. */
 export const GRACE_MILLIS = 5000

@@ -15,11 +15,10 @@ import { makeDispatch } from "./endpoints.js"
 import { NOT_JSON, REFUSED, rejection, tooLarge } from "./errors.js"
 import { hostGuard, hostnameOf } from "./hosts.js"
 import { instructionsFor } from "./instructions.js"
-import { requestLimitOf, type ServerOptions } from "./Options.js"
+import { checkServerOptions, requestLimitOf, type ServerOptions } from "./Options.js"
 import { type Authenticate, type Principal, principalOf } from "./Principal.js"
 import { makeRunner } from "./Runner.js"
 import { ServerNotStarted } from "./RunningServer.js"
-import { checkOptions } from "./server.js"
 
 /** Who may call over HTTP. */
 export interface HandlerOptions extends ServerOptions {
@@ -105,7 +104,7 @@ export const makeResponder = Effect.fnUntraced(function* (
   if (exposed !== undefined && authenticate === undefined)
     return yield* new ServerNotStarted({ reason: `${exposed} is not loopback, so it needs "authenticate"` })
   const own = yield* SkillService
-  checkOptions(own, options)
+  checkServerOptions(options)
   const maxBytes = requestLimitOf(options)
   const guard = hostGuard(hostnames)
   const runner = yield* makeRunner

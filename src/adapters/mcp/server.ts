@@ -9,12 +9,9 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { agentRules, makeAccess } from "../../agent/Access.js"
-import { renderCatalog } from "../../agent/catalog.js"
+import { makeAccess } from "../../agent/Access.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { SkillService } from "../../service/SkillService.js"
-import type { Skills } from "../../service/Skills.js"
-import { refuseSlips } from "../../skill/optionRules.js"
 import { type Person, withApproval } from "./approval.js"
 import { toProtocolError } from "./errors.js"
 import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
@@ -50,15 +47,6 @@ const showsForms = (capabilities: unknown): boolean =>
   Predicate.hasProperty(capabilities, "elicitation") &&
   Predicate.isRecord(capabilities.elicitation) &&
   (capabilities.elicitation.form !== undefined || capabilities.elicitation.url === undefined)
-
-const SERVER_KEYS = ["info", "maxRequestBytes", "allowedHosts", "authenticate", "port", "host"]
-
-/** Throws for a wrong option at start-up, and not at the first request. */
-export const checkOptions = (skills: Skills, options: ServerOptions): void => {
-  refuseSlips("The MCP server", options, [...Object.keys(agentRules), ...SERVER_KEYS])
-  makeAccess(skills, options)
-  renderCatalog([], options)
-}
 
 /**
  * The SDK's server, with every method. The extension's are set by hand, since its `SkillsExtension` can neither page

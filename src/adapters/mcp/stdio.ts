@@ -7,10 +7,10 @@ import * as Option from "effect/Option"
 import { SkillService } from "../../service/SkillService.js"
 import { instructionsFor } from "./instructions.js"
 import { lineTransport } from "./lineTransport.js"
-import { FLUSH_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
+import { checkServerOptions, FLUSH_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
 import { makeRunner } from "./Runner.js"
 import { RunningServer } from "./RunningServer.js"
-import { checkOptions, makeServer } from "./server.js"
+import { makeServer } from "./server.js"
 
 /** Gives the only way to stdout. What a logger or a tool prints meanwhile goes to stderr. */
 const reserveStdout = Effect.acquireRelease(
@@ -36,7 +36,7 @@ const announce = (server: Server): Promise<unknown> =>
 
 const start = Effect.fnUntraced(function* (options: ServerOptions) {
   const skills = yield* SkillService
-  checkOptions(skills, options)
+  checkServerOptions(options)
   const context = Context.make(SkillService, skills)
   const finished = yield* Effect.makeLatch()
   const transport = lineTransport({

@@ -7,23 +7,24 @@ import { agentRules } from "../../agent/Access.js"
 import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
 import { type CatalogOptions, currentCatalog } from "../../agent/catalog.js"
 import { folderProvider } from "../../config/folders.js"
+import { checkOptions, list, type Rules } from "../../internal/options.js"
 import type { MemorySkill } from "../../provider/memoryStore.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
-import type { ServiceOptions } from "../../service/makeSkills.js"
+import { type ServiceOptions, serviceRules } from "../../service/makeSkills.js"
 import type { ProviderEntry } from "../../service/ProviderEntry.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import type { SearchHit, SearchOptions } from "../../service/search.js"
-import { checkedLater, checkOptions, type Rules } from "../../skill/optionRules.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 import type * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
+import { optionRules } from "../../sources/filesystem/Options.js"
 import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
-import { folderRules, securityRules, warnOfMissingFolders } from "./mistakes.js"
+import { securityRules, warnOfMissingFolders } from "./mistakes.js"
 import { type SecurityOptions, securityContext } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
@@ -69,13 +70,9 @@ export interface SkillsClient extends Handle {
 }
 
 const rules: Rules<SkillsOptions> = {
-  ...folderRules,
-  urls: [Array.isArray, "a list"],
-  providers: [Array.isArray, "a list"],
-  name: checkedLater,
-  cwd: checkedLater,
-  timeout: checkedLater,
-  maxCwds: checkedLater,
+  ...optionRules,
+  ...serviceRules,
+  urls: list,
   ...securityRules
 }
 

@@ -4,7 +4,7 @@ import type { ToolResult } from "../../agent/AgentTool.js"
 import type { Conversation } from "../../agent/Conversation.js"
 import type { RenderedCatalog } from "../../agent/catalog.js"
 import type { ConversationState, PastMessage } from "../../agent/state.js"
-import { checkText } from "../../service/mistakes.js"
+import { checkText } from "../../internal/options.js"
 import type { ToolDescription } from "../../skill/Skill.js"
 import { runIn } from "./Handle.js"
 

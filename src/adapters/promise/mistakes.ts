@@ -1,23 +1,12 @@
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import * as Predicate from "effect/Predicate"
-import { callback, checkedLater, flag, type Rules, texts } from "../../skill/optionRules.js"
+import { callback, type Rules } from "../../internal/options.js"
 import type { Options as FolderOptions } from "../../sources/filesystem/FileSystemProvider.js"
 import type { SecurityOptions } from "./security.js"
 
 const hasMethod = (value: unknown, name: string): boolean =>
   Predicate.hasProperty(value, name) && Predicate.isFunction(value[name])
-
-export const folderRules: Rules<Omit<FolderOptions, "name">> = {
-  roots: texts,
-  extraRoots: texts,
-  plugins: texts,
-  watch: flag,
-  nested: flag,
-  trustProject: [(value) => Predicate.isBoolean(value) || Predicate.isFunction(value), "true, false or a function"],
-  home: [Predicate.isString, "text"],
-  limits: checkedLater
-}
 
 export const securityRules: Rules<SecurityOptions> = {
   approve: callback,

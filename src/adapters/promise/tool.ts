@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { anything, callback, checkOptions, flag, type Rules } from "../../internal/options.js"
 import { explainProblems } from "../../internal/problems.js"
-import { callback, checkedLater, checkOptions, flag, type Rules } from "../../skill/optionRules.js"
 import type { Resource, SkillDefinition, ToolHints } from "../../skill/Skill.js"
 import type { CallContext, CallOrigin, Tool } from "../../skill/Tool.js"
 import { runIn } from "./Handle.js"
@@ -69,8 +69,8 @@ const runHandler = Effect.fnUntraced(function* (
 })
 
 const rules: Rules<ToolDefinition<string, unknown>> = {
-  name: checkedLater,
-  description: checkedLater,
+  name: anything,
+  description: anything,
   parameters: [Predicate.hasProperty("~standard"), "a Standard Schema, such as Zod's z.object({ … })"],
   jsonSchema: [Predicate.isRecord, "an object"],
   handler: callback,

@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { exportsOf } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { isAsciiName } from "../../skill/names.js"
-import { refuseSlips } from "../../skill/optionRules.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
 import { makeArtifact } from "./artifact.js"
@@ -48,7 +48,7 @@ export const build: (
   skills: Skills,
   options: BuildOptions
 ) {
-  refuseSlips("build", options, ["out", "cwd", "limits", "onProgress"])
+  checkKnownOptions("build", options, keysOnly("out", "cwd", "limits", "onProgress"))
   const { out, cwd, limits, onProgress } = options
   const snapshot = yield* skills.snapshot({ cwd })
   const { skills: wanted, withTools, diagnostics, gaps } = exportsOf(snapshot)

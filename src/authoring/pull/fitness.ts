@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { whyNotExported } from "../../service/exports.js"
 import { readSkillFile } from "../../skill/file/parse.js"
-import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { parseSidecar, SIDECAR_PATH, underSidecar } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
@@ -33,12 +33,11 @@ export const checkCopy = Effect.fnUntraced(function* (skill: SkillDescriptor, fo
     Promise.all([fs.readFile(join(folder, SKILL_FILE)), fs.readFile(join(folder, SIDECAR_PATH)).catch(() => undefined)])
   )
   const file = yield* readSkillFile(own, { path: `${skill.name}/${SKILL_FILE}`, folder: skill.name, limits })
-  const isClosedToModel =
-    file.modelInvocable === false || (sidecar !== undefined && !parseSidecar(sidecar, SIDECAR_PATH).modelInvocable)
+  const { modelInvocable } = underSidecar(file, sidecar && parseSidecar(sidecar, SIDECAR_PATH, limits))
   const add = (line: string): string => `Put "${line}" in its ${SKILL_FILE}.`
   if (skill.category === "raw" && file.category !== "raw")
     return yield* restricted(skill, "raw", add("metadata: { category: raw }"))
-  if (!skill.modelInvocable && !isClosedToModel)
+  if (!skill.modelInvocable && modelInvocable !== false)
     return yield* restricted(skill, "closed to models", add("disable-model-invocation: true"))
   if (!skill.userInvocable && file.userInvocable !== false)
     return yield* restricted(skill, "closed to users", add("user-invocable: false"))

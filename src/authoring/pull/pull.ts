@@ -1,12 +1,12 @@
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { listFew } from "../../internal/text.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
-import { refuseSlips } from "../../skill/optionRules.js"
 import { type SkillDescriptor, serverOf } from "../../skill/Skill.js"
 import { onDisk } from "../../system/writeSkillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
@@ -106,7 +106,7 @@ const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effe
 export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulled, PullError> = Effect.fn(
   "Authoring.pull"
 )(function* (skills: Skills, options: PullOptions) {
-  refuseSlips("pull", options, ["names", "out", "force", "cwd", "limits", "onProgress"])
+  checkKnownOptions("pull", options, keysOnly("names", "out", "force", "cwd", "limits", "onProgress"))
   const { names, force = false, cwd, onProgress } = options
   const [out, limits] = [resolve(options.out), resolveLimits(options.limits)]
   const snapshot = yield* skills.snapshot({ cwd })

@@ -1,9 +1,9 @@
 import { resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
-import { refuseSlips } from "../../skill/optionRules.js"
 import { realPathOf } from "../disk.js"
 import { type Check, type CheckedSkill, checkSkill } from "./checkSkill.js"
 import { findSkills } from "./findSkills.js"
@@ -52,7 +52,7 @@ export const validate = Effect.fn("Authoring.validate")(function* (
   paths: ReadonlyArray<string>,
   options: ValidateOptions = {}
 ): Effect.fn.Return<Validation> {
-  refuseSlips("validate", options, ["strict", "limits", "onProgress"])
+  checkKnownOptions("validate", options, keysOnly("strict", "limits", "onProgress"))
   const limits = resolveLimits(options.limits)
   const found = yield* Effect.forEach(paths, (path) => findSkills(resolve(path), limits))
   const byRealPath = new Map<string, string>()

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { InvalidOptions } from "../../skill/SkillError.js"
+import { isWithin } from "../../system/paths.js"
 import type { Settings } from "./options.js"
 import { NAME } from "./Sandbox.js"
 import { realPathOf } from "./workFolders.js"
@@ -22,13 +23,11 @@ const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
 const SETTINGS = ["alternatives", "ld.so.cache", "localtime", "fonts", "ssl/openssl.cnf"]
 const NETWORK_SETTINGS = ["resolv.conf", "hosts", "nsswitch.conf", "ssl/certs", "pki/tls/certs", "pki/ca-trust"]
 
-const isWithin = (path: string, folder: string): boolean => join(path, "/").startsWith(join(folder, "/"))
-
 const isBelow = (path: string | undefined, folder: string | undefined): boolean =>
   path !== undefined &&
   folder !== undefined &&
   resolve(path) !== resolve(folder) &&
-  isWithin(resolve(path), resolve(folder))
+  isWithin(resolve(folder), resolve(path))
 
 /** bubblewrap's arguments for every file that a command sees, but for its work folder and a skill. */
 export const mountArguments = Effect.fnUntraced(function* (options: Settings) {
@@ -42,7 +41,7 @@ export const mountArguments = Effect.fnUntraced(function* (options: Settings) {
     const exposed = all.find(
       (inner) =>
         inner !== outer &&
-        (isWithin(inner.at, outer.at) || isBelow(inner.real, outer.real) || isBelow(inner.path, outer.path))
+        (isWithin(outer.at, inner.at) || isBelow(inner.real, outer.real) || isBelow(inner.path, outer.path))
     )
     if (exposed !== undefined) {
       const reason = `"${exposed.path ?? WORK}" is inside the writable "${outer.path ?? WORK}", where a command could replace it`

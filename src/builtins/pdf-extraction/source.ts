@@ -1,9 +1,10 @@
 import { constants } from "node:fs"
 import * as fs from "node:fs/promises"
-import { isAbsolute, relative, resolve, sep } from "node:path"
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import { isWithin } from "../../system/paths.js"
 import { readCapped } from "../../system/readCapped.js"
 import { PdfError } from "./PdfError.js"
 
@@ -38,8 +39,8 @@ const onDisk = <A>(path: string, action: () => Promise<A>): Effect.Effect<A, Pdf
     catch: (cause) => unreadable(path, `cannot be read (${Predicate.hasProperty(cause, "code") ? cause.code : cause})`)
   })
 
-const isWithin = (folders: ReadonlyArray<string>, path: string): boolean =>
-  folders.map((folder) => relative(folder, path)).some((way) => way.split(sep)[0] !== ".." && !isAbsolute(way))
+const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
+  folders.some((folder) => isWithin(folder, path))
 
 const realPaths = (paths: ReadonlyArray<string>): Effect.Effect<Array<string>> =>
   Effect.allSuccesses(paths.map((path) => Effect.tryPromise(() => fs.realpath(path))))
@@ -57,11 +58,11 @@ const find = (path: string, folders: ReadonlyArray<string>): Effect.Effect<strin
     const realFolders = yield* realPaths(folders)
     const candidates = folders
       .map((folder) => resolve(folder, path))
-      .filter((candidate) => isWithin([...folders, ...realFolders], candidate))
+      .filter((candidate) => isInAny([...folders, ...realFolders], candidate))
     if (candidates.length === 0) return yield* refusal
     const found = yield* realPaths(candidates)
     if (found.length === 0) return yield* unreadable(path, `was not found in ${folders.join(", ")}`)
-    return found.find((real) => isWithin(realFolders, real)) ?? (yield* refusal)
+    return found.find((real) => isInAny(realFolders, real)) ?? (yield* refusal)
   })
 
 const fromPath = (path: string, { folders, maxBytes }: Bounds): Effect.Effect<Uint8Array, PdfError> =>

@@ -5,7 +5,8 @@
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../Diagnostic.js"
-import { defaultLimits } from "../Limits.js"
+import { defaultLimits, type Limits } from "../Limits.js"
+import type { SkillFields } from "../Skill.js"
 import { decodeText, toAsciiCompatible } from "./decodeText.js"
 import { foldKey } from "./keys.js"
 import { readYamlMap } from "./repair.js"
@@ -36,8 +37,17 @@ const valuesAt = (map: unknown, folded: string): Array<unknown> =>
 
 const mentionsFlag = (line: string): boolean => /^[^#]*allow.?implicit.?invocation/i.test(line)
 
-/** Reads `policy.allow_implicit_invocation`. A mention of it that is not read as that flag closes the skill. */
-export const parseSidecar = (bytes: Uint8Array, path: string): SidecarPolicy => {
+/**
+ * Reads `policy.allow_implicit_invocation`. A mention of it that is not read as that flag closes the skill. A file of
+ * a `size` over the limit need not be read.
+ */
+export const parseSidecar = (
+  bytes: Uint8Array,
+  path: string,
+  limits: Limits = defaultLimits,
+  size: number = bytes.length
+): SidecarPolicy => {
+  if (size > limits.frontmatterBytes) return unreadableSidecar(path, "it is over limits.frontmatterBytes")
   const { text } = decodeText(toAsciiCompatible(bytes))
   const parsed = readYamlMap(text, defaultLimits.frontmatterBytes, (line) => ({ path, line: line + 1 }))
   if (Either.isLeft(parsed)) return unreadableSidecar(path, parsed.left.reason)
@@ -50,3 +60,7 @@ export const parseSidecar = (bytes: Uint8Array, path: string): SidecarPolicy => 
     return unreadableSidecar(path, "allow_implicit_invocation must stand once, indented under policy")
   return { modelInvocable: !flags.includes(false), diagnostics: parsed.right.diagnostics }
 }
+
+/** The skill under its sidecar, if it has one. A sidecar can close a skill, and never open one. */
+export const underSidecar = <A extends SkillFields>(skill: A, policy: SidecarPolicy | undefined): A =>
+  policy?.modelInvocable === false ? { ...skill, modelInvocable: false } : skill

@@ -1,5 +1,5 @@
+import { anything, flag, type Rules, text, texts } from "../../internal/options.js"
 import type { Limits } from "../../skill/Limits.js"
-import { checkedLater, flag, type Rules, texts } from "../../skill/optionRules.js"
 
 /** Where to look for skills, and how. Relative paths are resolved when the Layer is built. */
 export interface Options {
@@ -29,14 +29,14 @@ export interface Settings extends Options {
 }
 
 export const optionRules: Rules<Options> = {
-  name: checkedLater,
   // Spread, a text would be one root a character, "/" among them.
   roots: texts,
   extraRoots: texts,
   plugins: texts,
   watch: flag,
   trustProject: [(value) => typeof value === "boolean" || typeof value === "function", "true, false or a function"],
-  home: [(value) => typeof value === "string", "text"],
+  home: text,
   nested: flag,
-  limits: checkedLater
+  limits: anything,
+  name: text
 }

@@ -2,7 +2,7 @@ import { join } from "node:path"
 import type { Candidate } from "../../provider/Provider.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { fileTooLarge, parseSkillHead } from "../../skill/file/parse.js"
-import { SIDECAR_PATH, type SidecarPolicy } from "../../skill/file/sidecar.js"
+import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
 import { DiskError } from "./Disk.js"
 import type { Pass, Steps } from "./Pass.js"
@@ -10,7 +10,7 @@ import type { Place } from "./Place.js"
 import { type FoundSkill, findReading, replaceReading } from "./Reading.js"
 import { reread } from "./reread.js"
 import type { Root } from "./roots.js"
-import { policyAfter, policyOf } from "./skillFile.js"
+import { policyAfter } from "./skillFile.js"
 
 /** A folder or file, by the path that led to it. */
 export interface Stop {
@@ -82,7 +82,8 @@ function* readPolicy(pass: Pass, folder: Stop, root: Root, limits: Limits): Step
     path,
     root,
     maxSize,
-    parse: (bytes, size) => (bytes.length < size && size <= maxSize ? undefined : policyOf(path, bytes, size, limits))
+    parse: (bytes, size) =>
+      bytes.length < size && size <= maxSize ? undefined : parseSidecar(bytes, path, limits, size)
   })
   place.sidecars = replaceReading(place.sidecars, known, reading)
   return reading instanceof DiskError ? reading : reading.value
@@ -105,10 +106,7 @@ export function* withSidecar(
   if (policy === undefined) return skill
   skill.governed = {
     cause,
-    candidate: Object.freeze({
-      ...candidate,
-      modelInvocable: candidate.modelInvocable !== false && policy.modelInvocable
-    }),
+    candidate: Object.freeze({ ...underSidecar(candidate, policy) }),
     diagnostics: [...skill.diagnostics, ...policy.diagnostics]
   }
   return skill.governed

@@ -1,9 +1,6 @@
-import { join, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import { isWithin } from "../../system/paths.js"
 import { type Disk, DiskError } from "./Disk.js"
-
-/** Whether a real path is the real `folder` or lies below it. */
-export const isWithin = (folder: string, real: string): boolean => real === folder || real.startsWith(join(folder, sep))
 
 /** Asked for on each use, since the folder may be made after the provider. */
 export const boundaryOf = (disk: Disk, folder: string): Effect.Effect<string> =>

@@ -1,4 +1,4 @@
-import { basename, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { basename, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
@@ -7,6 +7,7 @@ import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isAbsolutePath, isSkillFileName } from "../../skill/paths.js"
+import { isWithin } from "../../system/paths.js"
 import type { Disk } from "./Disk.js"
 
 /** A folder of skills, and the plugin that ships it. */
@@ -89,11 +90,6 @@ const readManifest = Effect.fnUntraced(function* <A, I>(
 
 const isFolder = (disk: Disk, path: string): Effect.Effect<boolean> =>
   Effect.match(disk.stat(path), { onFailure: () => false, onSuccess: ({ kind }) => kind === "directory" })
-
-const isWithin = (folder: string, path: string): boolean => {
-  const way = relative(folder, path)
-  return way.split(sep)[0] !== ".." && !isAbsolute(way)
-}
 
 /** The folder that a manifest names, if it exists and lies inside `base`, also once links are followed. */
 const folderWithin = Effect.fnUntraced(function* (

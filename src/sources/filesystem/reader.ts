@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { ProviderMembers } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
+import { underSidecar } from "../../skill/file/sidecar.js"
 import type { Limits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { type GetError, LimitExceeded, ResourceNotFound, SkillNotFound } from "../../skill/SkillError.js"
@@ -40,8 +41,7 @@ export const makeReader = (
     get: Effect.fnUntraced(function* (file) {
       const skill = yield* parse(file)
       const folder = folderOf(file)
-      const isClosed = folder !== undefined && (yield* readSidecar(disk, folder, limits))?.modelInvocable === false
-      return isClosed ? { ...skill, modelInvocable: false } : skill
+      return underSidecar(skill, folder === undefined ? undefined : yield* readSidecar(disk, folder, limits))
     }),
     text: (file) => Effect.map(parse(file), ({ body }) => body),
     listResources: Effect.fnUntraced(function* (file) {

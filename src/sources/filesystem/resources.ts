@@ -16,7 +16,7 @@ import type { Limits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
 import { BELONGS_TO_ANOTHER, isSkillFileName, LEAVES_THE_SKILL, matchPath, REPOSITORY_DATA } from "../../skill/paths.js"
 import { InvalidResourcePath, LimitExceeded, ResourceNotFound } from "../../skill/SkillError.js"
-import { isWithin } from "./confinement.js"
+import { isWithin } from "../../system/paths.js"
 import type { Disk, DiskError } from "./Disk.js"
 
 /** One skill's folder, and what must be known to stay inside it. */

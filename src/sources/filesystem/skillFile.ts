@@ -18,12 +18,6 @@ export const parseOptionsFor = (file: string, limits: Limits): ParseOptions => (
   limits
 })
 
-/** The policy in a sidecar of `size` bytes. */
-export const policyOf = (path: string, bytes: Uint8Array, size: number, limits: Limits): SidecarPolicy =>
-  size > limits.frontmatterBytes
-    ? unreadableSidecar(path, "it is over limits.frontmatterBytes")
-    : parseSidecar(bytes, path)
-
 /** A sidecar that is missing has no policy. One that cannot be read closes its skill. */
 export const policyAfter = (path: string, failure: DiskError): SidecarPolicy | undefined =>
   failure.isMissing ? undefined : unreadableSidecar(path, failure.message)
@@ -32,6 +26,6 @@ export const readSidecar = (disk: Disk, folder: string, limits: Limits): Effect.
   const path = join(folder, SIDECAR_PATH)
   return Effect.match(disk.read(path, limits.frontmatterBytes, limits.frontmatterBytes), {
     onFailure: (failure) => policyAfter(path, failure),
-    onSuccess: ({ bytes, size }) => policyOf(path, bytes, size, limits)
+    onSuccess: ({ bytes, size }) => parseSidecar(bytes, path, limits, size)
   })
 }

@@ -4,7 +4,7 @@ import type * as Scope from "effect/Scope"
 import { makePoll } from "../../internal/concurrency.js"
 import { PinKey, Rank, type SourceMembers } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
-import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { parseSidecar, SIDECAR_PATH, underSidecar } from "../../skill/file/sidecar.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { changedSince, type GetError, SkillNotFound } from "../../skill/SkillError.js"
 import { makeCopies } from "./copies.js"
@@ -106,10 +106,7 @@ export const makeMembers = Effect.fnUntraced(function* (
           const [name = ""] = locator.split(" ")
           const skill = yield* readSkillFile(yield* skillFile, { path: origin.path ?? name, folder: name, limits })
           const policy = yield* sidecar
-          const isClosed =
-            policy !== undefined &&
-            (policy.length > limits.frontmatterBytes || !parseSidecar(policy, SIDECAR_PATH).modelInvocable)
-          return { ...skill, ...origin, ...(isClosed && { modelInvocable: false }) }
+          return underSidecar({ ...skill, ...origin }, policy && parseSidecar(policy, SIDECAR_PATH, limits))
         })
       ),
     readResource: (name, path) =>

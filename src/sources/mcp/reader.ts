@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { PinKey, type SkillContent, type SourceMembers } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
-import { parseSidecar, SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { parseSidecar, SIDECAR_PATH, underSidecar } from "../../skill/file/sidecar.js"
 import { matchPath, SKILL_FILE } from "../../skill/paths.js"
 import {
   changedSince,
@@ -123,11 +123,10 @@ export const makeReader = (
 
   const definition = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<SkillContent, SourceError> {
     const { skill } = yield* skillFile(entry)
-    if (!entry.files.has(SIDECAR_PATH)) return skill
-    const isTooLarge = (entry.files.get(SIDECAR_PATH)?.size ?? 0) > limits.frontmatterBytes
-    const modelInvocable =
-      !isTooLarge && parseSidecar(yield* download(entry, SIDECAR_PATH), SIDECAR_PATH).modelInvocable
-    return modelInvocable ? skill : { ...skill, modelInvocable }
+    const size = entry.files.get(SIDECAR_PATH)?.size
+    if (size === undefined) return skill
+    const bytes = size > limits.frontmatterBytes ? new Uint8Array() : yield* download(entry, SIDECAR_PATH)
+    return underSidecar(skill, parseSidecar(bytes, SIDECAR_PATH, limits, size))
   })
 
   const resource = (entry: Entry, wanted: string): Effect.Effect<Uint8Array, SourceError | ResourceNotFound> => {

@@ -1,9 +1,9 @@
 import type { SqlError } from "@effect/sql/SqlError"
 import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
-import { refuseSlips } from "../../skill/optionRules.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import type { Bundle } from "./bundle.js"
 import type { DatabaseError, PublishRefused } from "./errors.js"
@@ -90,15 +90,11 @@ export const publish = Effect.fn("Postgres.publish")(function* (
   options: PublishOptions = {}
 ): Effect.fn.Return<Published, PublishRefused | InvalidOptions | DatabaseError, SkillService | SkillDatabase> {
   // A misspelt `dryRun` or `namespace` would overwrite what the host meant to leave alone.
-  refuseSlips("publish", options, [
-    "namespace",
-    "dryRun",
-    "allowEmpty",
-    "allowIncomplete",
-    "cwd",
-    "limits",
-    "onProgress"
-  ])
+  checkKnownOptions(
+    "publish",
+    options,
+    keysOnly("namespace", "dryRun", "allowEmpty", "allowIncomplete", "cwd", "limits", "onProgress")
+  )
   const namespace = yield* checkNamespace(options.namespace)
   const { pool } = yield* SkillDatabase
   // A wrong password should not cost a whole reading of the source first.

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { refuseSlips } from "../../skill/optionRules.js"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { type DatabaseError, ReleaseNotFound } from "./errors.js"
 import { requireFormat, write } from "./format.js"
@@ -48,7 +48,7 @@ export const migrate: Effect.Effect<void, DatabaseError, SkillDatabase> = Effect
 export const history = Effect.fn("Postgres.history")(function* (
   options: InNamespace = {}
 ): Effect.fn.Return<ReadonlyArray<Release>, Failure, SkillDatabase> {
-  refuseSlips("history", options, ["namespace"])
+  checkKnownOptions("history", options, keysOnly("namespace"))
   const namespace = yield* checkNamespace(options.namespace)
   const { pool } = yield* SkillDatabase
   yield* requireFormat(pool)
@@ -63,7 +63,7 @@ export const history = Effect.fn("Postgres.history")(function* (
 export const rollback = Effect.fn("Postgres.rollback")(function* (
   options: InNamespace & { readonly to?: number | undefined } = {}
 ): Effect.fn.Return<RolledBack, Failure | ReleaseNotFound, SkillDatabase> {
-  refuseSlips("rollback", options, ["namespace", "to"])
+  checkKnownOptions("rollback", options, keysOnly("namespace", "to"))
   const namespace = yield* checkNamespace(options.namespace)
   return yield* write(
     (yield* SkillDatabase).pool,
@@ -93,7 +93,7 @@ export const rollback = Effect.fn("Postgres.rollback")(function* (
 export const prune = Effect.fn("Postgres.prune")(function* (
   options: InNamespace & { readonly keep: number }
 ): Effect.fn.Return<Pruned, Failure, SkillDatabase> {
-  refuseSlips("prune", options, ["namespace", "keep"])
+  checkKnownOptions("prune", options, keysOnly("namespace", "keep"))
   const namespace = yield* checkNamespace(options.namespace)
   return yield* write(
     (yield* SkillDatabase).pool,
