@@ -204,7 +204,7 @@ export const renderCatalog = (
   skills: ReadonlyArray<SkillDescriptor>,
   options: CatalogOptions & { readonly complete?: boolean | undefined } = {}
 ): RenderedCatalog => {
-  checkKnownOptions("The catalog", options, catalogRules)
+  checkKnownOptions("The catalog", options, catalogRules, (key) => `The option "${key}"`)
   const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
   const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
   return remembered(skills, variant, () => frozenCopy(render(skills, options, budget, complete)))

@@ -1,3 +1,7 @@
+/**
+ * An optional second opinion on the order of a search's best matches.
+ * @module
+ */
 import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"

@@ -13,7 +13,7 @@ import {
 } from "../skill/Skill.js"
 import type { Entry } from "./Entry.js"
 import { hasGuards, wordsWithoutEffect } from "./HostWord.js"
-import { byName, byPrecedence, type Listing } from "./listing.js"
+import { byName, byPrecedence, type Listing } from "./Listing.js"
 import type { Registration } from "./Registration.js"
 import { leftOutOf, type ProviderStatus, type Snapshot } from "./Snapshot.js"
 

@@ -1,3 +1,8 @@
+/**
+ * A skill in a catalog: its descriptor, which is what its provider listed under what the host has said, and the way
+ * back to that provider.
+ * @module
+ */
 import { frozenCopy } from "../internal/frozen.js"
 import { type Candidate, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"

@@ -1,3 +1,7 @@
+/**
+ * A provider as the host names it: a Layer, with what the host says about it.
+ * @module
+ */
 import type * as Duration from "effect/Duration"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"

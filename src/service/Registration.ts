@@ -1,3 +1,8 @@
+/**
+ * A provider as the service holds it, and the one way to call it: under a timeout, and with no failure but its
+ * contract's.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
@@ -62,3 +67,7 @@ export const callProvider = <A, E, R>(
     Fiber.interruptFork
   )
 }
+
+export const usedAfterClose: Effect.Effect<never> = Effect.dieMessage(
+  "The SkillService was used after its scope closed."
+)

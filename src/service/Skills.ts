@@ -1,3 +1,7 @@
+/**
+ * The public face of the skill service.
+ * @module
+ */
 import type * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
@@ -20,10 +24,10 @@ import type {
 } from "../skill/SkillError.js"
 import type { AnyTool, CallOrigin, SkillFiles, ToolRequirements } from "../skill/Tool.js"
 import type { ApprovalDenied, ApprovalError, ApprovalRequest, UnsecuredRawSkill } from "../skill/ToolError.js"
+import type { CallToolError, Refusal } from "./Gate.js"
 import type { ProviderEntry } from "./ProviderEntry.js"
 import type { Snapshot } from "./Snapshot.js"
 import type { SearchHit, SearchOptions } from "./search.js"
-import type { CallToolError, Refusal } from "./toolGate.js"
 
 /** From where, and for whom, skills are looked up. */
 export interface Lookup extends CallOrigin {

@@ -1,3 +1,7 @@
+/**
+ * All that the service knows for one cwd, and what follows from it about a name that is missing.
+ * @module
+ */
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { nearNames } from "../skill/names.js"
 import type { ShadowedSkill, SkillDescriptor } from "../skill/Skill.js"

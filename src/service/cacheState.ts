@@ -2,7 +2,7 @@ import type * as Scope from "effect/Scope"
 import type { InFlight } from "../internal/concurrency.js"
 import type { Catalog } from "./Catalog.js"
 import type { Restriction } from "./Entry.js"
-import type { Listing } from "./listing.js"
+import type { Listing } from "./Listing.js"
 import type { Registration } from "./Registration.js"
 
 // Everything that the cache's one Ref holds, and the pure steps between its states.

@@ -5,10 +5,9 @@ import { forEachInSlices } from "../internal/slices.js"
 import { type Corpus, makeCorpus } from "../search/rank.js"
 import { type Invoker, isOpenTo } from "../skill/Skill.js"
 import type { Catalog } from "./Catalog.js"
-import { usedAfterClose } from "./closed.js"
 import type { Entry } from "./Entry.js"
 import { type Indexed, indexEntries } from "./providerIndex.js"
-import type { Registration } from "./Registration.js"
+import { type Registration, usedAfterClose } from "./Registration.js"
 
 interface Built {
   readonly corpus: Corpus<Entry>

@@ -1,3 +1,7 @@
+/**
+ * The service's metrics.
+ * @module
+ */
 import * as Metric from "effect/Metric"
 
 export const cacheHits = Metric.counter("skills_catalog_hits", { description: "Reads served from a cached catalog" })

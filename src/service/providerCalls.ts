@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import { type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
+import { problemWithFields } from "../provider/validate.js"
 import { type ListedFile, type ReadTerms, withTerms } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import type { SkillDescriptor } from "../skill/Skill.js"
@@ -15,9 +16,7 @@ import {
   ResourceListingNotSupported
 } from "../skill/SkillError.js"
 import type { Entry } from "./Entry.js"
-import { stamp } from "./errors.js"
-import { readContent } from "./listing.js"
-import { callProvider, getErrorTags } from "./Registration.js"
+import { callProvider, getErrorTags, type Registration } from "./Registration.js"
 
 const malformed = ({ name, provider }: SkillDescriptor, what: string): InvalidSkill =>
   new InvalidSkill({ skill: name, reason: `provider "${provider}" did not return ${what}` })
@@ -70,3 +69,29 @@ export const fetchFile = (
     )
   )
 }
+
+/** A provider's error, with the names that the caller knows in place of a locator. */
+export const stamp = <E extends Error>(
+  failure: E,
+  { name, provider }: { readonly name?: string; readonly provider: string }
+): E => {
+  // Every error that a provider may give is a Schema class, whose constructor takes its fields and drops others.
+  const ErrorClass = failure.constructor as { new (fields: object): E; readonly fields?: object }
+  if (ErrorClass.fields === undefined) return failure
+  const known = Object.entries({ ...failure, provider, ...(name && { skill: name }) }).filter(([key]) =>
+    Object.hasOwn(ErrorClass.fields ?? {}, key)
+  )
+  return new ErrorClass(Object.fromEntries(known))
+}
+
+/** Reads a skill afresh, and checks what the provider returned. */
+export const readContent = (provider: Registration, locator: string): Effect.Effect<SkillContent, GetError> =>
+  Effect.flatMap(
+    callProvider(provider, getErrorTags, () => provider.members.get(locator)),
+    (content) => {
+      const problem = problemWithFields(content, "body")
+      return problem === undefined
+        ? Effect.succeed(content)
+        : new InvalidSkill({ reason: `provider "${provider.name}" returned it malformed: ${problem}` })
+    }
+  )

@@ -39,17 +39,17 @@ import {
 import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
+import type { View } from "./CatalogCache.js"
 import type { Decisions } from "./decisions.js"
 import { describe, type Entry, isStricter, stricterOf } from "./Entry.js"
-import { stamp, withRightCall } from "./errors.js"
 import { isTrustedByName } from "./HostWord.js"
 import { agreesWith, definitionDigestOf, type Manifest, makeManifest } from "./Manifest.js"
-import { fetchContent, fetchFile, fetchFileList, pinOf } from "./providerCalls.js"
+import { fetchContent, fetchFile, fetchFileList, pinOf, stamp } from "./providerCalls.js"
+import { withRightCall } from "./redirect.js"
 import { missingSkill } from "./Snapshot.js"
-import type { View } from "./View.js"
 
 /** One read: from which catalog, and for whom. */
-export interface Reading {
+export interface Read {
   readonly view: View
   readonly catalog: Catalog
   readonly invoker: Invoker | undefined
@@ -62,7 +62,7 @@ export interface Reading {
   readonly context: () => CallContext
 }
 
-export const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Effect<Entry, GetError> => {
+export const resolve = ({ catalog, invoker }: Read, name: string): Effect.Effect<Entry, GetError> => {
   const entry = findEntry(catalog, name)
   if (entry && isOpenTo(entry.descriptor, invoker)) return Effect.succeed(entry)
   const missing = missingSkill(catalog.snapshot, name, catalog.openTo(invoker))
@@ -80,14 +80,14 @@ export const resolve = ({ catalog, invoker }: Reading, name: string): Effect.Eff
 
 /** Reads the skill afresh. An index can be stale, so the stricter of it and the file decides who may have it. */
 export const define = Effect.fnUntraced(function* (
-  reading: Reading,
+  read: Read,
   entry: Entry,
   pin?: Pin
 ): Effect.fn.Return<SkillDefinition, GetError> {
   const listed = entry.descriptor
   const content = yield* fetchContent(entry, pin)
   const access = stricterOf(listed, content)
-  if (isStricter(content, listed)) yield* reading.view.remember(entry, access)
+  if (isStricter(content, listed)) yield* read.view.remember(entry, access)
   // The name, the tools and the policy are the listed ones, whatever the provider returned this time.
   const { [PolicyKey]: _policy, ...fresh }: SkillContent & Partial<Secured> = content
   const { candidate } = entry
@@ -103,7 +103,7 @@ export const define = Effect.fnUntraced(function* (
     },
     entry.provider
   )
-  if (!isOpenTo(descriptor, reading.invoker)) return yield* new SkillNotFound({ skill: listed.name })
+  if (!isOpenTo(descriptor, read.invoker)) return yield* new SkillNotFound({ skill: listed.name })
   return { ...descriptor, body: content.body, ...(pin && serverOf(listed) !== undefined && { digest: pin.digest }) }
 })
 
@@ -117,7 +117,7 @@ export const versionOf = ({ provider, locator }: Entry, pin: Pin | undefined): s
 
 /** The one version that all of a read comes from, where something is bound to it. */
 const pinFor = Effect.fnUntraced(function* (
-  { invoker, heldTo, terms }: Reading,
+  { invoker, heldTo, terms }: Read,
   entry: Entry
 ): Effect.fn.Return<Pin | undefined, GetError> {
   const { descriptor } = entry
@@ -134,16 +134,16 @@ const pinFor = Effect.fnUntraced(function* (
 
 /** The source may have moved on since it was last listed. A read that is held to nothing then starts once more. */
 const onCurrentVersion = <A, E>(
-  reading: Reading,
+  read: Read,
   name: string,
-  read: (entry: Entry, pin: Pin | undefined) => Effect.Effect<A, E>
+  use: (entry: Entry, pin: Pin | undefined) => Effect.Effect<A, E>
 ): Effect.Effect<A, E | GetError> =>
-  Effect.flatMap(resolve(reading, name), (entry) => {
-    const attempt = Effect.flatMap(pinFor(reading, entry), (pin) => read(entry, pin))
+  Effect.flatMap(resolve(read, name), (entry) => {
+    const attempt = Effect.flatMap(pinFor(read, entry), (pin) => use(entry, pin))
     const isOutdated = (failure: unknown): boolean =>
       failure instanceof SkillChanged && entry.provider.members[PinKey] !== undefined
     const outcome = Effect.catchIf(attempt, isOutdated, () => attempt)
-    if (reading.invoker === undefined) return outcome
+    if (read.invoker === undefined) return outcome
     return Effect.tapError(outcome, (failure) =>
       failure instanceof SkillUnavailable || failure instanceof SkillAccessDenied
         ? entry.provider.log.readFailed(failure)
@@ -163,7 +163,7 @@ const manifestKey = ({ provider, locator }: Entry): string => `${provider.name} 
 
 /** Reads the whole skill, and has it approved as it is now. */
 const approveAfresh = Effect.fnUntraced(function* (
-  { manifests, decisions, context }: Reading,
+  { manifests, decisions, context }: Read,
   entry: Entry,
   skill: SkillDefinition
 ): Effect.fn.Return<Manifest, GetError | ApprovalError> {
@@ -175,35 +175,35 @@ const approveAfresh = Effect.fnUntraced(function* (
 
 /** Reads a skill for its invoker. With a pin, a person is asked before anything is fetched, and else it is left to ask. */
 const load = Effect.fnUntraced(function* (
-  reading: Reading,
+  read: Read,
   entry: Entry,
   pin: Pin | undefined
 ): Effect.fn.Return<{ readonly skill: SkillDefinition; readonly needsManifest: boolean }, GetError | ApprovalError> {
-  const isGuarded = ({ load }: SkillDescriptor): boolean => reading.invoker !== undefined && load === "REQUIRES_HITL"
+  const isGuarded = ({ load }: SkillDescriptor): boolean => read.invoker !== undefined && load === "REQUIRES_HITL"
   const approve = (skill: SkillDescriptor): Effect.Effect<void, ApprovalError> =>
     pin && isGuarded(skill)
-      ? reading.decisions.seekConsent(subjectOf(entry.descriptor, pin.digest), reading.context())
+      ? read.decisions.seekConsent(subjectOf(entry.descriptor, pin.digest), read.context())
       : Effect.void
   yield* approve(entry.descriptor)
-  const skill = yield* define(reading, entry, pin)
+  const skill = yield* define(read, entry, pin)
   // Its own file may ask for more than its listing did.
   yield* approve(skill)
   return { skill, needsManifest: pin === undefined && isGuarded(skill) }
 })
 
-export const get = (reading: Reading, name: string): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
+export const get = (read: Read, name: string): Effect.Effect<SkillDefinition, GetError | ApprovalError> =>
   onCurrentVersion(
-    reading,
+    read,
     name,
     Effect.fnUntraced(function* (entry, pin) {
-      const { skill, needsManifest } = yield* load(reading, entry, pin)
-      if (needsManifest) yield* approveAfresh(reading, entry, skill)
+      const { skill, needsManifest } = yield* load(read, entry, pin)
+      if (needsManifest) yield* approveAfresh(read, entry, skill)
       return skill
     })
   )
 
 /** An MCP server lists a nested skill's files with its parent's, which must be no way round that skill's restrictions. */
-const closedFoldersOf = ({ catalog, invoker, terms }: Reading, { descriptor, provider }: Entry): Array<string> => {
+const closedFoldersOf = ({ catalog, invoker, terms }: Read, { descriptor, provider }: Entry): Array<string> => {
   if (terms.audience === "host" || serverOf(descriptor) === undefined || descriptor.path === undefined) return []
   const folder = descriptor.path.slice(0, -SKILL_FILE.length)
   const isInside = ({ path }: SkillOrigin): boolean => path !== descriptor.path && path?.startsWith(folder) === true
@@ -216,39 +216,32 @@ const closedFoldersOf = ({ catalog, invoker, terms }: Reading, { descriptor, pro
   ].map(({ path = "" }) => percentDecoded(path.slice(folder.length, -SKILL_FILE.length)))
 }
 
-export const listResources = (
-  reading: Reading,
-  name: string
-): Effect.Effect<ReadonlyArray<Resource>, ListResourcesError> =>
+export const listResources = (read: Read, name: string): Effect.Effect<ReadonlyArray<Resource>, ListResourcesError> =>
   onCurrentVersion(
-    reading,
+    read,
     name,
     Effect.fnUntraced(function* (entry, pin) {
       // Listing cannot ask a person, so it fetches nothing that is theirs to allow.
-      const isUnapproved = reading.terms.fetchesNothing || entry.descriptor.load === "REQUIRES_HITL"
+      const isUnapproved = read.terms.fetchesNothing || entry.descriptor.load === "REQUIRES_HITL"
       const mayFetch = serverOf(entry.descriptor) === undefined || !isUnapproved
-      if (reading.invoker !== undefined && mayFetch) yield* define(reading, entry, pin)
-      return selectFiles(
-        yield* fetchFileList(entry, pin, reading.terms),
-        reading.terms,
-        closedFoldersOf(reading, entry)
-      )
+      if (read.invoker !== undefined && mayFetch) yield* define(read, entry, pin)
+      return selectFiles(yield* fetchFileList(entry, pin, read.terms), read.terms, closedFoldersOf(read, entry))
     })
   )
 
 /** The file's one spelling, if this reader may have it. */
-const admitPath = (reading: Reading, entry: Entry, given: string): Either.Either<string, InvalidResourcePath> =>
+const admitPath = (read: Read, entry: Entry, given: string): Either.Either<string, InvalidResourcePath> =>
   Either.flatMap(normalizeResourcePath(given), (path) => {
-    if (reading.terms.audience === "shared" && isSecret(path))
+    if (read.terms.audience === "shared" && isSecret(path))
       return Either.left(new InvalidResourcePath({ path: given, reason: MAY_HOLD_SECRETS }))
-    return closedFoldersOf(reading, entry).some((folder) => foldPath(path).startsWith(foldPath(folder)))
+    return closedFoldersOf(read, entry).some((folder) => foldPath(path).startsWith(foldPath(folder)))
       ? Either.left(new InvalidResourcePath({ path: given, reason: BELONGS_TO_ANOTHER }))
       : Either.right(path)
   })
 
 /** A skill from one MCP server must not have the model read from another unseen, so each such read is asked about. */
 const approveAcrossServers = Effect.fnUntraced(function* (
-  { terms: { otherServers = [] }, decisions, context }: Reading,
+  { terms: { otherServers = [] }, decisions, context }: Read,
   entry: Entry,
   pin: Pin | undefined,
   path: string
@@ -261,44 +254,44 @@ const approveAcrossServers = Effect.fnUntraced(function* (
 
 /** A file of a skill whose approval rests on a manifest. Any difference from that means asking again. */
 const readApproved = Effect.fnUntraced(function* (
-  reading: Reading,
+  read: Read,
   entry: Entry,
   skill: SkillDefinition,
   given: string
 ): Effect.fn.Return<Uint8Array, ReadResourceError | ApprovalError> {
-  const known = reading.manifests.get(manifestKey(entry))
+  const known = read.manifests.get(manifestKey(entry))
   const isApproved =
     known?.definition === definitionDigestOf(skill) &&
-    reading.decisions.hasConsent(subjectOf(skill, known.digest), reading.context())
-  const manifest = isApproved ? known : yield* approveAfresh(reading, entry, skill)
-  const path = yield* admitPath(reading, entry, given)
-  const bytes = yield* fetchFile(entry, undefined, path, reading.terms)
+    read.decisions.hasConsent(subjectOf(skill, known.digest), read.context())
+  const manifest = isApproved ? known : yield* approveAfresh(read, entry, skill)
+  const path = yield* admitPath(read, entry, given)
+  const bytes = yield* fetchFile(entry, undefined, path, read.terms)
   // A script gets its packages too, which are many and no part of the skill.
-  if (agreesWith(manifest, path, bytes) ?? reading.terms.listsClutter) return bytes
-  const agrees = agreesWith(yield* approveAfresh(reading, entry, skill), path, bytes)
+  if (agreesWith(manifest, path, bytes) ?? read.terms.listsClutter) return bytes
+  const agrees = agreesWith(yield* approveAfresh(read, entry, skill), path, bytes)
   return agrees === false ? yield* changedSince("it was approved", skill.name) : bytes
 })
 
 export const readResource = (
-  reading: Reading,
+  read: Read,
   name: string,
   given: string
 ): Effect.Effect<Uint8Array, ReadResourceError | ApprovalError> =>
-  onCurrentVersion(reading, name, (entry, pin) =>
+  onCurrentVersion(read, name, (entry, pin) =>
     Effect.gen(function* () {
-      yield* approveAcrossServers(reading, entry, pin, given)
-      const loaded = reading.invoker === undefined ? undefined : yield* load(reading, entry, pin)
-      if (loaded?.needsManifest) return yield* readApproved(reading, entry, loaded.skill, given)
-      return yield* fetchFile(entry, pin, yield* admitPath(reading, entry, given), reading.terms)
+      yield* approveAcrossServers(read, entry, pin, given)
+      const loaded = read.invoker === undefined ? undefined : yield* load(read, entry, pin)
+      if (loaded?.needsManifest) return yield* readApproved(read, entry, loaded.skill, given)
+      return yield* fetchFile(entry, pin, yield* admitPath(read, entry, given), read.terms)
     }).pipe(
       Effect.catchTag("InvalidResourcePath", (refusal) =>
-        withRightCall(refusal, reading.catalog, entry.descriptor, reading.invoker)
+        withRightCall(refusal, read.catalog, entry.descriptor, read.invoker)
       )
     )
   )
 
 export const discover = Effect.fnUntraced(function* (
-  { catalog: { contributions }, invoker }: Reading,
+  { catalog: { contributions }, invoker }: Read,
   provider: string
 ): Effect.fn.Return<ReadonlyArray<SkillDescriptor>, DiscoveryNotSupported | ProviderNotFound | SourceError> {
   const found = contributions.find((each) => each.provider.name === provider)

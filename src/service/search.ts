@@ -1,3 +1,7 @@
+/**
+ * The service's `search`: a catalog's best matches for a query, in an order that a reranker may change.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
@@ -9,7 +13,7 @@ import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from
 import { QueryTooLong } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 import { makeCorpusCache } from "./corpusCache.js"
-import { byName } from "./listing.js"
+import { byName } from "./Listing.js"
 
 const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10

@@ -1,5 +1,6 @@
 // tsx test/bench/search.ts [--root DIR] [--count N]...
 // Bodies are served from memory, so the figures are the index's and not the disk's.
+
 import { monitorEventLoopDelay } from "node:perf_hooks"
 import { setTimeout } from "node:timers/promises"
 import { parseArgs } from "node:util"
@@ -11,7 +12,7 @@ import { stemmer } from "stemmer"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { providerLayer } from "../../src/index.js"
 import { MAX_FIELD_CHARACTERS } from "../../src/search/ShardBuilder.js"
-import { stopWords } from "../../src/search/stopWords.js"
+import { stopWords } from "../../src/search/terms.js"
 import { median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
 

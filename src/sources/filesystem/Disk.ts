@@ -1,5 +1,12 @@
+/**
+ * The disk port: all that the filesystem provider asks of a disk, how that can fail, and a disk that is confined to
+ * one folder.
+ * @module
+ */
 import * as Data from "effect/Data"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
+import { InvalidSkill, SkillAccessDenied, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import { isWithin } from "../../system/paths.js"
 
 export type Kind = "file" | "directory" | "other"
 
@@ -24,13 +31,13 @@ export interface FileInfo extends Stamp {
 }
 
 /** What a path itself is, before any link is followed. */
-export type Hop = { readonly kind: Kind } | { readonly kind: "link"; readonly target: string }
+export type LinkInfo = { readonly kind: Kind } | { readonly kind: "link"; readonly target: string }
 
 export interface FileStart extends Stamp {
   readonly bytes: Uint8Array
 }
 
-const LASTING_CODES = new Set(["ELOOP", "NOT_A_FILE", "OUTSIDE"])
+const PERMANENT_CODES = new Set(["ELOOP", "NOT_A_FILE", "OUTSIDE"])
 
 /** `code` is the system's, such as `ENOENT`, or else `NOT_A_FILE` or `OUTSIDE`. */
 export class DiskError extends Data.TaggedError("DiskError")<{ readonly code: string; readonly path: string }> {
@@ -43,8 +50,8 @@ export class DiskError extends Data.TaggedError("DiskError")<{ readonly code: st
   }
 
   /** The disk or the process is at fault and not the file, so trying again may help. */
-  get isPassing(): boolean {
-    return !this.isMissing && !this.isDenied && !LASTING_CODES.has(this.code)
+  get isTransient(): boolean {
+    return !this.isMissing && !this.isDenied && !PERMANENT_CODES.has(this.code)
   }
 
   override get message(): string {
@@ -71,15 +78,41 @@ export interface ImmediateCalls {
   readonly read: (path: string, length: number) => FileStart | DiskError
 }
 
-/** All that the scanner asks of a disk. Everything but `hop` and `readDirectory`'s kinds follows links. */
+/** All that the scanner asks of a disk. Everything but `lstat` and `readDirectory`'s kinds follows links. */
 export interface Disk {
   readonly readDirectory: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, DiskError>
   readonly stat: (path: string) => Effect.Effect<FileInfo, DiskError>
-  readonly hop: (path: string) => Effect.Effect<Hop, DiskError>
+  readonly lstat: (path: string) => Effect.Effect<LinkInfo, DiskError>
   readonly realPath: (path: string) => Effect.Effect<string, DiskError>
   /** Up to `length` bytes of a regular file, and none of one larger than `maxSize`. Never blocks on a pipe or device. */
   readonly read: (path: string, length: number, maxSize: number) => Effect.Effect<FileStart, DiskError>
   /** Hears of one folder's own entries from the moment that it returns. It keeps no process alive. */
   readonly watch: (folder: string, listener: WatchListener) => Watcher | DiskError
   readonly immediate?: ImmediateCalls | undefined
+}
+
+/** The tagged error for a file that is there and cannot be read. */
+export const unreadable = (failure: DiskError): SourceError => {
+  const reason = `${failure.path} cannot be read, because ${failure.message}`
+  if (failure.isDenied) return new SkillAccessDenied({ reason })
+  return failure.isTransient ? new SkillUnavailable({ reason }) : new InvalidSkill({ reason })
+}
+
+/** Asked for on each use, since the folder may be made after the provider. */
+export const boundaryOf = (disk: Disk, folder: string): Effect.Effect<string> =>
+  Effect.orElseSucceed(disk.realPath(folder), () => folder)
+
+/** A disk that reads nothing outside `folder`. Each call checks anew, since a link may have changed after the scan. */
+export const confinedDisk = (disk: Disk, folder: string): Disk => {
+  const inside = Effect.fnUntraced(function* (path: string): Effect.fn.Return<string, DiskError> {
+    const real = yield* disk.realPath(path)
+    return isWithin(yield* boundaryOf(disk, folder), real) ? real : yield* new DiskError({ path, code: "OUTSIDE" })
+  })
+  return {
+    ...disk,
+    immediate: undefined,
+    readDirectory: (path) => Effect.flatMap(inside(path), disk.readDirectory),
+    stat: (path) => Effect.flatMap(inside(path), disk.stat),
+    read: (path, length, maxSize) => Effect.flatMap(inside(path), (real) => disk.read(real, length, maxSize))
+  }
 }

@@ -1,3 +1,8 @@
+/**
+ * Skills in folders, followed as they change.
+ * @module
+ */
+
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"

@@ -1,3 +1,7 @@
+/**
+ * The filesystem provider's options.
+ * @module
+ */
 import { anything, flag, type Rules, text, texts } from "../../internal/options.js"
 import type { Limits } from "../../skill/Limits.js"
 

@@ -1,3 +1,7 @@
+/**
+ * The disk, through Node's own calls.
+ * @module
+ */
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
@@ -7,8 +11,8 @@ import {
   DiskError,
   type FileInfo,
   type FileStart,
-  type Hop,
-  type Kind
+  type Kind,
+  type LinkInfo
 } from "./Disk.js"
 
 // Synchronous calls, which cost several times less than concurrent ones. The scanner yields between them.
@@ -47,7 +51,7 @@ const stat = (path: string): FileInfo => {
   return { kind: kindOf(stats), executable: (stats.mode & 0o111) !== 0, size, inode, modifiedAt, changedAt }
 }
 
-const hop = (path: string): Hop => {
+const lstat = (path: string): LinkInfo => {
   const stats = fs.lstatSync(path)
   return stats.isSymbolicLink() ? { kind: "link", target: fs.readlinkSync(path) } : { kind: kindOf(stats) }
 }
@@ -86,7 +90,7 @@ const scratch = new Uint8Array(4096)
 export const nodeDisk: Disk = {
   readDirectory: asEffect(readDirectory),
   stat: asEffect(stat),
-  hop: asEffect(hop),
+  lstat: asEffect(lstat),
   realPath: asEffect((path) => fs.realpathSync.native(path)),
   read: (path, length, maxSize) => asEffect(() => readStart(path, length, maxSize))(path),
   watch: caught((folder, listener) => fs.watch(folder, { persistent: false }, listener).on("error", onWatchError)),

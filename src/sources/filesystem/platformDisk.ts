@@ -1,10 +1,15 @@
+/**
+ * The disk, through the platform's `FileSystem`.
+ * @module
+ */
+
 import { join } from "node:path"
 import type { PlatformError } from "@effect/platform/Error"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart, type Hop } from "./Disk.js"
+import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart, type LinkInfo } from "./Disk.js"
 import { nodeDisk } from "./nodeDisk.js"
 
 const codeOf = (failure: PlatformError): string => {
@@ -31,14 +36,14 @@ export const platformDisk = (fs: FileSystem): Disk => {
     })
 
   // The platform has neither `lstat` nor entry types. A link is whatever `readLink` can read.
-  const hop = (path: string): Effect.Effect<Hop, DiskError> =>
+  const lstat = (path: string): Effect.Effect<LinkInfo, DiskError> =>
     fs.readLink(path).pipe(
-      Effect.map((target): Hop => ({ kind: "link", target })),
+      Effect.map((target): LinkInfo => ({ kind: "link", target })),
       Effect.orElse(() => stat(path))
     )
 
   const entryOf = (folder: string, name: string): Effect.Effect<DirectoryEntry> =>
-    Effect.match(hop(join(folder, name)), {
+    Effect.match(lstat(join(folder, name)), {
       onSuccess: ({ kind }) => ({ name, kind }),
       // It may be a folder, and whoever tries to read it as one learns what is wrong.
       onFailure: () => ({ name, kind: "directory" })
@@ -63,7 +68,7 @@ export const platformDisk = (fs: FileSystem): Disk => {
         Effect.forEach((name: string) => entryOf(path, name), { concurrency: 16 })
       ),
     stat,
-    hop,
+    lstat,
     // The platform's own `watch` keeps the process alive, and does not tell when it has begun.
     watch: nodeDisk.watch,
     realPath: (path) => at(path, fs.realPath(path)),

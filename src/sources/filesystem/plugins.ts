@@ -1,3 +1,8 @@
+/**
+ * Claude Code's plugins and marketplaces: which folders of skills their manifests name.
+ * @module
+ */
+
 import { basename, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -16,7 +21,7 @@ export interface PluginFolder {
   readonly plugin: string
 }
 
-interface Reading {
+interface PluginScan {
   readonly disk: Disk
   readonly limits: Limits
   readonly folders: Array<PluginFolder>
@@ -60,7 +65,7 @@ const manifestIn = (folder: string, name: string): string => join(folder, ".clau
 /** Of one manifest's faults, this many are described, and the rest only counted. */
 const MAX_FAULTS = 20
 
-const refuse = ({ faults, diagnostics }: Reading, path: string, describe: () => string): undefined => {
+const refuse = ({ faults, diagnostics }: PluginScan, path: string, describe: () => string): undefined => {
   const count = (faults.get(path) ?? 0) + 1
   faults.set(path, count)
   if (count <= MAX_FAULTS) diagnostics.push(error("plugin-invalid", describe(), { path }))
@@ -73,13 +78,13 @@ const firstIssue = (failure: ParseResult.ParseIssue): string => {
 
 /** Nothing if the manifest is absent, or broken and reported. */
 const readManifest = Effect.fnUntraced(function* <A, I>(
-  reading: Reading,
+  scan: PluginScan,
   path: string,
   schema: Schema.Schema<A, I>
 ): Effect.fn.Return<A | undefined> {
-  const { skillFileBytes } = reading.limits
-  const ignore = (reason: string): undefined => refuse(reading, path, () => `The manifest was ignored. ${reason}`)
-  const file = yield* Effect.either(reading.disk.read(path, skillFileBytes, skillFileBytes))
+  const { skillFileBytes } = scan.limits
+  const ignore = (reason: string): undefined => refuse(scan, path, () => `The manifest was ignored. ${reason}`)
+  const file = yield* Effect.either(scan.disk.read(path, skillFileBytes, skillFileBytes))
   if (Either.isLeft(file))
     return file.left.isMissing ? undefined : ignore(`It cannot be read, because ${file.left.message}.`)
   if (file.right.size > skillFileBytes) return ignore(overLimit("It", "skillFileBytes", skillFileBytes))
@@ -93,14 +98,13 @@ const isFolder = (disk: Disk, path: string): Effect.Effect<boolean> =>
 
 /** The folder that a manifest names, if it exists and lies inside `base`, also once links are followed. */
 const folderWithin = Effect.fnUntraced(function* (
-  reading: Reading,
+  scan: PluginScan,
   base: string,
   given: string,
   manifest: string
 ): Effect.fn.Return<string | undefined> {
-  const { disk } = reading
-  const skip = (reason: string): undefined =>
-    refuse(reading, manifest, () => `"${given}" was skipped, because ${reason}.`)
+  const { disk } = scan
+  const skip = (reason: string): undefined => refuse(scan, manifest, () => `"${given}" was skipped, because ${reason}.`)
   const leaves = `it leads outside ${base}. Give a relative path inside that folder`
   const named = resolve(base, given.replaceAll("\\", "/"))
   if (isAbsolutePath(given) || !isWithin(base, named)) return skip(leaves)
@@ -111,38 +115,38 @@ const folderWithin = Effect.fnUntraced(function* (
   return (yield* isFolder(disk, path)) ? path : skip("it is not a folder")
 })
 
-const addDeclared = Effect.fnUntraced(function* (reading: Reading, folder: string, plugin: string, from: Declared) {
+const addDeclared = Effect.fnUntraced(function* (scan: PluginScan, folder: string, plugin: string, from: Declared) {
   for (const given of new Set([from.paths ?? []].flat())) {
-    const path = yield* folderWithin(reading, folder, given, from.manifest)
-    if (path !== undefined) reading.folders.push({ path, plugin })
+    const path = yield* folderWithin(scan, folder, given, from.manifest)
+    if (path !== undefined) scan.folders.push({ path, plugin })
   }
 })
 
 /** Adds `skills/`, or else a lone `SKILL.md`, and then what the manifest names. Tells whether it has a manifest. */
-const addPlugin = Effect.fnUntraced(function* (reading: Reading, folder: string, listedAs?: string) {
-  const { disk } = reading
+const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string, listedAs?: string) {
+  const { disk } = scan
   const manifest = manifestIn(folder, "plugin")
-  const own = yield* readManifest(reading, manifest, PluginManifest)
+  const own = yield* readManifest(scan, manifest, PluginManifest)
   const plugin = listedAs ?? own?.name ?? basename(folder)
-  if (yield* isFolder(disk, join(folder, "skills"))) reading.folders.push({ path: join(folder, "skills"), plugin })
+  if (yield* isFolder(disk, join(folder, "skills"))) scan.folders.push({ path: join(folder, "skills"), plugin })
   else {
     const entries = yield* Effect.orElseSucceed(disk.readDirectory(folder), () => [])
-    if (entries.some(({ name }) => isSkillFileName(name))) reading.folders.push({ path: folder, plugin })
+    if (entries.some(({ name }) => isSkillFileName(name))) scan.folders.push({ path: folder, plugin })
   }
-  yield* addDeclared(reading, folder, plugin, { manifest, paths: own?.skills })
+  yield* addDeclared(scan, folder, plugin, { manifest, paths: own?.skills })
   return own !== undefined
 })
 
 /** Adds the plugins that a marketplace holds, and gives their folders. */
-const addMarketplace = Effect.fnUntraced(function* (reading: Reading, top: string) {
+const addMarketplace = Effect.fnUntraced(function* (scan: PluginScan, top: string) {
   const manifest = manifestIn(top, "marketplace")
-  const marketplace = yield* readManifest(reading, manifest, Marketplace)
+  const marketplace = yield* readManifest(scan, manifest, Marketplace)
   const added = new Set<string>()
   const remote: Array<string> = []
   for (const [index, listed] of (marketplace?.plugins ?? []).entries()) {
     const entry = decodeEntry(listed)
     if (Either.isLeft(entry)) {
-      refuse(reading, manifest, () => `Plugin ${index + 1} was skipped. Mend its entry: ${firstIssue(entry.left)}.`)
+      refuse(scan, manifest, () => `Plugin ${index + 1} was skipped. Mend its entry: ${firstIssue(entry.left)}.`)
       continue
     }
     const { name, source, skills: paths } = entry.right
@@ -151,17 +155,17 @@ const addMarketplace = Effect.fnUntraced(function* (reading: Reading, top: strin
       continue
     }
     const pluginRoot = /^\.|^[\\/]/.test(source) ? undefined : marketplace?.metadata?.pluginRoot
-    const folder = yield* folderWithin(reading, top, pluginRoot ? `${pluginRoot}/${source}` : source, manifest)
+    const folder = yield* folderWithin(scan, top, pluginRoot ? `${pluginRoot}/${source}` : source, manifest)
     if (folder === undefined) continue
     // Plugins that share the marketplace's own folder each name their skills.
-    if (!added.has(folder) && !(folder === top && paths)) yield* addPlugin(reading, folder, name)
+    if (!added.has(folder) && !(folder === top && paths)) yield* addPlugin(scan, folder, name)
     added.add(folder)
-    yield* addDeclared(reading, folder, name, { manifest, paths })
+    yield* addDeclared(scan, folder, name, { manifest, paths })
   }
   if (remote.length > 0) {
     const names = remote.slice(0, 5).join(", ") + (remote.length > 5 ? ` and ${remote.length - 5} more` : "")
     const message = `Plugins that are kept elsewhere were not fetched: ${names}. Install them, and add their folders.`
-    reading.diagnostics.push(warning("plugin-remote", message, { path: manifest }))
+    scan.diagnostics.push(warning("plugin-remote", message, { path: manifest }))
   }
   return marketplace && added
 })
@@ -171,22 +175,22 @@ export const readPlugins = Effect.fnUntraced(function* (
   disk: Disk,
   paths: ReadonlyArray<string>,
   limits: Limits
-): Effect.fn.Return<Pick<Reading, "folders" | "diagnostics">> {
-  const reading: Reading = { disk, limits, folders: [], diagnostics: [], faults: new Map() }
-  const findings = (): number => reading.folders.length + reading.diagnostics.length
+): Effect.fn.Return<Pick<PluginScan, "folders" | "diagnostics">> {
+  const scan: PluginScan = { disk, limits, folders: [], diagnostics: [], faults: new Map() }
+  const findings = (): number => scan.folders.length + scan.diagnostics.length
   for (const path of paths) {
     const before = findings()
-    const listed = yield* addMarketplace(reading, path)
+    const listed = yield* addMarketplace(scan, path)
     const isPlugin = listed === undefined || (yield* Effect.isSuccess(disk.stat(manifestIn(path, "plugin"))))
-    const hasManifest = isPlugin && !listed?.has(path) && (yield* addPlugin(reading, path))
+    const hasManifest = isPlugin && !listed?.has(path) && (yield* addPlugin(scan, path))
     if (listed === undefined && !hasManifest && findings() === before) {
       const message = "There is no plugin here: no manifest, no skills folder and no SKILL.md. Check the path."
-      reading.diagnostics.push(error("root-missing", message, { path }))
+      scan.diagnostics.push(error("root-missing", message, { path }))
     }
   }
-  for (const [path, count] of reading.faults) {
+  for (const [path, count] of scan.faults) {
     const message = `${count - MAX_FAULTS} more of its plugins or paths were skipped. Mend those above to see why.`
-    if (count > MAX_FAULTS) reading.diagnostics.push(error("plugin-invalid", message, { path }))
+    if (count > MAX_FAULTS) scan.diagnostics.push(error("plugin-invalid", message, { path }))
   }
-  return reading
+  return scan
 })

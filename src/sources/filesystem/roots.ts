@@ -1,3 +1,8 @@
+/**
+ * The roots that are searched for a cwd, best first.
+ * @module
+ */
+
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"

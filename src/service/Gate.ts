@@ -1,3 +1,8 @@
+/**
+ * The gate: the one way from a tool's name to its handler, through the policy, the approver and the audit log. The
+ * order of its checks is the security property.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { sha256 } from "../internal/digest.js"
@@ -22,11 +27,10 @@ import {
 import { type Catalog, findEntry } from "./Catalog.js"
 import { UNRECORDED } from "./decisions.js"
 import type { Entry } from "./Entry.js"
-import { stamp } from "./errors.js"
 import { makeManifest } from "./Manifest.js"
-import { pinOf } from "./providerCalls.js"
+import { pinOf, stamp } from "./providerCalls.js"
 import { callProvider, getErrorTags } from "./Registration.js"
-import { define, type Reading, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
+import { define, type Read, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
 
 /** Why the gate refuses a call before anyone is asked. */
 export type Refusal = GetError | UnsecuredRawSkill | ToolNotFound | ToolBlocked | InvalidToolInput
@@ -35,7 +39,7 @@ export type Refusal = GetError | UnsecuredRawSkill | ToolNotFound | ToolBlocked 
 export type CallToolError = Refusal | ApprovalError | ToolFailed
 
 export interface Call {
-  readonly reading: Reading
+  readonly read: Read
   /** The catalog as it is by now. */
   readonly current: Effect.Effect<Catalog>
   /** Whether the host named the call, and so will tie its own question to it. */
@@ -80,10 +84,10 @@ interface Scripts {
 
 /** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
 const scriptsOf = Effect.fnUntraced(function* (
-  { reading, context }: Call,
+  { read, context }: Call,
   name: string
 ): Effect.fn.Return<Scripts, GetError> {
-  const target = findEntry(reading.catalog, name)
+  const target = findEntry(read.catalog, name)
   const filesOf = (allowedVersion?: string): SkillFiles =>
     onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
   if (target === undefined || !scriptsNeedConsent(target)) return { files: filesOf(), consent: undefined }
@@ -96,15 +100,15 @@ const scriptsOf = Effect.fnUntraced(function* (
 })
 
 const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.Return<Admitted, Refusal> {
-  const { reading, tool } = call
-  const entry = yield* resolve(reading, call.skill)
+  const { read, tool } = call
+  const entry = yield* resolve(read, call.skill)
   const { provider, locator } = entry
   const skill = entry.descriptor.name
   const blocked = (reason: string): ToolBlocked => new ToolBlocked({ skill, tool, reason })
-  if (findEntry(reading.catalog, skill) !== entry || !isSameSkill(call.shown ?? entry.descriptor, entry.descriptor))
+  if (findEntry(read.catalog, skill) !== entry || !isSameSkill(call.shown ?? entry.descriptor, entry.descriptor))
     return yield* blocked(REPLACED)
 
-  const definition = yield* define(reading, entry)
+  const definition = yield* define(read, entry)
   if (definition.withheld)
     return yield* definition.load === "BLOCKED"
       ? blocked("the host has blocked the skill")
@@ -136,7 +140,7 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
   if (level === "SAFE")
     return {
       ...admitted,
-      question: consent && !reading.decisions.hasConsent(consent, call.context) ? consent : undefined
+      question: consent && !read.decisions.hasConsent(consent, call.context) ? consent : undefined
     }
   // One question does for both: the arguments name the skill whose scripts would run, and the digest covers it.
   const own = (yield* pinOf(entry)) ?? (yield* makeManifest(entry, definition))
@@ -153,7 +157,7 @@ const auditRefusal = <A, E extends Error>(
   check: Effect.Effect<A, E>
 ): Effect.Effect<A, E> =>
   Effect.tapError(check, ({ message }) =>
-    call.reading.decisions.audit(
+    call.read.decisions.audit(
       { skill: call.skill, tool: call.tool, input: input(), decision: "blocked", reason: message },
       call.context
     )
@@ -177,7 +181,7 @@ const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
   { entry, decision }: Admitted,
   next: Effect.Effect<A, E>
 ): Effect.fn.Return<A, E | ToolBlocked> {
-  const { view, invoker } = call.reading
+  const { view, invoker } = call.read
   const refuse = (reason: string): Effect.Effect<never, ToolBlocked> =>
     auditRefusal(call, () => decision.input, new ToolBlocked({ skill: decision.skill, tool: call.tool, reason }))
   for (let looks = 0; looks < MAX_LOOKS; looks++) {
@@ -230,7 +234,7 @@ const run = (
 /** The one way from a name to a handler. */
 export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Return<unknown, CallToolError> {
   const { context } = call
-  const { decisions } = call.reading
+  const { decisions } = call.read
   const admitted = yield* admitAndAudit(call)
   const { decision, question } = admitted
   const verdict = question && (yield* decisions.ask(question, context))
@@ -247,7 +251,7 @@ export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Retu
 export const requestApproval = Effect.fnUntraced(function* (
   call: Call
 ): Effect.fn.Return<ApprovalRequest | undefined, Refusal | ApprovalDenied> {
-  const { decisions } = call.reading
+  const { decisions } = call.read
   const { question } = yield* admitAndAudit(call)
   if (question === undefined) return undefined
   const verdict = yield* decisions.defer(question, call.context, !call.hasOwnId)

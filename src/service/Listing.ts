@@ -1,3 +1,7 @@
+/**
+ * What one provider has for one cwd.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Metric from "effect/Metric"
@@ -9,16 +13,11 @@ import { problemWithFields } from "../provider/validate.js"
 import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
 import { compareText, lookupKey, validName } from "../skill/names.js"
 import { isSkillFileName } from "../skill/paths.js"
-import {
-  DiscoveryNotSupported,
-  type GetError,
-  InvalidSkill,
-  SkillUnavailable,
-  type SourceError
-} from "../skill/SkillError.js"
+import { DiscoveryNotSupported, type GetError, SkillUnavailable, type SourceError } from "../skill/SkillError.js"
 import { type Entry, toEntry } from "./Entry.js"
 import { leftOutBy } from "./HostWord.js"
 import * as metrics from "./metrics.js"
+import { readContent } from "./providerCalls.js"
 import { callProvider, getErrorTags, type Registration, sourceErrorTags } from "./Registration.js"
 import type { LeftOutSkill } from "./Snapshot.js"
 
@@ -50,18 +49,6 @@ const PINNED_CONCURRENCY = 8
 export const byName = (left: Entry, right: Entry): number => compareText(left.name, right.name)
 
 export const byPrecedence = (left: Entry, right: Entry): number => byName(left, right) || left.rank - right.rank
-
-/** Reads a skill afresh, and checks what the provider returned. */
-export const readContent = (provider: Registration, locator: string): Effect.Effect<SkillContent, GetError> =>
-  Effect.flatMap(
-    callProvider(provider, getErrorTags, () => provider.members.get(locator)),
-    (content) => {
-      const problem = problemWithFields(content, "body")
-      return problem === undefined
-        ? Effect.succeed(content)
-        : new InvalidSkill({ reason: `provider "${provider.name}" returned it malformed: ${problem}` })
-    }
-  )
 
 /** With no discovery to list a skill's tools, they are asked for along with it. */
 const readPinned = (provider: Registration, name: string): Effect.Effect<SkillContent, GetError> => {

@@ -1,15 +1,19 @@
+/**
+ * The walk.
+ * @module
+ */
 import { basename } from "node:path"
-import { makeSlicer, yieldToEventLoop } from "../../internal/slices.js"
-import type { Candidate } from "../../provider/Provider.js"
-import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
-import { marksEnvironment, SKIPPED_FOLDERS } from "../../skill/files.js"
-import { type Limits, overLimit } from "../../skill/Limits.js"
-import { isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
-import { keptSkill, readSkill, type SkillFile, type Stop, withSidecar } from "./candidates.js"
-import { type DirectoryEntry, DiskError } from "./Disk.js"
+import { makeSlicer, yieldToEventLoop } from "../../../internal/slices.js"
+import type { Candidate } from "../../../provider/Provider.js"
+import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
+import { marksEnvironment, SKIPPED_FOLDERS } from "../../../skill/files.js"
+import { type Limits, overLimit } from "../../../skill/Limits.js"
+import { isSkillFileName, SKILL_FILE } from "../../../skill/paths.js"
+import { type DirectoryEntry, DiskError } from "../Disk.js"
+import type { Root } from "../roots.js"
 import type { Pass, Steps } from "./Pass.js"
-import { below, type Place } from "./Place.js"
-import type { Root } from "./roots.js"
+import { keptSkill, type Location, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
+import { below, type Node } from "./Tree.js"
 
 export interface ScanSettings {
   readonly limits: Limits
@@ -44,7 +48,7 @@ class Walk {
     private readonly found: Scan
   ) {}
 
-  *run(opened: Set<Place>): Steps<void> {
+  *run(opened: Set<Node>): Steps<void> {
     const { root, found } = this
     const { foldersPerRoot } = this.settings.limits
     const target = yield* this.pass.follow(root.path)
@@ -55,11 +59,11 @@ class Walk {
         error("root-missing", "This root is not a folder that exists. Check its path.", root)
       )
     }
-    if (opened.has(target.place)) return
-    opened.add(target.place)
+    if (opened.has(target.node)) return
+    opened.add(target.node)
     // Listing a root may be the longest step of all, so it starts a turn of its own.
     yield* yieldToEventLoop
-    yield* this.visit({ place: target.place, path: root.path, name: basename(root.path) }, 0)
+    yield* this.visit({ node: target.node, path: root.path, name: basename(root.path) }, 0)
     for (const follow of this.linked) {
       if (this.isSliceOver()) yield* yieldToEventLoop
       if (this.folders <= foldersPerRoot) yield* follow()
@@ -69,87 +73,96 @@ class Walk {
     found.diagnostics.push(error("too-many-folders", message, root))
   }
 
-  private *visit(folder: Stop, depth: number): Steps<void> {
+  private *visit(folder: Location, depth: number): Steps<void> {
     const { limits, nested } = this.settings
-    const { place } = folder
+    const { node } = folder
     // A root that an earlier root has walked through still has its flat files to give.
-    const isNew = place.visitedAt !== this.pass.startedAt
+    const isNew = node.visitedAt !== this.pass.startedAt
     if (!isNew && depth > 0) return
     if (depth > limits.depth + 1) {
       const message = `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`
       return void this.found.diagnostics.push(error("too-deep", message, folder))
     }
     if (++this.folders > limits.foldersPerRoot) return
-    place.visitedAt = this.pass.startedAt
-    const entries = this.pass.listNow(place) ?? (yield* this.pass.list(place))
+    node.visitedAt = this.pass.startedAt
+    const entries = this.pass.listNow(node) ?? (yield* this.pass.list(node))
     if (entries instanceof DiskError) return this.report(entries, folder.path)
 
     const own = this.ownEntry(folder, entries, isNew)
     const isLeaf = own !== undefined && !nested && depth > 0
-    place.isLeaf = isLeaf && place.isLeaf !== false
+    node.isLeaf = isLeaf && node.isLeaf !== false
     if (own !== undefined && isNew) {
       const hasAgents = entries.some(isAgentsEntry)
       if (own.kind === "link") this.linked.push(() => this.followOwnFile(folder, own.name, hasAgents))
-      else yield* this.addSkill(this.fileAt(this.stopAt(folder, own.name), folder), hasAgents)
+      else yield* this.addSkill(this.fileAt(this.locationOf(folder, own.name), folder), hasAgents)
     }
     if (isLeaf || (own === undefined && entries.some(marksEnvironment))) return
     yield* this.descend(folder, entries, depth + 1, own !== undefined)
   }
 
-  private *descend(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, depth: number, isSkill: boolean): Steps<void> {
+  private *descend(
+    folder: Location,
+    entries: ReadonlyArray<DirectoryEntry>,
+    depth: number,
+    isSkill: boolean
+  ): Steps<void> {
     if (entries.length > LONG_LISTING) yield* yieldToEventLoop
     for (const { name, kind } of entries) {
       // The Markdown beside a skill's own file is that skill's.
       if (kind === "directory" || SKIPPED_FOLDERS.has(name) || (isSkill && isMarkdown(name))) continue
       if (this.isSliceOver()) yield* yieldToEventLoop
       if (kind === "link") this.linked.push(() => this.followLink(folder, name, depth))
-      else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(this.stopAt(folder, name)), false)
+      else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(this.locationOf(folder, name)), false)
     }
     for (const { name, kind } of entries) {
       if (kind !== "directory" || SKIPPED_FOLDERS.has(name) || (isSkill && isSkillFileName(name))) continue
       if (this.folders > this.settings.limits.foldersPerRoot) return
       if (this.isSliceOver()) yield* yieldToEventLoop
-      yield* this.visit(this.stopAt(folder, name), depth)
+      yield* this.visit(this.locationOf(folder, name), depth)
     }
   }
 
-  private *followLink(folder: Stop, name: string, depth: number): Steps<void> {
+  private *followLink(folder: Location, name: string, depth: number): Steps<void> {
     const path = below(folder.path, name)
-    const target = yield* this.pass.follow(name, folder.place)
+    const target = yield* this.pass.follow(name, folder.node)
     if (target instanceof DiskError) {
-      if (target.code === "OUTSIDE" || target.isPassing) return this.report(target, path)
+      if (target.code === "OUTSIDE" || target.isTransient) return this.report(target, path)
       const message = `The link was skipped, because its target cannot be read: ${target.message}.`
       return void this.found.diagnostics.push(error("link-broken", message, { path }))
     }
-    const stop = { place: target.place, path, name }
+    const stop = { node: target.node, path, name }
     if (target.kind === "directory") yield* this.visit(stop, depth)
     else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(stop), false)
   }
 
-  private *followOwnFile(folder: Stop, name: string, hasAgents: boolean): Steps<void> {
+  private *followOwnFile(folder: Location, name: string, hasAgents: boolean): Steps<void> {
     const path = below(folder.path, name)
-    const target = yield* this.pass.follow(name, folder.place)
+    const target = yield* this.pass.follow(name, folder.node)
     if (target instanceof DiskError) return this.report(target, path, true)
     if (target.kind !== "file") return this.report(new DiskError({ path, code: "NOT_A_FILE" }), path)
-    yield* this.addSkill(this.fileAt({ place: target.place, path, name }, folder), hasAgents)
+    yield* this.addSkill(this.fileAt({ node: target.node, path, name }, folder), hasAgents)
   }
 
   private *addSkill(file: SkillFile, hasAgents: boolean): Steps<void> {
     const { pass, found, root } = this
-    const { place, folder } = file
-    if (place.visitedAt === pass.startedAt) return
+    const { node, folder } = file
+    if (node.visitedAt === pass.startedAt) return
     let skill = keptSkill(pass, file) ?? (yield* readSkill(pass, file, this.settings.limits))
     if (skill instanceof DiskError) return this.report(skill, file.path)
     if (hasAgents && folder) skill = yield* withSidecar(pass, skill, folder, root, this.settings.limits)
-    place.visitedAt = pass.startedAt
+    node.visitedAt = pass.startedAt
     if (skill.diagnostics.length > 0) found.diagnostics.push(...skill.diagnostics)
     if (skill.candidate === undefined) return
     found.candidates.push(skill.candidate)
-    if (folder) found.skillFolders.push(folder.place.real)
+    if (folder) found.skillFolders.push(folder.node.real)
   }
 
   /** The entry that makes a folder a skill. */
-  private ownEntry(folder: Stop, entries: ReadonlyArray<DirectoryEntry>, warns: boolean): DirectoryEntry | undefined {
+  private ownEntry(
+    folder: Location,
+    entries: ReadonlyArray<DirectoryEntry>,
+    warns: boolean
+  ): DirectoryEntry | undefined {
     const first = entries.find(isSkillEntry)
     if (first === undefined || first === entries.findLast(isSkillEntry)) return first
     const files = entries.filter(isSkillEntry)
@@ -161,13 +174,13 @@ class Walk {
     return own
   }
 
-  private stopAt(folder: Stop, name: string): Stop {
-    const place = this.pass.child(folder.place, name)
-    return { place, name, path: folder.path === folder.place.real ? place.real : below(folder.path, name) }
+  private locationOf(folder: Location, name: string): Location {
+    const node = this.pass.child(folder.node, name)
+    return { node, name, path: folder.path === folder.node.real ? node.real : below(folder.path, name) }
   }
 
-  private fileAt({ place, path, name }: Stop, folder?: Stop): SkillFile {
-    return { place, path, name, folder, root: this.root }
+  private fileAt({ node, path, name }: Location, folder?: Location): SkillFile {
+    return { node, path, name, folder, root: this.root }
   }
 
   private report(failure: DiskError, path: string, isLink = false): void {
@@ -179,14 +192,14 @@ class Walk {
     this.found.diagnostics.push(
       failure.code === "OUTSIDE" ? error("link-outside", message, { path }) : error("unreadable", message, { path })
     )
-    if (failure.isPassing) this.found.complete = false
+    if (failure.isTransient) this.found.complete = false
   }
 }
 
 /** Walks the roots in order. */
 export function* scan(pass: Pass, settings: ScanSettings, roots: ReadonlyArray<Root>): Steps<Scan> {
   const found: Scan = { candidates: [], diagnostics: [], skillFolders: [], complete: true }
-  const opened = new Set<Place>()
+  const opened = new Set<Node>()
   for (const root of roots) yield* new Walk(pass, settings, root, found).run(opened)
   return found
 }

@@ -1,3 +1,7 @@
+/**
+ * The providers of one service: opening, naming and following each, and the one behind `register`.
+ * @module
+ */
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
@@ -8,14 +12,20 @@ import * as Stream from "effect/Stream"
 import { backOff } from "../internal/concurrency.js"
 import { checkKnownOptions, checkText, duration, finite, text, texts } from "../internal/options.js"
 import { describeCause } from "../internal/problems.js"
-import { membersOf } from "../provider/Provider.js"
+import { type MemorySkill, makeMemoryStore, type StoredSkill, storeSkill } from "../provider/memoryStore.js"
+import { membersOf, providerLayer, Rank } from "../provider/Provider.js"
+import { PolicyKey } from "../security/Policy.js"
+import type { Limits } from "../skill/Limits.js"
 import { ProviderNameTaken } from "../skill/SkillError.js"
+import type { AnyTool } from "../skill/Tool.js"
+import { UnsecuredRawSkill } from "../skill/ToolError.js"
+import type { Store } from "./CatalogCache.js"
 import * as State from "./cacheState.js"
 import { hostWordOf } from "./HostWord.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
 import { makeProviderLog } from "./ProviderLog.js"
 import type { Registration } from "./Registration.js"
-import type { Store } from "./Store.js"
+import type { Skills } from "./Skills.js"
 
 export const RUNTIME = "runtime"
 
@@ -112,3 +122,58 @@ export const openProvider = <E, R>(
       return yield* Effect.onError(open, (cause) => Scope.close(scope, Exit.failCause(cause)))
     })
   )
+
+/** Opens the memory provider behind `register`, so that plugins' skills take the same path as all others. */
+export const makeRegister = Effect.fnUntraced(function* (
+  registry: Registry,
+  limits: Limits,
+  generation: number
+): Effect.fn.Return<Skills["register"], never, Scope.Scope> {
+  const skills = makeMemoryStore()
+  const layer = providerLayer({
+    ...skills.members,
+    name: RUNTIME,
+    rank: Rank.runtime,
+    discover: () => Effect.sync(() => ({ candidates: skills.candidates() }))
+  })
+  const provider = yield* Effect.orDie(openProvider(registry, { layer, name: RUNTIME }, true))
+  // Directly and not through a ChangeFeed, so that the next read already sees the change.
+  const changed = registry.store.update((state) => {
+    registry.count()
+    return State.invalidate(state, provider, undefined)
+  })
+  let registered = 0
+  const placesByName = new Map<string, Array<number>>()
+
+  /**
+   * A skill's instance is its service's generation and its place in the queue for its name. So a successor is another
+   * skill, while the same plugin, loaded again or in another process, is the same one.
+   */
+  const add = (stored: StoredSkill): (() => void) => {
+    const { name } = stored.content
+    const places = placesByName.get(name) ?? []
+    const place = (places.at(-1) ?? 0) + 1
+    places.push(place)
+    placesByName.set(name, places)
+    const instance = generation === 0 && place === 1 ? undefined : `${generation}.${place}`
+    const remove = skills.add({ ...stored, content: { ...stored.content, instance } }, `${name}#${registered++}`)
+    return () => {
+      remove()
+      places.splice(places.indexOf(place), 1)
+      if (places.length === 0) placesByName.delete(name)
+    }
+  }
+
+  return Effect.fn("SkillService.register")(function* (skill: MemorySkill<AnyTool>) {
+    const stored = yield* storeSkill(skill, limits, yield* Effect.context<never>())
+    if (stored.content.category === "raw" && stored.content[PolicyKey] === undefined)
+      return yield* new UnsecuredRawSkill({ skills: [skill.name] })
+    yield* Effect.acquireRelease(
+      Effect.zipLeft(
+        Effect.sync(() => add(stored)),
+        changed
+      ),
+      (remove) => Effect.zipRight(Effect.sync(remove), changed)
+    )
+  })
+})

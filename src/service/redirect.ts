@@ -1,21 +1,11 @@
+/**
+ * Turning a refused path into the right call, where it leads into another skill that the reader may have.
+ * @module
+ */
 import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 import { type Invoker, isOpenTo, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { InvalidResourcePath } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
-
-/** A provider's error, with the names that the caller knows in place of a locator. */
-export const stamp = <E extends Error>(
-  failure: E,
-  { name, provider }: { readonly name?: string; readonly provider: string }
-): E => {
-  // Every error that a provider may give is a Schema class, whose constructor takes its fields and drops others.
-  const ErrorClass = failure.constructor as { new (fields: object): E; readonly fields?: object }
-  if (ErrorClass.fields === undefined) return failure
-  const known = Object.entries({ ...failure, provider, ...(name && { skill: name }) }).filter(([key]) =>
-    Object.hasOwn(ErrorClass.fields ?? {}, key)
-  )
-  return new ErrorClass(Object.fromEntries(known))
-}
 
 const folderOf = ({ resourceBase }: SkillDescriptor): ReadonlyArray<string> | undefined =>
   resourceBase?.kind === "directory" ? pathSegments(resourceBase.path) : undefined

@@ -1,16 +1,19 @@
+/**
+ * The scanner.
+ * @module
+ */
+
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import { forEachInSlices } from "../../internal/slices.js"
-import type { Candidate } from "../../provider/Provider.js"
-import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
-import { boundaryOf, confinedDisk } from "./confinement.js"
-import { type Disk, DiskError } from "./Disk.js"
-import type { Mirror } from "./Mirror.js"
-import type { Settings } from "./Options.js"
+import { forEachInSlices } from "../../../internal/slices.js"
+import type { Candidate } from "../../../provider/Provider.js"
+import { type Diagnostic, warning } from "../../../skill/Diagnostic.js"
+import { boundaryOf, confinedDisk, type Disk, DiskError } from "../Disk.js"
+import type { Settings } from "../Options.js"
+import { makeRootsFor } from "../roots.js"
 import { Pass } from "./Pass.js"
-import type { Place } from "./Place.js"
-import { makeRootsFor } from "./roots.js"
-import { type ScanSettings, scan } from "./scan.js"
+import type { Node, Tree } from "./Tree.js"
+import { type ScanSettings, scan } from "./walk.js"
 
 export interface Found {
   readonly candidates: ReadonlyArray<Candidate>
@@ -19,14 +22,14 @@ export interface Found {
   readonly complete: boolean
 }
 
-/** What one cwd sees of the mirror. */
+/** What one cwd sees of the tree. */
 export class View {
-  /** The places that `found` rests on. */
-  readonly held: Array<Place> = []
+  /** The nodes that `found` rests on. */
+  readonly held: Array<Node> = []
   found: Found | undefined = undefined
   scannedAt = 0
   /** Whether part of it can be followed only by polling. */
-  isBlind = false
+  isUnwatched = false
   isClosed = false
   /** Whether the feed has spoken since the service last asked. */
   isAnnounced = false
@@ -40,8 +43,8 @@ export class View {
     return this.skillFolders.has(real)
   }
 
-  isStale({ doubtedAt }: Mirror): boolean {
-    return doubtedAt > this.scannedAt || this.held.some(({ changedAt }) => changedAt > this.scannedAt)
+  isStale({ invalidatedAt }: Tree): boolean {
+    return invalidatedAt > this.scannedAt || this.held.some(({ changedAt }) => changedAt > this.scannedAt)
   }
 }
 
@@ -68,8 +71,8 @@ const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
     if (pass === undefined) return
     const target = yield* pass.follow(resolve(path))
     if (!lists || target instanceof DiskError) return
-    target.place.isLeaf = false
-    yield* pass.list(target.place)
+    target.node.isLeaf = false
+    yield* pass.list(target.node)
   })
   return {
     ...disk,
@@ -80,39 +83,37 @@ const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
   }
 }
 
-/** One pass runs at a time, since all of them share the mirror. */
+/** One pass runs at a time, since all of them share the tree. */
 export const makeScanner = Effect.fnUntraced(function* (
-  mirror: Mirror,
+  tree: Tree,
   options: Settings,
   settings: ScanSettings
 ): Effect.fn.Return<Scanner> {
-  const { disk } = mirror
+  const { disk } = tree
   const lock = yield* Effect.makeSemaphore(1)
   let pass: Pass | undefined
   const readable = options.confineTo === undefined ? disk : confinedDisk(disk, options.confineTo)
   const rootsFor = yield* makeRootsFor(options.watch === false ? readable : notingDisk(readable, () => pass), options)
 
   const release = (view: View, count = view.held.length): Effect.Effect<void> =>
-    Effect.uninterruptible(
-      Effect.suspend(() => forEachInSlices(view.held.splice(0, count), (place) => place.release()))
-    )
+    Effect.uninterruptible(Effect.suspend(() => forEachInSlices(view.held.splice(0, count), (node) => node.release())))
 
   const rescan = Effect.fnUntraced(function* (view: View, trustsWatches: boolean): Effect.fn.Return<Found> {
     const heldBefore = view.held.length
-    const current = new Pass(mirror, view.held, trustsWatches)
+    const current = new Pass(tree, view.held, trustsWatches)
     pass = current
     const { roots, diagnostics } = yield* rootsFor(view.cwd)
     if (options.confineTo !== undefined) current.boundary = yield* boundaryOf(disk, options.confineTo)
     const found = yield* scan(current, settings, roots)
     yield* release(view, heldBefore)
     // Polling covers everything, so the watches are better left to the user's other programs.
-    if (mirror.refusal) yield* forEachInSlices(view.held, (place) => place.unwatch())
+    if (tree.refusal) yield* forEachInSlices(view.held, (node) => node.unwatch())
     view.scannedAt = current.startedAt
-    view.isBlind = current.isBlind
+    view.isUnwatched = current.isUnwatched
     view.skillFolders = found.skillFolders
     view.found = {
       candidates: found.candidates,
-      diagnostics: diagnostics.concat(found.diagnostics, mirror.refusal ? polling(mirror.refusal) : []),
+      diagnostics: diagnostics.concat(found.diagnostics, tree.refusal ? polling(tree.refusal) : []),
       searched: roots.map(({ path }) => path),
       complete: found.complete
     }
@@ -124,7 +125,7 @@ export const makeScanner = Effect.fnUntraced(function* (
       function* (view, trustsWatches) {
         const before = view.found
         if (view.isClosed) return { before: nothing, after: nothing }
-        if (trustsWatches && before?.complete && !view.isStale(mirror)) return { before, after: before }
+        if (trustsWatches && before?.complete && !view.isStale(tree)) return { before, after: before }
         return { before, after: yield* rescan(view, trustsWatches) }
       },
       (effect) => lock.withPermits(1)(effect)

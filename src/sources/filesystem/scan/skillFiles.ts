@@ -1,0 +1,171 @@
+/**
+ * Reading a skill's file and its sidecar in a scan: as little of each as is needed, and only when it has changed.
+ * @module
+ */
+
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import type { Candidate } from "../../../provider/Provider.js"
+import type { Diagnostic } from "../../../skill/Diagnostic.js"
+import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
+import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
+import type { Limits } from "../../../skill/Limits.js"
+import { DiskError, type Stamp } from "../Disk.js"
+import { policyAfter } from "../reader.js"
+import type { Root } from "../roots.js"
+import type { Pass, Steps } from "./Pass.js"
+import { type FoundSkill, findParsed, type Node, type Parsed, replaceParsed } from "./Tree.js"
+
+const HEAD_BYTES = 4096
+
+export interface FileFormat<A> extends Pick<Parsed<A>, "path" | "root"> {
+  readonly maxSize: number
+  /** Gives nothing when it needs more of the file's `size` bytes, which it may not once that is over `maxSize`. */
+  readonly parse: (bytes: Uint8Array, size: number) => A | undefined
+}
+
+const isSameStamp = (left: Stamp, right: Stamp): boolean =>
+  left.changedAt === right.changedAt &&
+  left.modifiedAt === right.modifiedAt &&
+  left.size === right.size &&
+  left.inode === right.inode
+
+/** File times move in steps: of a few milliseconds, or of up to two seconds on a disk that keeps no fractions. */
+const isRecent = ({ changedAt }: Stamp): boolean =>
+  Math.abs(Date.now() - changedAt) < (changedAt % 1000 === 0 ? 2050 : 50)
+
+/** Reads as little of a file as its format needs, and keeps the `known` value if the file proves to be unchanged. */
+export function* reread<A>(
+  { disk, startedAt }: Pass,
+  node: Node,
+  known: Parsed<A> | undefined,
+  { path, root, maxSize, parse }: FileFormat<A>
+): Steps<Parsed<A> | DiskError> {
+  const { real } = node
+  // An event about this very file outweighs its stamp, which a copy that keeps times may leave as it was.
+  const wasNamed = known !== undefined && node.changedAt > Math.max(known.readAt, node.replacedAt)
+  const knownBytes = known?.recentBytes
+  if (known !== undefined && knownBytes === undefined && !wasNamed) {
+    const info = disk.immediate?.stat(real) ?? (yield* Effect.merge(disk.stat(real)))
+    if (info instanceof DiskError) return info
+    if (isSameStamp(info, known)) return { ...known, readAt: startedAt }
+  }
+  for (let length = HEAD_BYTES; ; ) {
+    const start =
+      disk.immediate?.read(real, length) ?? (yield* Effect.merge(disk.read(real, length, Number.POSITIVE_INFINITY)))
+    if (start instanceof DiskError) return start
+    const { bytes, size, inode, modifiedAt, changedAt } = start
+    const keepsBytes = size <= maxSize && isRecent(start)
+    if (bytes.length < size && (keepsBytes || knownBytes?.length === size)) {
+      length = size
+      continue
+    }
+    const isSame = knownBytes?.length === size && Buffer.compare(knownBytes, bytes) === 0
+    const value = isSame ? known?.value : parse(bytes, size)
+    if (value !== undefined) {
+      const recentBytes = keepsBytes ? new Uint8Array(bytes) : undefined
+      return { value, path, root, recentBytes, readAt: startedAt, size, inode, modifiedAt, changedAt }
+    }
+    length *= 16
+  }
+}
+
+/** A folder or file, by the path that led to it. */
+export interface Location {
+  readonly node: Node
+  readonly path: string
+  readonly name: string
+}
+
+/** A file that may be a skill. A flat one has no folder. */
+export interface SkillFile extends Location {
+  readonly root: Root
+  readonly folder: Location | undefined
+}
+
+const none: ReadonlyArray<Diagnostic> = []
+
+const isProse = ({ code }: Diagnostic): boolean => code === "frontmatter-missing" || code === "description-missing"
+
+const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: number): FoundSkill | undefined => {
+  const { path, root, folder } = file
+  const name = folder?.name ?? file.name.slice(0, -".md".length)
+  const head = parseSkillHead(bytes, bytes.length >= size, { path, folder: name, limits })
+  if (folder === undefined && head?.diagnostics.some(isProse)) return { candidate: undefined, diagnostics: none }
+  if (size > limits.skillFileBytes) return { candidate: undefined, diagnostics: [fileTooLarge(path, limits)] }
+  if (head === undefined) return undefined
+  const diagnostics = head.diagnostics.length === 0 ? none : head.diagnostics
+  if (head.fields === undefined) return { candidate: undefined, diagnostics }
+  // The fields are new and nobody else's, and adding to them costs far less than a copy.
+  const candidate: Candidate = Object.assign(head.fields, {
+    locator: path,
+    path,
+    source: root.source,
+    rank: root.rank,
+    plugin: root.plugin,
+    resourceBase: folder && { kind: "directory" as const, path: folder.path }
+  })
+  return { candidate: Object.freeze(candidate), diagnostics }
+}
+
+/** What a skill's file said, if nothing has happened to it since. */
+export const keptSkill = (pass: Pass, { node, path, root }: SkillFile): FoundSkill | undefined => {
+  const known = findParsed(node.skills, path, root)
+  return known !== undefined && pass.holdsSince(known.readAt, node.changedAt) ? known.value : undefined
+}
+
+/** What a skill's file says now: the very same object for as long as the file is unchanged. */
+export function* readSkill(pass: Pass, file: SkillFile, limits: Limits): Steps<FoundSkill | DiskError> {
+  const { node, path, root } = file
+  const known = findParsed(node.skills, path, root)
+  const parsed = yield* reread(pass, node, known, {
+    path,
+    root,
+    maxSize: limits.skillFileBytes,
+    parse: (bytes, size) => parseSkill(file, limits, bytes, size)
+  })
+  node.skills = replaceParsed(node.skills, known, parsed)
+  return parsed instanceof DiskError ? parsed : parsed.value
+}
+
+function* readPolicy(pass: Pass, folder: Location, root: Root, limits: Limits): Steps<SidecarPolicy | DiskError> {
+  const path = join(folder.path, SIDECAR_PATH)
+  const target = yield* pass.follow(SIDECAR_PATH, folder.node)
+  if (target instanceof DiskError) return target
+  const { node } = target
+  const known = findParsed(node.sidecars, path, root)
+  if (known !== undefined && pass.holdsSince(known.readAt, node.changedAt)) return known.value
+  const maxSize = limits.frontmatterBytes
+  const parsed = yield* reread(pass, node, known, {
+    path,
+    root,
+    maxSize,
+    parse: (bytes, size) =>
+      bytes.length < size && size <= maxSize ? undefined : parseSidecar(bytes, path, limits, size)
+  })
+  node.sidecars = replaceParsed(node.sidecars, known, parsed)
+  return parsed instanceof DiskError ? parsed : parsed.value
+}
+
+/** The skill under the sidecar in its folder, if there is one: the very same object while both files are unchanged. */
+export function* withSidecar(
+  pass: Pass,
+  skill: FoundSkill,
+  folder: Location,
+  root: Root,
+  limits: Limits
+): Steps<FoundSkill> {
+  const { candidate, governed } = skill
+  if (candidate === undefined) return skill
+  const read = yield* readPolicy(pass, folder, root, limits)
+  const cause = read instanceof DiskError ? read.code : read
+  if (governed?.cause === cause) return governed
+  const policy = read instanceof DiskError ? policyAfter(join(folder.path, SIDECAR_PATH), read) : read
+  if (policy === undefined) return skill
+  skill.governed = {
+    cause,
+    candidate: Object.freeze({ ...underSidecar(candidate, policy) }),
+    diagnostics: [...skill.diagnostics, ...policy.diagnostics]
+  }
+  return skill.governed
+}
