@@ -4,8 +4,9 @@
  */
 import * as Effect from "effect/Effect"
 import { flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
+import { allNamed, firstNamed } from "../internal/sorted.js"
 import type { Lookup, Skills } from "../service/Skills.js"
-import { missingSkill } from "../service/Snapshot.js"
+import { missingSkill, type Snapshot } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
 import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
@@ -103,19 +104,12 @@ export interface Access {
 const DEFAULT_PAGE_SIZE = 40_000
 
 const filtered = perListing<ReadonlyArray<SkillDescriptor>>()
-const indexed = perListing<ReadonlyMap<string, SkillDescriptor>>()
-
-/** Winners by name, and each plugin's skill, winner or not, by `plugin:name`. */
-const byName = (
-  winners: ReadonlyArray<SkillDescriptor>,
-  shadowed: ReadonlyArray<SkillDescriptor>
-): ReadonlyMap<string, SkillDescriptor> => {
-  const index = new Map(winners.map((skill) => [skill.name, skill]))
-  for (const skill of winners.concat(shadowed)) {
-    const key = qualifiedNameOf(skill)
-    if (key && !index.has(key)) index.set(key, skill)
-  }
-  return index
+/** The winner of a name, or by `plugin:name` that plugin's skill, winner or not. */
+const findIn = (snapshot: Snapshot, key: string): SkillDescriptor | undefined => {
+  const name = key.slice(key.lastIndexOf(":") + 1)
+  const winner = firstNamed(snapshot.skills, name)
+  if (name === key || winner === undefined || qualifiedNameOf(winner) === key) return winner
+  return allNamed(snapshot.shadowed, name).find((skill) => qualifiedNameOf(skill) === key)
 }
 
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
@@ -126,12 +120,9 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     Effect.map(skills.list({ cwd, invoker }), (all) =>
       isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
     )
-  const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), ({ skills: winners, shadowed }) => {
-    const index = indexed(winners, "", () => byName(winners, shadowed))
-    return (requested, invoker) => {
-      const skill = index.get(lookupKey(requested))
-      return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
-    }
+  const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), (snapshot) => (requested, invoker) => {
+    const skill = findIn(snapshot, lookupKey(requested))
+    return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
   })
   const find: Access["find"] = (name, invoker) => Effect.map(finder, (among) => among(name, invoker))
   return {

@@ -3,10 +3,10 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import { frozenCopy } from "../internal/frozen.js"
+import { frozenCopy, once, printingValues } from "../internal/frozen.js"
 import { anything, checkKnownOptions } from "../internal/options.js"
 import type { Skills } from "../service/Skills.js"
-import { compareText, lookupKey } from "../skill/names.js"
+import { byName, lookupKey } from "../skill/names.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { agentRules, matcher, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
 import { count, escapeXml, field, oneLine } from "./markup.js"
@@ -90,15 +90,13 @@ const MIN_DESCRIPTION = 40
 
 type Listed = ReadonlyArray<SkillDescriptor>
 
-interface Fitted extends Omit<RenderedCatalog, "text"> {
+interface Fitted extends Pick<RenderedCatalog, "shortened" | "nameOnly"> {
+  /** One for each of the leading skills. The rest are omitted. */
   readonly rows: ReadonlyArray<string>
 }
 
 const namesOf = (skills: Listed): Array<string> => skills.map(({ name }) => name)
 const sizeOf = (rows: ReadonlyArray<string>): number => rows.reduce((sum, row) => sum + row.length + 1, 0)
-const isWhole = ({ shortened, nameOnly, omitted }: Fitted): boolean =>
-  shortened.length + nameOnly.length + omitted.length === 0
-
 /** The leading rows that fit. It stops at the first that does not, so a small budget costs little. */
 const leading = (skills: Listed, room: number, write: (skill: SkillDescriptor) => string): Array<string> => {
   const rows: Array<string> = []
@@ -136,19 +134,18 @@ const shortenToFit = (skills: Listed, room: number, format: Format): Fitted | un
     shortened.push(skill.name)
     return format.row(skill, clip(summaryOf(skill), length, format))
   })
-  return { rows: written, shortened, nameOnly: [], omitted: [] }
+  return { rows: written, shortened, nameOnly: [] }
 }
 
 const fit = (skills: Listed, room: number, format: Format): Fitted => {
   const full = leading(skills, room, format.full)
-  if (full.length === skills.length) return { rows: full, shortened: [], nameOnly: [], omitted: [] }
+  if (full.length === skills.length) return { rows: full, shortened: [], nameOnly: [] }
   const bare = leading(skills, room, format.row)
   return (
     (bare.length === skills.length ? shortenToFit(skills, room, format) : undefined) ?? {
       rows: bare,
       shortened: [],
-      nameOnly: namesOf(skills.slice(0, bare.length)),
-      omitted: namesOf(skills.slice(bare.length))
+      nameOnly: namesOf(skills.slice(0, bare.length))
     }
   )
 }
@@ -158,38 +155,67 @@ const whatWasCut = (omitted: number): string =>
     ? `${count(omitted, "more skill")} not shown. Search with find_skills.`
     : "Descriptions are cut. find_skills gives them whole."
 
-const render = (skills: Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
-  const format = formats[options.format ?? "xml"]
-
+/** The skills that a model gets, in the order of the text. */
+const arrange = (skills: Listed, options: CatalogOptions): { readonly pinned: Listed; readonly others: Listed } => {
   const pins = new Set(options.pinned?.map(lookupKey))
   const matches = matcher(options)
-  const shown = skills
-    .filter((skill) => isOpenTo(skill, "model") && matches(skill))
-    .sort((left, right) => compareText(left.name, right.name))
-  const pinned = shown.filter(({ name }) => pins.has(name))
-  const others = shown.filter(({ name }) => !pins.has(name))
+  const shown = [...skills].filter((skill) => isOpenTo(skill, "model") && matches(skill)).sort(byName)
+  if (pins.size === 0) return { pinned: [], others: shown }
+  return { pinned: shown.filter(({ name }) => pins.has(name)), others: shown.filter(({ name }) => !pins.has(name)) }
+}
+
+interface Written extends Omit<RenderedCatalog, "omitted"> {
+  /** How many skills the text has. */
+  readonly count: number
+}
+
+const write = (
+  { pinned, others }: ReturnType<typeof arrange>,
+  format: Format,
+  budget: number,
+  complete: boolean
+): Written => {
   const all = pinned.concat(others)
   const warnings = complete ? [] : [format.note(INCOMPLETE)]
   const frame = (rows: ReadonlyArray<string>): string => `${format.open}${rows.join("\n")}${format.close}`
-  const nothing = { text: "", shortened: [], nameOnly: [], omitted: [] }
+  const nothing = { text: "", shortened: [], nameOnly: [], count: 0 }
   if (all.length === 0 && complete) return nothing
 
   // Each row is counted with a line end, and the last has none.
   const room = budget - frame([]).length + 1 - sizeOf(warnings)
   const full = leading(all, room, format.full)
-  if (room >= 0 && full.length === all.length) return { ...nothing, text: frame([...full, ...warnings]) }
+  if (room >= 0 && full.length === all.length)
+    return { ...nothing, text: frame([...full, ...warnings]), count: all.length }
 
   const left = room - Math.max(...[0, all.length].map((omitted) => sizeOf([format.note(whatWasCut(omitted))])))
-  if (left < 0) return { ...nothing, omitted: namesOf(all) }
+  if (left < 0) return nothing
   const first = fit(pinned, left, format)
-  const second = fit(others, isWhole(first) ? left - sizeOf(first.rows) : 0, format)
-  const omitted = first.omitted.concat(second.omitted)
+  const arePinnedWhole = first.rows.length === pinned.length && first.shortened.length + first.nameOnly.length === 0
+  const second = fit(others, arePinnedWhole ? left - sizeOf(first.rows) : 0, format)
+  const rows = first.rows.concat(second.rows)
   return {
-    text: frame([...first.rows, ...second.rows, format.note(whatWasCut(omitted.length)), ...warnings]),
+    text: frame([...rows, format.note(whatWasCut(all.length - rows.length)), ...warnings]),
     shortened: first.shortened.concat(second.shortened),
     nameOnly: first.nameOnly.concat(second.nameOnly),
-    omitted
+    count: rows.length
   }
+}
+
+/** `omitted` may name a hundred thousand skills, for each tenant, so it is made only if it is read. */
+const render = (skills: Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
+  const { count, ...written } = write(arrange(skills, options), formats[options.format ?? "xml"], budget, complete)
+  const omitted = once(() => {
+    const { pinned, others } = arrange(skills, options)
+    return Object.freeze(namesOf(pinned.concat(others).slice(count)))
+  })
+  return Object.freeze(
+    printingValues({
+      ...frozenCopy(written),
+      get omitted() {
+        return omitted()
+      }
+    })
+  )
 }
 
 const catalogRules = { ...agentRules, complete: anything }
@@ -207,7 +233,14 @@ export const renderCatalog = (
   checkKnownOptions("The catalog", options, catalogRules, (key) => `The option "${key}"`)
   const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
   const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
-  return remembered(skills, variant, () => frozenCopy(render(skills, options, budget, complete)))
+  return remembered(skills, variant, () =>
+    render(
+      Object.isFrozen(skills) ? skills : [...skills],
+      frozenCopy({ format, names, tags, category, pinned }),
+      budget,
+      complete
+    )
+  )
 }
 
 /** The catalog as it is now. It says so if a source is down. */

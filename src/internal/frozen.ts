@@ -1,5 +1,5 @@
 /**
- * Data that many callers share, frozen so that none can change it for the others.
+ * Data that many callers share, computed once, and frozen so that none can change it for the others.
  * @module
  */
 
@@ -38,3 +38,16 @@ export const frozenCopy = <A>(value: A): A => {
   // The copy has the same keys and values.
   return top as A
 }
+
+/** A function that computes its value at the first call, and then keeps it. */
+export const once = <A>(compute: () => A): (() => A) => {
+  let kept: { readonly value: A } | undefined
+  return () => {
+    kept ??= { value: compute() }
+    return kept.value
+  }
+}
+
+/** Lets Node print an object's getters as the values that they give. */
+export const printingValues = <A extends object>(object: A): A =>
+  Object.defineProperty(object, Symbol.for("nodejs.util.inspect.custom"), { value: () => ({ ...object }) })

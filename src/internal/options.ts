@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { editDistance } from "./text.js"
 
-export type Rule = readonly [holds: (value: unknown) => boolean, expected: string, mistake?: ErrorConstructor]
+export type Rule = readonly [holds: (value: unknown) => boolean, expected: string, isRange?: boolean]
 
 /** What each option must be. */
 export type Rules<Options = Record<string, unknown>> = Readonly<Record<keyof Options, Rule>>
@@ -43,7 +43,7 @@ export const atLeast = (least: number): Rule => [
 ]
 
 /** The same rule, for an option whose mistakes are `RangeError`s. */
-export const inRange = ([holds, expected]: Rule): Rule => [holds, expected, RangeError]
+export const inRange = ([holds, expected]: Rule): Rule => [holds, expected, true]
 
 const squash = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "")
 
@@ -74,7 +74,9 @@ const check = (
     const rule = options[key] === undefined ? undefined : rules[key]
     if (rule === undefined || rule[0](options[key])) continue
 
-    throw new (rule[2] ?? TypeError)(`${nameOf(key)} must be ${rule[1]}.`)
+    throw rule[2]
+      ? new RangeError(`The ${key} must be ${rule[1]}.`)
+      : new TypeError(`${nameOf(key)} must be ${rule[1]}.`)
   }
 }
 

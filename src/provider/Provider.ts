@@ -6,6 +6,7 @@
 import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
@@ -193,6 +194,12 @@ export const membersOf = (output: Context.Context<SkillProvider>): SourceMembers
     [PinKey]: capability(SkillPinning)?.pin
   }
 }
+
+/**
+ * During `discover`: a number that moves when the host calls `refresh`. A provider whose cwds share their work checks
+ * everything once for each refresh, and not once for each cwd.
+ */
+export const currentRefresh: FiberRef.FiberRef<number | undefined> = FiberRef.unsafeMake<number | undefined>(undefined)
 
 /** On a candidate of the library's own sources: equal for equal bodies, so that search need not read one again. */
 export const TextKey: unique symbol = Symbol.for("effect-skills/TextKey")

@@ -114,12 +114,13 @@ interface MemoryStore {
 }
 
 export const makeMemoryStore = (): MemoryStore => {
-  const held = new Map<string, { readonly skill: StoredSkill; readonly candidate: Candidate }>()
+  const held = new Map<string, StoredSkill>()
 
+  const candidates = new Set<Candidate>()
   const find = (locator: string): Effect.Effect<StoredSkill, SkillNotFound> =>
     Effect.suspend(() => {
       const found = held.get(locator)
-      return found ? Effect.succeed(found.skill) : new SkillNotFound({ skill: locator })
+      return found ? Effect.succeed(found) : new SkillNotFound({ skill: locator })
     })
 
   const read = (skill: StoredSkill, path: string): Effect.Effect<Uint8Array, ResourceNotFound> => {
@@ -139,14 +140,13 @@ export const makeMemoryStore = (): MemoryStore => {
       text: (locator) => Effect.map(find(locator), ({ content }) => content.body),
       tools: (locator) => Effect.map(find(locator), ({ tools }) => tools)
     },
-    candidates: () => Array.from(held.values(), ({ candidate }) => candidate),
+    candidates: () => [...candidates],
     add: (skill, locator) => {
       const { body: _body, ...fields } = skill.content
-      held.set(locator, {
-        skill,
-        candidate: Object.freeze({ ...fields, locator, tools: skill.tools.length > 0 ? skill.tools : undefined })
-      })
-      return () => void held.delete(locator)
+      const candidate = Object.freeze({ ...fields, locator, tools: skill.tools.length > 0 ? skill.tools : undefined })
+      held.set(locator, skill)
+      candidates.add(candidate)
+      return () => void (held.delete(locator) && candidates.delete(candidate))
     }
   }
 }

@@ -1,43 +1,100 @@
 /**
- * Ranking by BM25F.
+ * Ranking by BM25F, over whichever documents of some indexes one reader may see. A query touches only the documents
+ * that have one of its terms.
  * @module
  */
 import * as Effect from "effect/Effect"
-import { makePace } from "../internal/slices.js"
-import type { Part } from "./Segment.js"
-import { DOCUMENT_SHIFT, fields, postingsOf } from "./Shard.js"
-import { keyOf, pairsOf, prefixesOf, termsOfWord, wordsOf } from "./terms.js"
+import { makeSlicer, yieldToEventLoop } from "../internal/slices.js"
+import { fields, type Index, Postings } from "./Index.js"
+import { keyOf, keyOfPair, prefixOf, termsOfWord, wordsOf } from "./terms.js"
+
+/** The documents of an index that one reader has. The others do not exist for it, not even in its statistics. */
+export interface Selection<A> {
+  readonly index: Index
+  /** By document number. Only those that are 1 in `visible` count. */
+  readonly items: ReadonlyArray<A | undefined>
+  readonly visible: Uint8Array
+  readonly count: number
+  /** By field: the sum of its lengths, and how many documents have it. */
+  readonly totals: ReadonlyArray<number>
+  readonly having: ReadonlyArray<number>
+}
+
+export const emptySelection = <A>(index: Index): Selection<A> => ({
+  index,
+  items: [],
+  visible: new Uint8Array(0),
+  count: 0,
+  totals: fields.map(() => 0),
+  having: fields.map(() => 0)
+})
+
+/** A copy without some documents and with others. */
+export const reselect = <A>(
+  before: Selection<A>,
+  removed: ReadonlyArray<number>,
+  added: ReadonlyArray<readonly [document: number, item: A]> = []
+): Selection<A> => {
+  const { index } = before
+  const visible = new Uint8Array(added.length > 0 ? index.size : before.visible.length)
+  visible.set(before.visible)
+  const [totals, having] = [[...before.totals], [...before.having]]
+  let { count } = before
+  const show = (document: number, isVisible: 0 | 1): void => {
+    const step = isVisible - (visible[document] ?? isVisible)
+    visible[document] = isVisible
+    count += step
+    for (let field = 0; field < fields.length; field++) {
+      const length = index.lengths[document * fields.length + field] ?? 0
+      totals[field] = (totals[field] ?? 0) + step * length
+      having[field] = (having[field] ?? 0) + step * Math.sign(length)
+    }
+  }
+  for (const document of removed) show(document, 0)
+  if (added.length === 0) return { index, items: before.items, visible, count, totals, having }
+  const items = [...before.items]
+  while (items.length < visible.length) items.push(undefined)
+  for (const document of removed) items[document] = undefined
+  for (const [document, item] of added) {
+    show(document, 1)
+    items[document] = item
+  }
+  return { index, items, visible, count, totals, having }
+}
 
 const PAIR_WEIGHT = 0.4
 const PREFIX_WEIGHT = 0.15
 /** With this many distinct words, a query is a whole task. */
 const TASK_WORDS = 64
 
-export interface QueryTerm {
+interface QueryTerm {
   readonly key: number
   readonly weight: number
   /** Not a pair or a prefix. */
   readonly isWord: boolean
 }
 
-export interface Query {
+interface Query {
   readonly terms: ReadonlyArray<QueryTerm>
   /** Near 1 for a few words, each of which is meant. 0 for a whole task, where most are incidental. */
   readonly brevity: number
 }
 
 /** Repeats count by their square root, or a long task would be about its commonest word. */
-const weigh = (terms: ReadonlyArray<string>, weight: number, isWord = false): ReadonlyArray<QueryTerm> => {
-  const counts = new Map<string, number>()
-  for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1)
-  return Array.from(counts, ([term, count]) => ({ key: keyOf(term), weight: weight * Math.sqrt(count), isWord }))
+const weigh = (keys: ReadonlyArray<number>, weight: number, isWord = false): ReadonlyArray<QueryTerm> => {
+  const counts = new Map<number, number>()
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1)
+  return Array.from(counts, ([key, count]) => ({ key, weight: weight * Math.sqrt(count), isWord }))
 }
 
-export const parseQuery = (text: string): Query => {
+const parseQuery = (text: string): Query => {
   const terms = wordsOf(text).flatMap(termsOfWord)
-  const words = weigh(terms, 1, true)
+  const keys = terms.map(keyOf)
+  const words = weigh(keys, 1, true)
+  const pairs = keys.slice(1).map((key, at) => keyOfPair(keys[at] ?? 0, key))
+  const prefixes = terms.flatMap((term) => prefixOf(term) ?? []).map(keyOf)
   return {
-    terms: [...words, ...weigh(pairsOf(terms), PAIR_WEIGHT), ...weigh(prefixesOf(terms), PREFIX_WEIGHT)],
+    terms: [...words, ...weigh(pairs, PAIR_WEIGHT), ...weigh(prefixes, PREFIX_WEIGHT)],
     brevity: Math.max(0, 1 - words.length / TASK_WORDS)
   }
 }
@@ -54,57 +111,6 @@ const tuning = {
 /** In a brief query, a score is multiplied by the number of words matched, to this power. */
 const COVERAGE_POWER = 0.3
 
-/** The documents that one search sees, and their statistics. */
-export interface Corpus<A> {
-  readonly parts: ReadonlyArray<Part<A>>
-  readonly size: number
-  /** By field, among the documents that have it: most skills have no hints, and some no body. */
-  readonly averageLengths: ReadonlyArray<number>
-}
-
-export interface Match<A> {
-  readonly item: A
-  readonly score: number
-}
-
-export interface Selection<A> {
-  readonly limit: number
-  /** Asked before the limit applies. It changes no score. */
-  readonly accepts: (item: A) => boolean
-  /** Orders equal scores. */
-  readonly compare: (left: A, right: A) => number
-}
-
-export const makeCorpus = <A>(parts: ReadonlyArray<Part<A>>): Corpus<A> => ({
-  parts,
-  size: parts.reduce((sum, { count }) => sum + count, 0),
-  averageLengths: fields.map((_, field) => {
-    let total = 0
-    let having = 0
-    for (const { shard, members } of parts) {
-      for (let document = 0; document < shard.size; document++) {
-        const length = members[document] === undefined ? 0 : (shard.lengths[document * fields.length + field] ?? 0)
-        total += length
-        if (length > 0) having++
-      }
-    }
-    return having === 0 ? 1 : total / having
-  })
-})
-
-const ANYWHERE = (1 << DOCUMENT_SHIFT) - 1
-const OUTSIDE_BODY = (1 << fields[3].shift) - 1
-
-const countMembers = <A>({ shard, members, count }: Part<A>, postings: Uint32Array, where: number): number => {
-  if (count === shard.size && where === ANYWHERE) return postings.length
-  let found = 0
-  for (let index = 0; index < postings.length; index++) {
-    const posting = postings[index] ?? 0
-    if ((posting & where) !== 0 && members[posting >>> DOCUMENT_SHIFT] !== undefined) found++
-  }
-  return found
-}
-
 /**
  * Inverse document frequency. Bodies mention everything, so a brief query goes by how many skills describe themselves
  * with a term. A task goes by bodies too, which show its incidental words to be common.
@@ -114,94 +120,119 @@ const rarityOf = (size: number, anywhere: number, described: number, brevity: nu
   return (1 - brevity) * among(anywhere) + brevity * among(described || anywhere)
 }
 
-/** What one occurrence is worth in each field of each document, laid out as `lengths` is. */
-const worthOf = (lengths: Uint32Array, averageLengths: ReadonlyArray<number>): Float64Array => {
-  const worth = new Float64Array(lengths.length)
-  for (const [field, { key }] of fields.entries()) {
-    const { weight, lengthPenalty } = tuning[key]
-    const slope = lengthPenalty / (averageLengths[field] ?? 1)
-    for (let at = field; at < lengths.length; at += fields.length)
-      worth[at] = weight / (1 - lengthPenalty + slope * (lengths[at] ?? 0))
+const sumOf = <A>(
+  selections: ReadonlyArray<Selection<A>>,
+  read: (selection: Selection<A>) => number | undefined
+): number => selections.reduce((sum, selection) => sum + (read(selection) ?? 0), 0)
+
+/** By field: how much each term of its length lowers an occurrence's worth. The average is among those that have it. */
+const slopesOf = <A>(selections: ReadonlyArray<Selection<A>>): Float64Array =>
+  Float64Array.from(fields, ({ key }, field) => {
+    const having = sumOf(selections, (each) => each.having[field])
+    return tuning[key].lengthPenalty / (having === 0 ? 1 : sumOf(selections, (each) => each.totals[field]) / having)
+  })
+
+const [NAME, DESCRIPTION, HINTS, BODY] = fields
+
+/** One selection's scores for one query. */
+class Scores<A> {
+  readonly values: Float64Array
+  readonly wordsMatched: Uint8Array
+  readonly matched: Array<number> = []
+
+  constructor(
+    readonly selection: Selection<A>,
+    private readonly slopes: Float64Array
+  ) {
+    this.values = new Float64Array(selection.visible.length)
+    this.wordsMatched = new Uint8Array(selection.visible.length)
   }
-  return worth
+
+  add({ documents, counts }: Postings, from: number, to: number, weight: number, words: 0 | 1): void {
+    const { values, wordsMatched } = this
+    for (let at = from; at < to; at++) {
+      const document = documents[at] ?? 0
+      const packed = counts[at] ?? 0
+      let count = (packed & BODY.max) * this.worth(document, 3, tuning.body)
+      if (packed > BODY.max)
+        count +=
+          ((packed >>> NAME.shift) & NAME.max) * this.worth(document, 0, tuning.name) +
+          ((packed >>> DESCRIPTION.shift) & DESCRIPTION.max) * this.worth(document, 1, tuning.description) +
+          ((packed >>> HINTS.shift) & HINTS.max) * this.worth(document, 2, tuning.hints)
+      const before = values[document] ?? 0
+      if (before === 0) this.matched.push(document)
+      values[document] = before + (weight * count) / (count + SATURATION)
+      wordsMatched[document] = (wordsMatched[document] ?? 0) + words
+    }
+  }
+
+  /** What one occurrence is worth in one field of one document. */
+  private worth(document: number, field: number, { weight, lengthPenalty }: typeof tuning.body): number {
+    const length = this.selection.index.lengths[document * fields.length + field] ?? 0
+    return weight / (1 - lengthPenalty + (this.slopes[field] ?? 0) * length)
+  }
 }
 
-const addScores = (scores: Float64Array, worth: Float64Array, postings: Uint32Array, weight: number): void => {
-  const [name, description, hints, body] = fields
-  for (let index = 0; index < postings.length; index++) {
-    const posting = postings[index] ?? 0
-    const document = posting >>> DOCUMENT_SHIFT
-    const at = document * fields.length
-    const count =
-      ((posting >>> name.shift) & name.max) * (worth[at] ?? 0) +
-      ((posting >>> description.shift) & description.max) * (worth[at + 1] ?? 0) +
-      ((posting >>> hints.shift) & hints.max) * (worth[at + 2] ?? 0) +
-      ((posting >>> body.shift) & body.max) * (worth[at + 3] ?? 0)
-    scores[document] = (scores[document] ?? 0) + (weight * count) / (count + SATURATION)
-  }
+export interface Match<A> {
+  readonly item: A
+  readonly score: number
 }
 
-const addOne = (counts: Uint8Array, postings: Uint32Array): void => {
-  for (let index = 0; index < postings.length; index++) {
-    const document = (postings[index] ?? 0) >>> DOCUMENT_SHIFT
-    counts[document] = (counts[document] ?? 0) + 1
-  }
+/** Which matches are wanted. */
+export interface Wanted<A> {
+  readonly limit: number
+  /** Asked before the limit applies. It changes no score. */
+  readonly accepts: (item: A) => boolean
+  /** Orders equal scores. */
+  readonly compare: (left: A, right: A) => number
 }
 
-/** Keeps the best of what it is offered, without sorting it all. */
-const makePodium = <A>({
-  limit,
-  accepts,
-  compare
-}: Selection<A>): { readonly offer: (item: A, score: number) => void; readonly best: () => Array<Match<A>> } => {
+/** The best matches, without sorting them all. */
+const topMatches = <A>(
+  all: ReadonlyArray<Scores<A>>,
+  brevity: number,
+  { limit, accepts, compare }: Wanted<A>
+): Array<Match<A>> => {
+  const coverage = Float64Array.from({ length: TASK_WORDS }, (_, words) => (words || 1) ** (COVERAGE_POWER * brevity))
   let kept: Array<Match<A>> = []
   let floor = 0
   const best = (): Array<Match<A>> =>
     kept.sort((left, right) => right.score - left.score || compare(left.item, right.item)).slice(0, limit)
-  const offer = (item: A, score: number): void => {
-    if (score === 0 || score < floor || !accepts(item)) return
-    if (kept.push({ item, score }) < 2 * limit + 64) return
-    kept = best()
-    floor = kept.at(-1)?.score ?? 0
+  for (const { selection, values, wordsMatched, matched } of all) {
+    for (const document of matched) {
+      const score = (values[document] ?? 0) * (coverage[wordsMatched[document] ?? 0] ?? 1)
+      const item = score < floor ? undefined : selection.items[document]
+      if (item === undefined || !accepts(item) || kept.push({ item, score }) < 2 * limit + 64) continue
+      kept = best()
+      floor = kept.at(-1)?.score ?? 0
+    }
   }
-  return { offer, best }
+  return best()
 }
 
-/** The best matches by BM25F. A score depends on the corpus's members alone, and not on how they lie in shards. */
+/** A score depends on the selected documents alone, and not on which index has each or what else is there. */
 export const rank = Effect.fnUntraced(function* <A>(
-  { parts, size, averageLengths }: Corpus<A>,
+  selections: ReadonlyArray<Selection<A>>,
   query: string,
-  selection: Selection<A>
+  wanted: Wanted<A>
 ): Effect.fn.Return<ReadonlyArray<Match<A>>> {
-  const pace = makePace()
+  const isSliceOver = makeSlicer()
   const { terms, brevity } = parseQuery(query)
-  const counted = terms.map((term) => ({ ...term, anywhere: 0, described: 0 }))
-  for (const part of parts) {
-    for (const term of counted) {
-      const postings = postingsOf(part.shard, term.key)
-      if (postings === undefined) continue
-      term.anywhere += countMembers(part, postings, ANYWHERE)
-      if (brevity > 0) term.described += countMembers(part, postings, OUTSIDE_BODY)
-    }
-    yield* pace
-  }
-  const present = counted.filter(({ anywhere }) => anywhere > 0)
-  const podium = makePodium(selection)
-  for (const { shard, members } of parts) {
-    const scores = new Float64Array(shard.size)
-    const wordsMatched = new Uint8Array(shard.size)
-    const worth = worthOf(shard.lengths, averageLengths)
-    for (const { key, weight, isWord, anywhere, described } of present) {
-      const postings = postingsOf(shard, key)
-      if (postings === undefined) continue
-      addScores(scores, worth, postings, weight * rarityOf(size, anywhere, described, brevity) * (SATURATION + 1))
-      if (isWord && brevity > 0) addOne(wordsMatched, postings)
-    }
-    members.forEach((item, document) => {
-      const coverage = (wordsMatched[document] || 1) ** (COVERAGE_POWER * brevity)
-      if (item !== undefined) podium.offer(item, (scores[document] ?? 0) * coverage)
+  const [size, slopes] = [sumOf(selections, ({ count }) => count), slopesOf(selections)]
+  const all = selections.map((selection) => new Scores(selection, slopes))
+  const postings = new Postings()
+  for (const { key, weight, isWord } of terms) {
+    postings.length = 0
+    const ends = selections.map(({ index, visible }) => {
+      index.read(key, visible, postings)
+      return postings.length
     })
-    yield* pace
+    let described = 0
+    for (let at = 0; brevity > 0 && at < postings.length; at++) if ((postings.counts[at] ?? 0) > BODY.max) described++
+    const worth = weight * rarityOf(size, postings.length, described, brevity) * (SATURATION + 1)
+    for (const [at, scores] of all.entries())
+      scores.add(postings, ends[at - 1] ?? 0, ends[at] ?? 0, worth, isWord && brevity > 0 ? 1 : 0)
+    if (isSliceOver()) yield* yieldToEventLoop
   }
-  return podium.best()
+  return topMatches(all, brevity, wanted)
 })

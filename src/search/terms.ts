@@ -16,8 +16,10 @@ export const stopWords: ReadonlySet<string> = new Set(
 
 const PREFIX_LENGTH = 5
 
-// Longer runs are cut, because normalising a run of accents takes quadratic time.
-const word = /[\p{L}\p{N}\p{M}]{1,128}(?:[+＋]{2}|[#＃](?![A-Za-z]))?/gu
+/** Longer runs are cut, because normalising a run of accents takes quadratic time. */
+const MAX_WORD_LENGTH = 128
+
+const wordCharacter = /^[\p{L}\p{N}\p{M}]$/u
 const unspacedRun =
   /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+)/u
 const meaningfulAlone = /[\p{sc=Han}\p{sc=Hangul}]/u
@@ -56,8 +58,79 @@ const unspacedTerms = (run: string): Array<string> => {
   ])
 }
 
-/** The runs of letters and digits in a text, as written. */
-export const wordsOf = (text: string): ReadonlyArray<string> => text.match(word) ?? []
+const [UNKNOWN, OTHER, IN_WORD] = [0, 1, 2]
+
+/** The kind of each UTF-16 code unit that has been met. Half a surrogate pair has none. */
+const kinds = new Uint8Array(0x10000)
+
+/** How many code units the character at `at` has, if it is part of a word. */
+const widthInWord = (text: string, at: number): number => {
+  const point = text.codePointAt(at) ?? 0
+  const isInWord = wordCharacter.test(String.fromCodePoint(point))
+  if (point < 0xd800 || (point > 0xdfff && point <= 0xffff)) kinds[point] = isInWord ? IN_WORD : OTHER
+  return isInWord ? (point > 0xffff ? 2 : 1) : 0
+}
+
+const isPlus = (unit: number): boolean => unit === 0x2b || unit === 0xff0b
+const isHash = (unit: number): boolean => unit === 0x23 || unit === 0xff03
+const isAsciiLetter = (unit: number): boolean => (unit | 0x20) >= 0x61 && (unit | 0x20) <= 0x7a
+
+/** The length of the `++` or `#` that ends a language's name, such as C++ or C#. */
+const suffixAt = (text: string, at: number): number => {
+  const unit = text.charCodeAt(at)
+  if (isPlus(unit)) return isPlus(text.charCodeAt(at + 1)) ? 2 : 0
+  return isHash(unit) && !isAsciiLetter(text.charCodeAt(at + 1)) ? 1 : 0
+}
+
+/** Hears of each word: where it is, and two hashes of it that tell it from any other. */
+export interface WordListener {
+  word(text: string, start: number, end: number, high: number, low: number): void
+}
+
+/**
+ * Finds the runs of letters, digits and marks. Indexing spends most of its time here, so it goes by character codes
+ * and makes no string: a word that has been seen before is known by its hashes alone.
+ */
+export const scanWords = (text: string, listener: WordListener): void => {
+  const { length } = text
+  for (let at = 0; at < length; ) {
+    const start = at
+    let high = 0
+    let low = 0
+    let limit = Math.min(length, start + MAX_WORD_LENGTH)
+    while (at < limit) {
+      let unit = text.charCodeAt(at)
+      const kind = kinds[unit]
+      if (kind === OTHER) break
+      if (kind === UNKNOWN) {
+        const width = widthInWord(text, at)
+        if (width === 0) break
+        if (width === 2) {
+          unit = text.codePointAt(at++) ?? 0
+          limit = Math.min(length, limit + 1)
+        }
+      }
+      high = Math.imul(high ^ unit, 0x85ebca6b)
+      high ^= high >>> 13
+      low = (Math.imul(low, 0x9e3779b1) + unit) | 0
+      at++
+    }
+    if (at === start) {
+      at++
+      continue
+    }
+    const suffix = at < length ? suffixAt(text, at) : 0
+    at += suffix
+    listener.word(text, start, at, high ^ suffix, low)
+  }
+}
+
+/** The words of a text, as written. */
+export const wordsOf = (text: string): ReadonlyArray<string> => {
+  const words: Array<string> = []
+  scanWords(text, { word: (_, start, end) => void words.push(text.slice(start, end)) })
+  return words
+}
 
 /** What one of `wordsOf` is indexed and looked up as. */
 export const termsOfWord = (text: string): ReadonlyArray<string> =>
@@ -68,13 +141,9 @@ export const termsOfWord = (text: string): ReadonlyArray<string> =>
         .split(unspacedRun)
         .flatMap((part, index) => (index % 2 === 1 ? unspacedTerms(part) : spacedTerms(part)))
 
-/** Every two neighbours as one term, so that "code review" beats the same words apart. */
-export const pairsOf = (terms: ReadonlyArray<string>): ReadonlyArray<string> =>
-  terms.slice(1).map((term, index) => `${terms[index]} ${term}`)
-
-/** The first letters of each longer term, which join what stemming does not: "postgres" and "postgresql". */
-export const prefixesOf = (terms: ReadonlyArray<string>): ReadonlyArray<string> =>
-  terms.filter((term) => term.length >= PREFIX_LENGTH).map((term) => `${term.slice(0, PREFIX_LENGTH)}*`)
+/** The first letters of a longer term, which join what stemming does not: "postgres" and "postgresql". */
+export const prefixOf = (term: string): string | undefined =>
+  term.length >= PREFIX_LENGTH ? `${term.slice(0, PREFIX_LENGTH)}*` : undefined
 
 /** A term as 53 bits, so that an index holds no strings. Two of a million terms collide once in 18,000 indexes. */
 export const keyOf = (term: string): number => {
@@ -87,5 +156,16 @@ export const keyOf = (term: string): number => {
     high = Math.imul(high ^ unit, 0x85ebca6b)
     high ^= high >>> 13
   }
+  return (high >>> 11) * 2 ** 32 + (low >>> 0)
+}
+
+export const highOf = (key: number): number => (key / 2 ** 32) | 0
+
+/** The key of two neighbouring terms as one, so that "code review" beats the same words apart. */
+export const keyOfPair = (first: number, second: number): number => {
+  let low = Math.imul(first ^ 0x632be5ab, 0x9e3779b1)
+  low = Math.imul((low ^ (low >>> 15)) + highOf(second), 0x85ebca6b) ^ second
+  let high = Math.imul(highOf(first) ^ low, 0xc2b2ae35)
+  high = Math.imul((high ^ (high >>> 13)) + (first | 0), 0x27d4eb2f)
   return (high >>> 11) * 2 ** 32 + (low >>> 0)
 }

@@ -1,5 +1,8 @@
 /**
- * The cache.
+ * The cache: one Ref, and the way from a cwd to its catalog.
+ *
+ * A hit reads the Ref. A miss asks only the providers whose listings are stale, each once however many readers wait,
+ * and patches the last catalog. A provider that fails is asked again in the background.
  * @module
  */
 import * as Effect from "effect/Effect"
@@ -12,6 +15,8 @@ import * as Queue from "effect/Queue"
 import * as Ref from "effect/Ref"
 import * as Scope from "effect/Scope"
 import { backOff, makeInFlight } from "../internal/concurrency.js"
+import { allNamed, lowerBound } from "../internal/sorted.js"
+import { currentRefresh } from "../provider/Provider.js"
 import { warning } from "../skill/Diagnostic.js"
 import { type Catalog, type Contribution, mergeCatalog, overlayCatalog } from "./Catalog.js"
 import * as State from "./cacheState.js"
@@ -38,54 +43,78 @@ export const makeStore: Effect.Effect<Store, never, Scope.Scope> = Effect.gen(fu
       const [result, next] = step(state)
       return [{ result, moved: next.revision !== state.revision }, next]
     }).pipe(
-      Effect.tap(({ moved }) => (moved ? Effect.exit(PubSub.publish(signals, undefined)) : Effect.void)),
-      Effect.map(({ result }) => result),
+      Effect.flatMap(({ result, moved }) =>
+        moved ? Effect.as(Effect.exit(PubSub.publish(signals, undefined)), result) : Effect.succeed(result)
+      ),
       Effect.uninterruptible
     )
   return { get: Ref.get(ref), modify, update: (step) => modify((state) => [undefined, step(state)]), signals }
 })
 
+/** One provider, for one cwd. */
 interface Target {
   readonly store: Store
   readonly provider: Registration
   readonly cwd: string
 }
 
-/** What the provider holds for the cwd, made on first use. Nothing if it has been released. */
-const holdOf = Effect.fnUntraced(function* ({
+/** Made on first use. Nothing if the provider has been released. */
+const leaseOf = Effect.fnUntraced(function* ({
   store,
   provider,
   cwd
-}: Target): Effect.fn.Return<State.Hold | undefined> {
+}: Target): Effect.fn.Return<State.Lease | undefined> {
   const scope = yield* Scope.fork(provider.scope, ExecutionStrategy.sequential)
-  const made: State.Hold = { scope, share: makeInFlight<Listing | undefined>(scope, Effect.succeed(undefined)) }
-  const hold = yield* store.modify((state) => {
-    const next = State.slotOf(state, cwd, provider)
+  const made: State.Lease = { scope, share: makeInFlight<Listing | undefined>(scope, Effect.succeed(undefined)) }
+  const lease = yield* store.modify((state) => {
+    const next = State.listingOf(state, cwd, provider)
       ? state
-      : State.putSlot(state, cwd, provider, { hold: made, version: -1 })
-    return [State.slotOf(next, cwd, provider)?.hold, next]
+      : State.putListing(state, cwd, provider, { lease: made, version: -1 })
+    return [State.listingOf(next, cwd, provider)?.lease, next]
   })
-  if (hold !== made) yield* Scope.close(scope, Exit.void)
-  return hold
+  if (lease === made)
+    yield* Scope.addFinalizer(
+      scope,
+      Effect.sync(() => provider.log.forget(cwd))
+    )
+  else yield* Scope.close(scope, Exit.void)
+  return lease
 }, Effect.uninterruptible)
+
+/** An evicted provider's finalizers are not the reader's problem: one that dies or hangs is only logged. */
+const endLease = ({ scope }: State.Lease): Effect.Effect<void> =>
+  Scope.close(scope, Exit.void).pipe(
+    Effect.uninterruptible,
+    Effect.disconnect,
+    Effect.interruptible,
+    Effect.timeout("5 seconds"),
+    Effect.catchAllCause((cause) => Effect.logWarning("A skill provider did not let go of an evicted cwd", cause))
+  )
+
+/** The listed entries that a restriction is remembered for. */
+const restrictedIn = (
+  { entries }: Listing,
+  { restrictions }: State.ProviderState
+): Array<readonly [Entry, State.Restricted]> =>
+  [...restrictions].flatMap(([locator, restricted]) =>
+    allNamed(entries, restricted.name).flatMap((entry) =>
+      entry.locator === locator ? [[entry, restricted] as const] : []
+    )
+  )
 
 /** Lets go of a remembered restriction once the skill's own file no longer asks for more than its listing. */
 const reviewRestrictions = Effect.fnUntraced(function* (
   { store, provider }: Target,
   listing: Listing
 ): Effect.fn.Return<void> {
-  const restrictions = (yield* store.get).providers.get(provider)?.restrictions
-  if (listing.failure !== undefined || restrictions === undefined || restrictions.size === 0) return
+  const known = (yield* store.get).providers.get(provider)
+  if (listing.failure !== undefined || known === undefined || known.restrictions.size === 0) return
   yield* Effect.forEach(
-    listing.entries.filter(({ locator }) => restrictions.has(locator)),
-    Effect.fnUntraced(function* ({ locator, descriptor }) {
-      const content = yield* Effect.either(readContent(provider, locator))
-      if (Either.isLeft(content) || isStricter(content.right, descriptor)) return
-      yield* store.update((state) =>
-        State.updateProvider(state, provider, (known) => ({
-          restrictions: State.withoutKey(known.restrictions, locator)
-        }))
-      )
+    restrictedIn(listing, known),
+    Effect.fnUntraced(function* ([entry]) {
+      const content = yield* Effect.either(readContent(provider, entry.locator))
+      if (Either.isRight(content) && !isStricter(content.right, entry.descriptor))
+        yield* store.update((state) => State.dropRestriction(state, entry))
     }),
     { concurrency: 8, discard: true }
   )
@@ -95,111 +124,136 @@ const isProgress = (before: Listing | undefined, after: Listing): boolean =>
   after.failure === undefined || after.entries.length !== before?.entries.length
 
 /** Asks the provider and keeps its answer. `retries` is above zero in the background, where nobody is waiting. */
-const ask = (
+const relist = (
   target: Target,
-  hold: State.Hold,
-  version: number,
+  lease: State.Lease,
+  known: State.ProviderState,
   retries: number
 ): Effect.Effect<Listing | undefined> => {
   const { store, provider, cwd } = target
+  const { version, verdicts, refreshedAt } = known
   const work = Effect.gen(function* () {
-    const lastGood = Effect.map(store.get, (state) => State.slotOf(state, cwd, provider)?.listing)
+    const earlier = Effect.map(store.get, (state) => State.earlierListings(state, cwd, provider))
     const afterChange = State.isOnlyAnnounced(yield* store.get, cwd, provider)
-    const listing = yield* Scope.extend(fetchListing(provider, { cwd, afterChange }, lastGood), hold.scope)
+    const listing = yield* fetchListing(provider, { cwd, afterChange }, verdicts, earlier).pipe(
+      Effect.locally(currentRefresh, refreshedAt),
+      Scope.extend(lease.scope)
+    )
     yield* reviewRestrictions(target, listing)
     yield* store.update((state) => {
-      const slot = State.slotOf(state, cwd, provider)
-      if (slot?.hold !== hold || slot.version > version) return state
-      const next = State.putSlot(state, cwd, provider, { hold, listing, version })
-      return retries > 0 && isProgress(slot.listing, listing) ? State.bump(next) : next
+      const cached = State.listingOf(state, cwd, provider)
+      if (cached?.lease !== lease || cached.version > version) return state
+      const next = State.putListing(state, cwd, provider, { lease, listing, version })
+      return retries > 0 && isProgress(cached.listing, listing) ? State.bump(next) : next
     })
-    if (listing.failure !== undefined) yield* Effect.forkIn(retry(target, hold, listing, retries), hold.scope)
+    if (listing.failure !== undefined) yield* Effect.forkIn(retry(target, lease, listing, retries), lease.scope)
     return listing
   })
   // Keyed by version, so that nobody who has seen a change joins a discovery from before it.
-  return hold.share(String(version), work)
+  return lease.share(String(version), work)
 }
 
 const retry = Effect.fnUntraced(function* (
   target: Target,
-  hold: State.Hold,
+  lease: State.Lease,
   failed: Listing,
   retries: number
 ): Effect.fn.Return<void> {
   yield* backOff(retries)
   const state = yield* target.store.get
   const known = state.providers.get(target.provider)
-  const isSuperseded = State.slotOf(state, target.cwd, target.provider)?.listing !== failed
-  if (known !== undefined && !isSuperseded) yield* ask(target, hold, known.version, retries + 1)
+  const isSuperseded = State.listingOf(state, target.cwd, target.provider)?.listing !== failed
+  if (known !== undefined && !isSuperseded) yield* relist(target, lease, known, retries + 1)
 })
 
+const freshListing = (state: State.State, cwd: string, provider: Registration): Listing | undefined => {
+  const cached = State.listingOf(state, cwd, provider)
+  return cached?.version === state.providers.get(provider)?.version ? cached?.listing : undefined
+}
+
 /** The provider's listing for a cwd, asked for again only if it is stale. Nothing if the provider has been released. */
-export const currentListing = Effect.fnUntraced(function* (target: Target): Effect.fn.Return<Listing | undefined> {
-  const state = yield* target.store.get
-  const version = state.providers.get(target.provider)?.version
-  if (version === undefined) return undefined
-  const slot = State.slotOf(state, target.cwd, target.provider)
-  if (slot?.version === version) return slot.listing
-  const hold = slot?.hold ?? (yield* holdOf(target))
-  return hold && (yield* ask(target, hold, version, 0))
+const currentListing = Effect.fnUntraced(function* (target: Target): Effect.fn.Return<Listing | undefined> {
+  const { store, provider, cwd } = target
+  const state = yield* store.get
+  const [known, fresh] = [state.providers.get(provider), freshListing(state, cwd, provider)]
+  if (known === undefined || fresh !== undefined) return fresh
+  const lease = State.listingOf(state, cwd, provider)?.lease ?? (yield* leaseOf(target))
+  return lease && (yield* relist(target, lease, known, 0))
 })
 
 const contributionOf = (
+  store: Store,
   provider: Registration,
   listing: Listing,
-  { restrictions, feedFailure }: State.ProviderState
-): Contribution => ({
-  ...listing,
-  provider,
-  inherited: false,
-  entries:
-    restrictions.size === 0
-      ? listing.entries
-      : listing.entries.map((entry) => {
-          const access = restrictions.get(entry.locator)
-          return access ? restrict(entry, access) : entry
-        }),
-  diagnostics:
-    feedFailure === undefined
-      ? listing.diagnostics
-      : [
-          ...listing.diagnostics,
-          warning("change-feed-failed", `Changes in provider "${provider.name}" may show late: ${feedFailure}`)
-        ]
-})
-
-/** An evicted provider's finalizers are not the reader's problem: one that dies or hangs is only logged. */
-const release = ({ scope }: State.Hold): Effect.Effect<void> =>
-  Scope.close(scope, Exit.void).pipe(
-    Effect.uninterruptible,
-    Effect.disconnect,
-    Effect.interruptible,
-    Effect.timeout("5 seconds"),
-    Effect.catchAllCause((cause) => Effect.logWarning("A skill provider did not let go of an evicted cwd", cause))
+  known: State.ProviderState
+): Contribution => {
+  let { entries, diagnostics } = listing
+  if (known.restrictions.size > 0) {
+    const copy = [...entries]
+    for (const [entry, restricted] of restrictedIn(listing, known)) {
+      const narrowed = restricted.entries.get(entry) ?? restrict(entry, restricted.access)
+      restricted.entries.set(entry, narrowed)
+      copy[
+        copy.indexOf(
+          entry,
+          lowerBound(copy, ({ name }) => name < entry.name)
+        )
+      ] = narrowed
+    }
+    entries = copy
+  }
+  if (known.feedFailure !== undefined) {
+    const late = warning(
+      "change-feed-failed",
+      `Changes in provider "${provider.name}" may show late: ${known.feedFailure}`
+    )
+    diagnostics = () => [...listing.diagnostics(), late]
+  }
+  const everListed = Effect.map(store.get, (state) =>
+    State.listingsOf(state, provider).map((each) => each.listing?.entries ?? [])
   )
+  return { ...listing, provider, entries, diagnostics, listedForAnyCwd: everListed }
+}
 
-/** Gives the function that reads a cwd's catalog through the cache. */
+/** What a service reads from: its own cache, laid over its parent's if it has one. */
+export interface CatalogCache {
+  readonly catalog: (cwd: string) => Effect.Effect<Catalog>
+  /** Whether `catalog` would answer without waiting for any provider. */
+  readonly isReady: (cwd: string) => Effect.Effect<boolean>
+  readonly revision: Effect.Effect<number>
+  /** Moves when the host adds or releases a skill or provider, here or in a parent. Nothing once either has closed. */
+  readonly registrations: Effect.Effect<number | undefined>
+  readonly signals: PubSub.PubSub<void>
+  readonly providerNames: Effect.Effect<ReadonlyArray<string>>
+  readonly refresh: Effect.Effect<void>
+  /** Keeps what a skill's own file said against its listing, in the service that owns its provider. */
+  readonly remember: (entry: Entry, access: Restriction) => Effect.Effect<void>
+}
+
 export const makeCatalogCache = Effect.fnUntraced(function* (
   store: Store,
-  capacity: number
-): Effect.fn.Return<(cwd: string) => Effect.Effect<Catalog>, never, Scope.Scope> {
+  capacity: number,
+  isClosed: () => boolean
+): Effect.fn.Return<CatalogCache, never, Scope.Scope> {
   const share = makeInFlight<Catalog>(yield* Effect.scope, usedAfterClose)
 
-  const build = Effect.fnUntraced(function* (
-    cwd: string,
-    { revision, providers }: State.State
-  ): Effect.fn.Return<Catalog> {
-    const asked = [...providers.keys()]
-    const listings = yield* Effect.forEach(asked, (provider) => currentListing({ store, provider, cwd }), {
-      concurrency: "unbounded"
-    })
+  const build = Effect.fnUntraced(function* (cwd: string, state: State.State): Effect.fn.Return<Catalog> {
+    const listings = new Map(
+      Array.from(state.providers.keys(), (provider) => [provider, freshListing(state, cwd, provider)])
+    )
+    const stale = [...listings.keys()].filter((provider) => listings.get(provider) === undefined)
+    yield* Effect.forEach(
+      stale,
+      (provider) => Effect.map(currentListing({ store, provider, cwd }), (listing) => listings.set(provider, listing)),
+      { concurrency: stale.length > 1 ? "unbounded" : undefined, discard: true }
+    )
     const now = yield* store.get
-    const contributions = asked.flatMap((provider, index) => {
-      const [listing, known] = [listings[index], now.providers.get(provider)]
-      return listing && known ? [contributionOf(provider, listing, known)] : []
+    const contributions = [...listings].flatMap(([provider, listing]) => {
+      const known = now.providers.get(provider)
+      return listing && known ? [contributionOf(store, provider, listing, known)] : []
     })
-    const catalog = yield* mergeCatalog(contributions, revision)
-    yield* store.update((state) => State.putCatalog(state, cwd, catalog))
+    const catalog = mergeCatalog(contributions, state.revision, State.earlierCatalogs(now, cwd))
+    yield* store.update((current) => State.putCatalog(current, cwd, catalog))
     return catalog
   })
 
@@ -212,54 +266,46 @@ export const makeCatalogCache = Effect.fnUntraced(function* (
         () =>
           Effect.flatMap(
             store.modify((current) => State.evict(State.touch(current, cwd, -1), capacity)),
-            (holds) => Effect.forEach(holds, release, { concurrency: "unbounded", discard: true })
+            (leases) => Effect.forEach(leases, endLease, { concurrency: "unbounded", discard: true })
           )
       )
     )
 
-  return Effect.fnUntraced(function* (cwd: string) {
-    const state = yield* store.modify((current) => [
-      current,
-      current.catalogs.has(cwd) ? State.touch(current, cwd) : current
-    ])
-    const cached = state.catalogs.get(cwd)
-    yield* Metric.increment(cached ? metrics.cacheHits : metrics.cacheMisses)
-    if (cached) return cached
+  const miss = Effect.fnUntraced(function* (cwd: string, state: State.State): Effect.fn.Return<Catalog> {
+    yield* Metric.increment(metrics.cacheMisses)
     const built = yield* sharedBuild(cwd, state)
     const after = yield* store.get
     if (after.revision === state.revision) return built
     // Overtaken by a change. One more try, so that a source that never rests cannot starve its readers.
-    return after.catalogs.get(cwd) ?? (yield* sharedBuild(cwd, after))
+    return State.currentCatalog(after, cwd) ?? (yield* sharedBuild(cwd, after))
   })
+
+  return {
+    catalog: (cwd) =>
+      Effect.flatMap(store.get, (state) => {
+        const cached = State.currentCatalog(state, cwd)
+        if (cached === undefined) return miss(cwd, state)
+        const hit = Effect.as(Metric.increment(metrics.cacheHits), cached)
+        if (state.lastUsed === cwd) return hit
+        return Effect.zipRight(
+          store.update((current) => (current.cwds.has(cwd) ? State.touch(current, cwd) : current)),
+          hit
+        )
+      }),
+    isReady: (cwd) => Effect.map(store.get, (state) => State.currentCatalog(state, cwd) !== undefined),
+    revision: Effect.map(store.get, ({ revision }) => revision),
+    registrations: Effect.map(store.get, ({ registrations }) => (isClosed() ? undefined : registrations)),
+    signals: store.signals,
+    providerNames: Effect.map(store.get, ({ providers }) => Array.from(providers.keys(), ({ name }) => name)),
+    refresh: store.update(State.invalidateAll),
+    remember: (entry, access) => store.update((state) => State.addRestriction(state, entry, access))
+  }
 })
 
-/** What a service reads from: its own cache, laid over its parent's view if it has one. */
-export interface View {
-  readonly catalog: (cwd: string) => Effect.Effect<Catalog>
-  readonly revision: Effect.Effect<number>
-  /** Moves when the host adds or releases a skill or provider, here or in a parent. Nothing once either has closed. */
-  readonly registrations: () => number | undefined
-  readonly signals: PubSub.PubSub<void>
-  readonly providerNames: Effect.Effect<ReadonlyArray<string>>
-  readonly refresh: Effect.Effect<void>
-  /** Keeps what a skill's own file said against its listing, in the service that owns its provider. */
-  readonly remember: (entry: Entry, access: Restriction) => Effect.Effect<void>
-}
-
-export const ownView = (store: Store, catalog: View["catalog"], registrations: View["registrations"]): View => ({
-  catalog,
-  registrations,
-  revision: Effect.map(store.get, ({ revision }) => revision),
-  signals: store.signals,
-  providerNames: Effect.map(store.get, ({ providers }) => Array.from(providers.keys(), ({ name }) => name)),
-  refresh: store.update(State.invalidateAll),
-  remember: ({ provider, locator }, access) => store.update((state) => State.remember(state, provider, locator, access))
-})
-
-export const childView = Effect.fnUntraced(function* (
-  own: View,
-  parent: View
-): Effect.fn.Return<View, never, Scope.Scope> {
+export const overlayCache = Effect.fnUntraced(function* (
+  own: CatalogCache,
+  parent: CatalogCache
+): Effect.fn.Return<CatalogCache, never, Scope.Scope> {
   const parentSignals = yield* PubSub.subscribe(parent.signals)
   yield* Queue.take(parentSignals).pipe(
     Effect.zipRight(PubSub.publish(own.signals, undefined)),
@@ -268,24 +314,29 @@ export const childView = Effect.fnUntraced(function* (
     Effect.forkScoped
   )
 
-  // Weak on both, so that an overlay lives no longer than either catalog that it was made from.
+  // Weak on both, so that an idle child holds on to none of its parent's old catalogs.
   const overlays = new WeakMap<Catalog, WeakMap<Catalog, Catalog>>()
-  const catalog = Effect.fnUntraced(function* (cwd: string) {
-    const [above, below] = yield* Effect.all([own.catalog(cwd), parent.catalog(cwd)], { concurrency: 2 })
+  const overlayOf = (above: Catalog, below: Catalog): Catalog => {
     const known = overlays.get(above)?.get(below)
     if (known) return known
-    const overlay = yield* overlayCatalog(above, below)
+    const overlay = overlayCatalog(above, below)
     overlays.set(above, new WeakMap([[below, overlay]]))
     return overlay
-  })
+  }
 
   return {
-    catalog,
+    // Side by side only if both may have to wait, since that costs two fibers.
+    catalog: (cwd) =>
+      Effect.flatMap(own.isReady(cwd), (isReady) =>
+        Effect.zipWith(parent.catalog(cwd), own.catalog(cwd), (below, above) => overlayOf(above, below), {
+          concurrent: !isReady
+        })
+      ),
+    isReady: (cwd) => Effect.zipWith(own.isReady(cwd), parent.isReady(cwd), (left, right) => left && right),
     revision: Effect.zipWith(own.revision, parent.revision, (left, right) => left + right),
-    registrations: () => {
-      const [above, below] = [own.registrations(), parent.registrations()]
-      return above === undefined || below === undefined ? undefined : above + below
-    },
+    registrations: Effect.zipWith(own.registrations, parent.registrations, (left, right) =>
+      left === undefined || right === undefined ? undefined : left + right
+    ),
     signals: own.signals,
     providerNames: Effect.zipWith(own.providerNames, parent.providerNames, (left, right) => [...left, ...right]),
     refresh: Effect.zipRight(own.refresh, parent.refresh),

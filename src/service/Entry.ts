@@ -7,7 +7,7 @@ import { frozenCopy } from "../internal/frozen.js"
 import { type Candidate, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
 import { claimsRaw } from "../skill/file/fields.js"
-import { validName } from "../skill/names.js"
+import { byName, validName } from "../skill/names.js"
 import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
 import type { AnyTool } from "../skill/Tool.js"
 import { levelByName } from "./HostWord.js"
@@ -15,9 +15,8 @@ import type { Registration } from "./Registration.js"
 
 /** A skill in a catalog, with the way back to its provider. */
 export interface Entry {
-  /** With `withheld`, copied from the descriptor: a merge reads these of every entry, and descriptors vary in shape. */
+  /** Copied from the descriptor: a sort reads it of every entry, and descriptors vary in shape. */
   readonly name: string
-  readonly withheld: boolean
   readonly descriptor: SkillDescriptor
   /** Holds the policy and the handlers, and so never leaves the service. */
   readonly candidate: Candidate
@@ -101,7 +100,6 @@ export const toEntry = (candidate: Candidate, provider: Registration): Entry => 
   const rank = provider.host.rank ?? candidate.rank ?? provider.members.rank ?? Rank.explicit
   return {
     name: descriptor.name,
-    withheld: descriptor.withheld,
     descriptor,
     candidate,
     locator: candidate.locator,
@@ -124,5 +122,7 @@ export const isStricter = (found: Restriction, listed: SkillDescriptor): boolean
 
 export const restrict = (entry: Entry, access: Restriction): Entry => {
   const descriptor = describe({ ...entry.candidate, ...stricterOf(entry.descriptor, access) }, entry.provider)
-  return { ...entry, descriptor, withheld: descriptor.withheld }
+  return { ...entry, descriptor }
 }
+
+export const byPrecedence = (left: Entry, right: Entry): number => byName(left, right) || left.rank - right.rank

@@ -181,16 +181,16 @@ const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
   { entry, decision }: Admitted,
   next: Effect.Effect<A, E>
 ): Effect.fn.Return<A, E | ToolBlocked> {
-  const { view, invoker } = call.read
+  const { cache, invoker } = call.read
   const refuse = (reason: string): Effect.Effect<never, ToolBlocked> =>
     auditRefusal(call, () => decision.input, new ToolBlocked({ skill: decision.skill, tool: call.tool, reason }))
   for (let looks = 0; looks < MAX_LOOKS; looks++) {
-    const before = view.registrations()
+    const before = yield* cache.registrations
     if (before === undefined) return yield* refuse("its service has closed")
     const catalog = yield* Effect.exit(call.current)
     // A fiber is also paused after so many steps. This starts the count anew.
     yield* Effect.yieldNow()
-    if (view.registrations() !== before) continue
+    if ((yield* cache.registrations) !== before) continue
     const now = findEntry(yield* catalog, decision.skill)
     const isPermitted =
       now?.provider === entry.provider &&

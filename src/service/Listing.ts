@@ -1,158 +1,114 @@
 /**
- * What one provider has for one cwd.
+ * What one provider has for one cwd: its answer, with each candidate checked and made an entry.
+ *
+ * This is where a change is found. The answer is compared with an earlier one, pointer by pointer, and only the
+ * candidates that differ are worked on. A frozen candidate is its provider's word that the skill is unchanged.
  * @module
  */
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Metric from "effect/Metric"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
+import { once } from "../internal/frozen.js"
 import { forEachInSlices } from "../internal/slices.js"
-import type { Candidate, Discovery, SkillContent } from "../provider/Provider.js"
+import { allNamed, diff, firstNamed, patch, sizeOf } from "../internal/sorted.js"
+import type { Candidate } from "../provider/Provider.js"
 import { problemWithFields } from "../provider/validate.js"
-import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
-import { compareText, lookupKey, validName } from "../skill/names.js"
+import { type Diagnostic, error } from "../skill/Diagnostic.js"
+import { lookupKey } from "../skill/names.js"
 import { isSkillFileName } from "../skill/paths.js"
-import { DiscoveryNotSupported, type GetError, SkillUnavailable, type SourceError } from "../skill/SkillError.js"
-import { type Entry, toEntry } from "./Entry.js"
+import type { DiscoveryNotSupported, SourceError } from "../skill/SkillError.js"
+import { askProvider, type Question } from "./discovery.js"
+import { byPrecedence, type Entry, toEntry } from "./Entry.js"
 import { leftOutBy } from "./HostWord.js"
 import * as metrics from "./metrics.js"
-import { readContent } from "./providerCalls.js"
-import { callProvider, getErrorTags, type Registration, sourceErrorTags } from "./Registration.js"
+import { type Registration, RUNTIME } from "./Registration.js"
 import type { LeftOutSkill } from "./Snapshot.js"
 
-/** What one provider has for one cwd. */
 export interface Listing {
   /** By name, then by rank, then in the provider's own order. */
   readonly entries: ReadonlyArray<Entry>
-  readonly diagnostics: ReadonlyArray<Diagnostic>
+  readonly diagnostics: () => ReadonlyArray<Diagnostic>
+  readonly leftOut: () => ReadonlyArray<LeftOutSkill>
   readonly searched: ReadonlyArray<string>
   /** Why the listing may lack skills. `entries` then includes the last good ones. */
   readonly failure: SourceError | undefined
   /** Set if the provider cannot tell which skills it has, so that `entries` are the pinned ones. */
   readonly cannotList: DiscoveryNotSupported | undefined
-  readonly leftOut: ReadonlyArray<LeftOutSkill>
+  readonly admitted: Admitted
 }
 
-interface Answer extends Discovery {
-  readonly failure?: Listing["failure"]
-  readonly cannotList?: Listing["cannotList"]
+/** What became of a candidate: it is listed, the host has left it out, or it is malformed. */
+export type Verdict =
+  | { readonly entry: Entry; readonly leftOut?: undefined; readonly problem?: undefined }
+  | { readonly leftOut: LeftOutSkill; readonly entry?: undefined; readonly problem?: undefined }
+  | { readonly problem: Diagnostic; readonly entry?: undefined; readonly leftOut?: undefined }
+
+/** The verdicts on one provider's frozen candidates, which all of its cwds share. */
+export type Verdicts = WeakMap<Candidate, Verdict>
+
+/** One answer's candidates, and the entries that were made of them. */
+interface Admitted {
+  /** One that is not frozen may change, so it has a stand-in here that no later answer has. */
+  readonly candidates: ReadonlyArray<Candidate>
+  readonly entries: ReadonlyArray<Entry>
 }
 
-interface Question {
-  readonly cwd: string
-  readonly afterChange: boolean
+const nothingAdmitted: Admitted = { candidates: [], entries: [] }
+
+const judge = (provider: Registration, candidate: Candidate): Verdict => {
+  const problem = problemWithFields(candidate, "locator")
+  if (problem !== undefined) {
+    const field = (key: string): string | undefined =>
+      Predicate.hasProperty(candidate, key) && Predicate.isString(candidate[key]) ? candidate[key] : undefined
+    const name = field("name")?.slice(0, 80)
+    const message = `Provider "${provider.name}" listed ${name === undefined ? "a skill" : `"${name}"`}, which is skipped: ${problem}.`
+    return { problem: error("candidate-malformed", message, { path: field("path") }) }
+  }
+  const entry = toEntry(candidate, provider)
+  const by = leftOutBy(provider.host, entry.descriptor)
+  return by === undefined ? { entry } : { leftOut: { ...entry.descriptor, by } }
 }
 
-const PINNED_CONCURRENCY = 8
-
-export const byName = (left: Entry, right: Entry): number => compareText(left.name, right.name)
-
-export const byPrecedence = (left: Entry, right: Entry): number => byName(left, right) || left.rank - right.rank
-
-/** With no discovery to list a skill's tools, they are asked for along with it. */
-const readPinned = (provider: Registration, name: string): Effect.Effect<SkillContent, GetError> => {
-  const { tools } = provider.members
-  const content = readContent(provider, name)
-  if (tools === undefined) return content
-  const own = callProvider(provider, getErrorTags, () => tools(name))
-  return Effect.zipWith(content, own, (skill, found) => ({ ...skill, tools: found }))
+/** Between equal names and ranks the provider's order decides. Ties are rare, so positions are found on demand. */
+const inProviderOrder = (candidates: ReadonlyArray<Candidate>, verdicts: Verdicts, isFew: boolean) => {
+  const positions = once(() => new Map(candidates.map((candidate, at) => [verdicts.get(candidate)?.entry, at])))
+  const positionOf = (entry: Entry): number => {
+    const at = isFew ? candidates.indexOf(entry.candidate) : -1
+    return at >= 0 ? at : (positions().get(entry) ?? 0)
+  }
+  return (left: Entry, right: Entry): number => byPrecedence(left, right) || positionOf(left) - positionOf(right)
 }
 
-const askPinned = Effect.fnUntraced(function* (
+/** Patches whichever of `bases` is nearest to the answer. */
+const admit = Effect.fnUntraced(function* (
   provider: Registration,
-  cannotList: DiscoveryNotSupported
-): Effect.fn.Return<Answer> {
-  if (provider.members.names === undefined) {
-    const why = cannotList.reason === undefined ? "" : ` (${cannotList.reason})`
-    const message = `Provider "${provider.name}" cannot list its skills${why} and has no pinned names, so none of them is in the catalog.`
-    return { candidates: [], diagnostics: [warning("nothing-pinned", message)], cannotList }
-  }
-  const names = [...new Set(provider.members.names)]
-  const results = new Map<string, Either.Either<SkillContent, GetError>>()
-  const readAll = Effect.forEach(
-    names,
-    (name) => Effect.map(Effect.either(readPinned(provider, name)), (result) => results.set(name, result)),
-    { concurrency: PINNED_CONCURRENCY, discard: true }
-  )
-  // One timeout covers them all, or a dead source would cost it once for every few names.
-  const outcome = yield* Effect.either(callProvider(provider, [], () => readAll))
+  verdicts: Verdicts,
+  given: ReadonlyArray<Candidate>,
+  bases: ReadonlyArray<Admitted>
+): Effect.fn.Return<Admitted> {
+  const answer = Object.isFrozen(given) ? given : [...given]
+  const { base, delta } = (bases.length > 0 ? bases : [nothingAdmitted])
+    .map((each) => ({ base: each, delta: diff(each.candidates, answer) }))
+    .reduce((best, each) => (sizeOf(each.delta) < sizeOf(best.delta) ? each : best))
+  if (sizeOf(delta) === 0) return base
 
-  const candidates: Array<Candidate> = []
-  const diagnostics: Array<Diagnostic> = []
-  let failure: Listing["failure"] = Either.isLeft(outcome) ? outcome.left : undefined
-  for (const name of names) {
-    const result = results.get(name)
-    if (result === undefined) continue
-    if (Either.isRight(result)) {
-      const { body: _body, ...fields } = result.right
-      candidates.push({ ...fields, name: validName(name) ?? fields.name, locator: name })
-    } else if (result.left._tag === "SkillUnavailable" || result.left._tag === "SkillAccessDenied")
-      failure ??= result.left
-    else if (leftOutBy(provider.host, { name: lookupKey(name) }) === undefined)
-      diagnostics.push(
-        error(
-          "pinned-skill-failed",
-          `Provider "${provider.name}" cannot serve the pinned "${name}". ${result.left.message}`
-        )
-      )
-  }
-  return { candidates, diagnostics, failure, cannotList }
+  const added: Array<Entry> = []
+  const standIns = new Map<Candidate, Array<Candidate>>()
+  yield* forEachInSlices(delta.added, (candidate) => {
+    const verdict = verdicts.get(candidate) ?? judge(provider, candidate)
+    if (verdict.entry) added.push(verdict.entry)
+    if (Predicate.isRecord(candidate) && Object.isFrozen(candidate)) return void verdicts.set(candidate, verdict)
+    // It is only a key, so it needs no fields.
+    const standIn = {} as Candidate
+    verdicts.set(standIn, verdict)
+    if (standIns.get(candidate)?.push(standIn) === undefined) standIns.set(candidate, [standIn])
+  })
+  const candidates = standIns.size === 0 ? answer : Array.from(answer, (each) => standIns.get(each)?.pop() ?? each)
+  const removed = delta.removed.flatMap((candidate) => verdicts.get(candidate)?.entry ?? [])
+  const order = inProviderOrder(candidates, verdicts, sizeOf(delta) <= 8)
+  return { candidates, entries: patch(base.entries, { removed, added }, order) }
 })
-
-const ask = (
-  provider: Registration,
-  question: Question,
-  hasListed: boolean
-): Effect.Effect<Answer, never, Scope.Scope> => {
-  const { discover } = provider.members
-  if (discover === undefined) return askPinned(provider, new DiscoveryNotSupported({ provider: provider.name }))
-  const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
-  return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover(question)).pipe(
-    Effect.filterOrFail(
-      (found) => Predicate.hasProperty(found, "candidates") && Array.isArray(found.candidates),
-      () => unavailable("its discovery returned no list of candidates")
-    ),
-    Effect.map(
-      ({ candidates, diagnostics, searched, complete }): Answer => ({
-        candidates,
-        diagnostics,
-        searched,
-        failure: complete === false ? unavailable("part of it is out of reach") : undefined
-      })
-    ),
-    Effect.catchAll((failure): Effect.Effect<Answer> => {
-      if (failure._tag !== "DiscoveryNotSupported") return Effect.succeed({ candidates: [], failure })
-      // A source that listed skills a moment ago, and has lost its index, is having an outage.
-      return hasListed
-        ? Effect.succeed({ candidates: [], failure: unavailable(failure.reason ?? "it no longer lists its skills") })
-        : askPinned(provider, failure)
-    })
-  )
-}
-
-/** Whether a diagnostic is about a skill that the host has left out, which may be one that does not even load. */
-const isAboutLeftOut = (
-  { host }: Registration,
-  entries: ReadonlyArray<Entry>,
-  leftOut: ReadonlyArray<LeftOutSkill>
-): ((diagnostic: Diagnostic) => boolean) => {
-  const taken = new Set(entries.map(({ descriptor }) => descriptor.path))
-  const left = new Set(leftOut.map(({ path }) => path))
-  return ({ path }) => {
-    if (path === undefined || taken.has(path)) return false
-    const [folder, file = ""] = path.split(/[\\/]/).slice(-2)
-    return left.has(path) || (isSkillFileName(file) && leftOutBy(host, { name: lookupKey(folder ?? "") }) !== undefined)
-  }
-}
-
-const malformed = (provider: Registration, candidate: unknown, problem: string): Diagnostic => {
-  const field = (key: string): string | undefined =>
-    Predicate.hasProperty(candidate, key) && Predicate.isString(candidate[key]) ? candidate[key] : undefined
-  const name = field("name")?.slice(0, 80)
-  const message = `Provider "${provider.name}" listed ${name === undefined ? "a skill" : `"${name}"`}, which is skipped: ${problem}.`
-  return error("candidate-malformed", message, { path: field("path") })
-}
 
 const isDiagnostic = (value: unknown): boolean =>
   Predicate.isRecord(value) &&
@@ -160,70 +116,83 @@ const isDiagnostic = (value: unknown): boolean =>
   Predicate.isString(value.code) &&
   Predicate.isString(value.message)
 
-const listOf = <A>(value: ReadonlyArray<A> | undefined, holds: (item: unknown) => boolean): Array<A> =>
-  Array.isArray(value) ? value.filter(holds) : []
+/** Without those about a skill that the host has left out, which may be one that does not even load. */
+const aboutTaken = (
+  { host }: Registration,
+  diagnostics: ReadonlyArray<Diagnostic>,
+  entries: ReadonlyArray<Entry>,
+  leftOut: ReadonlyArray<LeftOutSkill>
+): ReadonlyArray<Diagnostic> => {
+  if (host.choices.length === 0) return diagnostics
+  const taken = new Set(entries.map(({ descriptor }) => descriptor.path))
+  const left = new Set(leftOut.map(({ path }) => path))
+  return diagnostics.filter(({ path }) => {
+    if (path === undefined || taken.has(path)) return true
+    const [folder = "", file = ""] = path.split(/[\\/]/).slice(-2)
+    return !left.has(path) && !(isSkillFileName(file) && leftOutBy(host, { name: lookupKey(folder) }) !== undefined)
+  })
+}
 
-/** A frozen candidate is its provider's word that the skill is unchanged, so its entry is too. */
-const admitted = new WeakMap<Candidate, Entry>()
+/** By name and rank, since a locator may change with the skill's version. */
+const withLastGood = (entries: ReadonlyArray<Entry>, lastGood: ReadonlyArray<Entry>): ReadonlyArray<Entry> => {
+  if (entries.length === 0) return lastGood
+  const isAnswered = ({ name, rank }: Entry): boolean => allNamed(entries, name).some((each) => each.rank === rank)
+  return patch(entries, { removed: [], added: lastGood.filter(Predicate.not(isAnswered)) }, byPrecedence)
+}
+
+/** The listings that a new one may be patched from. */
+export interface Earlier {
+  /** For the same cwd. */
+  readonly own: Listing | undefined
+  /** For any cwd. Cwds that see the same skills come to share one array of entries this way. */
+  readonly newest: Listing | undefined
+}
 
 /** Asks a provider what it has for a cwd. It never fails: an outage is a listing that keeps the last good entries. */
 export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
   provider: Registration,
   question: Question,
-  previous: Effect.Effect<Listing | undefined>
+  verdicts: Verdicts,
+  earlier: Effect.Effect<Earlier>
 ): Effect.fn.Return<Listing, never, Scope.Scope> {
   yield* Effect.annotateCurrentSpan({ "skill.provider": provider.name, "skill.cwd": question.cwd })
   // Not the name that the host gave it: a series for each tenant would grow without bound.
   const kind = provider.members.name
-  const known = yield* previous
+  const known = (yield* earlier).own
   const hasListed = known !== undefined && known.cannotList === undefined && known.entries.length > 0
   const answer = yield* Metric.trackDuration(
-    ask(provider, question, hasListed),
+    askProvider(provider, question, hasListed),
     Metric.tagged(metrics.discoveryDuration, "provider", kind)
   )
   const { failure, cannotList } = answer
-  let diagnostics = listOf(answer.diagnostics, isDiagnostic)
-  const entries: Array<Entry> = []
-  const leftOut: Array<LeftOutSkill> = []
-  yield* forEachInSlices(answer.candidates, (candidate) => {
-    const known = admitted.get(candidate)
-    if (known?.provider === provider) return void entries.push(known)
-    const problem = problemWithFields(candidate, "locator")
-    if (problem !== undefined) return void diagnostics.push(malformed(provider, candidate, problem))
-    const entry = toEntry(candidate, provider)
-    const by = leftOutBy(provider.host, entry.descriptor)
-    if (by !== undefined) return void leftOut.push({ ...entry.descriptor, by })
-    if (Object.isFrozen(candidate)) admitted.set(candidate, entry)
-    entries.push(entry)
-  })
-  if (provider.host.choices.length > 0)
-    diagnostics = diagnostics.filter(Predicate.not(isAboutLeftOut(provider, entries, leftOut)))
-  const lastGood = (yield* previous)?.entries ?? []
+  const said = Array.isArray(answer.diagnostics) ? [...answer.diagnostics] : []
+  const { own, newest } = yield* earlier
+  const bases = [...new Set([newest?.admitted, own?.admitted])].filter(Predicate.isNotUndefined)
+  const admitted = yield* admit(provider, verdicts, answer.candidates, bases)
+
+  const refused = once(() =>
+    admitted.entries.length === admitted.candidates.length ? [] : admitted.candidates.map((each) => verdicts.get(each))
+  )
+  const leftOut = once(() => refused().flatMap((verdict) => verdict?.leftOut ?? []))
+  const outage = failure && `Skills of provider "${provider.name}" may be missing or out of date. ${failure.message}`
+  const diagnostics = once(() => [
+    ...aboutTaken(provider, said.filter(isDiagnostic), admitted.entries, leftOut()),
+    ...refused().flatMap((verdict) => verdict?.problem ?? []),
+    ...(outage === undefined ? [] : [error("provider-failed", outage)])
+  ])
+  const entries = failure === undefined ? admitted.entries : withLastGood(admitted.entries, own?.entries ?? [])
+
   yield* provider.log.listed(question.cwd, failure)
-  if (failure === undefined && lastGood.length > 0 && provider.name !== "runtime") {
-    const names = new Set(entries.map(({ name }) => name))
-    const gone = lastGood.filter(({ name }) => !names.has(name)).map(({ descriptor }) => descriptor)
-    yield* provider.log.changed(gone, entries, diagnostics)
-  }
-  if (failure !== undefined) {
-    yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
-    // By name and rank, since a locator may change with the skill's version.
-    const keyOf = ({ name, rank }: Entry): string => `${rank} ${name}`
-    const answered = new Set(entries.map(keyOf))
-    for (const entry of lastGood) if (!answered.has(keyOf(entry))) entries.push(entry)
-    diagnostics.push(
-      error(
-        "provider-failed",
-        `Skills of provider "${provider.name}" may be missing or out of date. ${failure.message}`
-      )
+  if (failure !== undefined) yield* Metric.increment(Metric.tagged(metrics.providerFailures, "provider", kind))
+  else if (own !== undefined && provider.name !== RUNTIME) {
+    const { removed, added } = diff(own.entries, entries)
+    const gone = removed.filter(({ name }) => firstNamed(entries, name) === undefined)
+    yield* provider.log.changed(
+      gone.map(({ descriptor }) => descriptor),
+      added,
+      diagnostics
     )
   }
-  return {
-    entries: entries.sort(byPrecedence),
-    diagnostics,
-    searched: listOf(answer.searched, Predicate.isString),
-    failure,
-    cannotList,
-    leftOut
-  }
+  const searched = Array.isArray(answer.searched) ? answer.searched.filter(Predicate.isString) : []
+  return { entries, diagnostics, leftOut, searched, failure, cannotList, admitted }
 })

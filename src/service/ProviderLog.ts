@@ -1,6 +1,6 @@
 /**
- * What an operator is told about one provider while it runs. Each event is logged once, however many cwds, retries and
- * reads meet it. Every line has an `event` annotation.
+ * What an operator is told about one provider while it runs. An outage, a recovery and a lost skill are each
+ * logged once, however many cwds and retries meet them. Every line has an `event` annotation.
  * @module
  */
 import * as Effect from "effect/Effect"
@@ -12,11 +12,13 @@ import type { SkillDescriptor } from "../skill/Skill.js"
 export interface ProviderLog {
   /** After each listing, with why it failed if it did. */
   readonly listed: (cwd: string, failure: Error | undefined) => Effect.Effect<void>
+  /** For a cwd that is no longer listed. */
+  readonly forget: (cwd: string) => void
   /** The names that a listing has lost and gained, with what the provider said about its skills. */
   readonly changed: (
     gone: ReadonlyArray<Pick<SkillDescriptor, "name" | "path">>,
     come: ReadonlyArray<Pick<SkillDescriptor, "name">>,
-    diagnostics: ReadonlyArray<Diagnostic>
+    diagnostics: () => ReadonlyArray<Diagnostic>
   ) => Effect.Effect<void>
   /** A model is not told why its read failed, so the log is, unless it knows of the outage already. */
   readonly readFailed: (failure: Error) => Effect.Effect<void>
@@ -36,8 +38,7 @@ export const makeProviderLog = (provider: string): ProviderLog => {
       Effect.suspend(() => {
         const wasDown = failingFor.size > 0
         if (failure !== undefined) failingFor.add(cwd)
-        // Only the cwds that failed can tell of a recovery, and the first of them speaks for all.
-        else if (failingFor.has(cwd)) failingFor.clear()
+        else failingFor.delete(cwd)
         if (wasDown === failingFor.size > 0) return Effect.void
         return failure === undefined
           ? line(Effect.logInfo, "provider-up", `Provider "${provider}" answers again.`)
@@ -47,6 +48,7 @@ export const makeProviderLog = (provider: string): ProviderLog => {
               `Provider "${provider}" is down, and its last good listing stands. ${failure.message}`
             )
       }),
+    forget: (cwd) => void failingFor.delete(cwd),
     changed: (gone, come, diagnostics) =>
       Effect.suspend(() => {
         for (const { name } of come) dropped.delete(name)
@@ -54,7 +56,7 @@ export const makeProviderLog = (provider: string): ProviderLog => {
         if (news.length === 0) return Effect.void
         for (const { name } of news) dropped.set(name, true, 1)
         const paths = new Set(news.map(({ path }) => path))
-        const cause = diagnostics.find(
+        const cause = diagnostics().find(
           ({ severity, path }) => severity === "error" && path !== undefined && paths.has(path)
         )
         const what = `Provider "${provider}" no longer lists ${listFew(news.map(({ name }) => `"${name}"`))}.`

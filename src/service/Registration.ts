@@ -28,6 +28,9 @@ export interface Registration {
   readonly scope: Scope.Scope
 }
 
+/** The name of the provider behind `register`. */
+export const RUNTIME = "runtime"
+
 export const sourceErrorTags = [
   "SkillUnavailable",
   "SkillAccessDenied",

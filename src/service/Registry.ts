@@ -24,18 +24,15 @@ import * as State from "./cacheState.js"
 import { hostWordOf } from "./HostWord.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
 import { makeProviderLog } from "./ProviderLog.js"
-import type { Registration } from "./Registration.js"
+import { type Registration, RUNTIME } from "./Registration.js"
 import type { Skills } from "./Skills.js"
-
-export const RUNTIME = "runtime"
 
 export interface Registry {
   readonly store: Store
   /** The service's own scope. No provider outlives it. */
   readonly scope: Scope.Scope
   readonly timeout: Duration.DurationInput | undefined
-  /** Call it in the same step as each registration and release. */
-  readonly count: () => void
+
   /** Names that a provider's default name steps around: the parent's, and those that the host gives at start-up. */
   readonly avoidedNames: Effect.Effect<ReadonlyArray<string>>
 }
@@ -99,16 +96,12 @@ export const openProvider = <E, R>(
             return [undefined, state]
           const name = options.name ?? firstFreeName(wanted, new Set([...taken, ...avoided]))
           const added = { name, members, host: hostWordOf(options), log: makeProviderLog(name), timeout, scope }
-          registry.count()
           return [added, State.addProvider(state, added)]
         })
         if (provider === undefined) return yield* new ProviderNameTaken({ provider: wanted })
 
         // Discovery scopes are forked later and so close sooner. Leaving first keeps readers from a half-closed provider.
-        const leave = store.update((state) => {
-          registry.count()
-          return State.removeProvider(state, provider)
-        })
+        const leave = store.update((state) => State.removeProvider(state, provider))
         yield* Scope.addFinalizer(scope, leave)
         yield* Effect.addFinalizer((exit) => Effect.zipRight(leave, Scope.close(scope, exit)))
         if (members.changes !== undefined) {
@@ -138,10 +131,9 @@ export const makeRegister = Effect.fnUntraced(function* (
   })
   const provider = yield* Effect.orDie(openProvider(registry, { layer, name: RUNTIME }, true))
   // Directly and not through a ChangeFeed, so that the next read already sees the change.
-  const changed = registry.store.update((state) => {
-    registry.count()
-    return State.invalidate(state, provider, undefined)
-  })
+  const changed = registry.store.update((state) =>
+    State.countRegistration(State.invalidate(state, provider, undefined))
+  )
   let registered = 0
   const placesByName = new Map<string, Array<number>>()
 

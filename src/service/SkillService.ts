@@ -32,8 +32,8 @@ import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 import { type ProviderNameTaken, SkillUnavailable } from "../skill/SkillError.js"
 import type { CallContext } from "../skill/Tool.js"
 import { UnsecuredRawSkill } from "../skill/ToolError.js"
-import type { Catalog } from "./Catalog.js"
-import { childView, makeCatalogCache, makeStore, ownView, type View } from "./CatalogCache.js"
+import { allEntries, type Catalog } from "./Catalog.js"
+import { type CatalogCache, makeCatalogCache, makeStore, overlayCache } from "./CatalogCache.js"
 import { type Decisions, makeDecisions } from "./decisions.js"
 import * as Gate from "./Gate.js"
 import type { Manifest } from "./Manifest.js"
@@ -64,7 +64,7 @@ export const normalizeCwd = (cwd: string, base: () => string): string => {
 }
 
 interface Parts {
-  readonly view: View
+  readonly cache: CatalogCache
   readonly defaultCwd: () => string
   readonly search: Search
   readonly decisions: Decisions
@@ -75,22 +75,22 @@ type ReadMethods = Omit<Skills, "register" | "registerProvider" | "refresh" | "c
 
 const MAX_MANIFEST_FILES = 100_000
 
-const assertSecured = ({ entries, snapshot }: Catalog): Effect.Effect<void, UnsecuredRawSkill | SkillUnavailable> => {
-  const unsecured = entries
+const assertSecured = (catalog: Catalog): Effect.Effect<void, UnsecuredRawSkill | SkillUnavailable> => {
+  const unsecured = allEntries(catalog)
     .map(({ descriptor }) => descriptor)
     .filter(({ withheld, load }) => withheld && load !== "BLOCKED")
   if (unsecured.length > 0) return new UnsecuredRawSkill({ skills: [...new Set(unsecured.map(({ name }) => name))] })
-  const down = snapshot.providers.find(({ complete }) => !complete)
+  const down = catalog.snapshot.providers.find(({ complete }) => !complete)
   return down
     ? new SkillUnavailable({ provider: down.name, reason: "its skills cannot be checked until it has fully answered" })
     : Effect.void
 }
 
 /** The methods that start from a catalog, each in its span. */
-export const makeReadMethods = ({ view, defaultCwd, search, decisions, limits }: Parts): ReadMethods => {
+export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }: Parts): ReadMethods => {
   const manifests = new Lru<Manifest>(MAX_MANIFEST_FILES)
   const catalogFor = (lookup: Lookup): Effect.Effect<Catalog> =>
-    Effect.suspend(() => view.catalog(normalizeCwd(lookup.cwd ?? ".", defaultCwd)))
+    Effect.suspend(() => cache.catalog(normalizeCwd(lookup.cwd ?? ".", defaultCwd)))
 
   const contextFor = ({ cwd, caller, conversation, callId = crypto.randomUUID() }: Lookup): CallContext => {
     const asModel: Lookup = { cwd, caller, conversation, callId, invoker: "model" }
@@ -117,7 +117,7 @@ export const makeReadMethods = ({ view, defaultCwd, search, decisions, limits }:
         const terms: ReadTerms = { ...given, audience: given.audience ?? (invoker === undefined ? "host" : "shared") }
         const reading = Effect.flatMap(catalogFor(lookup), (catalog) =>
           use({
-            view,
+            cache,
             catalog,
             invoker,
             heldTo,
@@ -196,7 +196,7 @@ export const serviceRules: Rules<ServiceOptions<unknown>> = {
 
 interface Inheritance {
   readonly path: ServicePath
-  readonly view: View
+  readonly cache: CatalogCache
   readonly defaultCwd: () => string
   readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
   readonly options: Omit<ServiceOptions<never>, "name" | "providers">
@@ -227,11 +227,8 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
 
   const store = yield* makeStore
   let isClosed = false
-  let registrations = 0
-  const own = ownView(store, yield* makeCatalogCache(store, options.maxCwds), () =>
-    isClosed ? undefined : registrations
-  )
-  const view = parent ? yield* childView(own, parent.view) : own
+  const own = yield* makeCatalogCache(store, options.maxCwds, () => isClosed)
+  const cache = parent ? yield* overlayCache(own, parent.cache) : own
 
   const entries = (given.providers ?? []).map(toOptions)
   const givenNames = entries.flatMap(({ name }) => name ?? [])
@@ -239,8 +236,8 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
     store,
     scope: yield* Effect.scope,
     timeout: options.timeout,
-    count: () => void registrations++,
-    avoidedNames: Effect.map(view.providerNames, (names) => [...names, ...givenNames])
+
+    avoidedNames: Effect.map(cache.providerNames, (names) => [...names, ...givenNames])
   }
   for (const entry of entries) yield* openProvider(registry, entry)
   const limits = resolveLimits(options.limits)
@@ -258,7 +255,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
 
   const skills: Skills = {
     ...makeReadMethods({
-      view,
+      cache,
       defaultCwd,
       limits,
       search: yield* makeSearch,
@@ -270,13 +267,13 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
         Effect.map(({ name }) => name),
         Effect.withSpan("SkillService.registerProvider")
       ),
-    refresh: Effect.withSpan(view.refresh, "SkillService.refresh"),
-    changes: Stream.fromPubSub(view.signals).pipe(
-      Stream.mapEffect(() => view.revision),
+    refresh: Effect.withSpan(cache.refresh, "SkillService.refresh"),
+    changes: Stream.fromPubSub(cache.signals).pipe(
+      Stream.mapEffect(() => cache.revision),
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, view, defaultCwd, auditLogs, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, options })
   return skills
 })
 

@@ -40,7 +40,7 @@ export interface LeftOutSkill
 }
 
 /** They exist on no route, a snapshot's JSON included, so only `why` is told. */
-export const leftOutOf = new WeakMap<Snapshot, ReadonlyArray<LeftOutSkill>>()
+export const leftOutOf = new WeakMap<Snapshot, () => ReadonlyArray<LeftOutSkill>>()
 
 /** The providers that cannot list their skills, if there is any. */
 const cannotList = ({ providers }: Snapshot): ReadonlyArray<string> | undefined => {

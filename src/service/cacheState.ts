@@ -1,79 +1,101 @@
+/**
+ * Everything that the cache's one Ref holds, and the pure steps between its states.
+ *
+ * `revision` is the epoch. A catalog is served only at the revision that it was built for. After that it stays, as
+ * the base that the next one is patched from.
+ * @module
+ */
 import type * as Scope from "effect/Scope"
 import type { InFlight } from "../internal/concurrency.js"
 import type { Catalog } from "./Catalog.js"
-import type { Restriction } from "./Entry.js"
-import type { Listing } from "./Listing.js"
+import type { Entry, Restriction } from "./Entry.js"
+import type { Earlier, Listing, Verdicts } from "./Listing.js"
 import type { Registration } from "./Registration.js"
-
-// Everything that the cache's one Ref holds, and the pure steps between its states.
 
 export interface ProviderState {
   /** The revision at which its listings last went stale. */
   readonly version: number
   /** The revision of the host's last `refresh`. */
-  readonly refreshedAt?: number
+  readonly refreshedAt: number
   /** By locator: what a skill's own file said, where that was stricter than the listing. */
-  readonly restrictions: ReadonlyMap<string, Restriction>
-  readonly feedFailure?: string | undefined
+  readonly restrictions: ReadonlyMap<string, Restricted>
+  readonly feedFailure: string | undefined
+  readonly verdicts: Verdicts
 }
 
-/** What one provider holds for one cwd. It outlives invalidation. */
-export interface Hold {
+export interface Restricted {
+  readonly name: string
+  readonly access: Restriction
+  /** Each listed entry under this restriction, so that it is the same object in every catalog. */
+  readonly entries: WeakMap<Entry, Entry>
+}
+
+/** What one provider holds for one cwd. It outlives invalidation, and ends when the cwd is evicted. */
+export interface Lease {
   readonly scope: Scope.CloseableScope
   readonly share: InFlight<Listing | undefined>
 }
 
-export interface Slot {
-  readonly hold: Hold
+export interface CachedListing {
+  readonly lease: Lease
   readonly listing?: Listing
   /** The provider's version when the listing was asked for. It is fresh while they are equal. */
   readonly version: number
 }
 
-export interface Place {
-  readonly slots: ReadonlyMap<Registration, Slot>
-  /** Catalogs being built. A place is not evicted from under them. */
+interface CwdState {
+  readonly listings: ReadonlyMap<Registration, CachedListing>
+  readonly catalog?: Catalog
+  /** Catalogs being built. A cwd is not evicted from under them. */
   readonly builds: number
 }
 
 export interface State {
   readonly revision: number
+  /** How often the host has added or released a skill or a provider. */
+  readonly registrations: number
   /** In registration order. */
   readonly providers: ReadonlyMap<Registration, ProviderState>
-  /** By cwd, all of the current revision. */
-  readonly catalogs: ReadonlyMap<string, Catalog>
-  /** By cwd, least recently used first. */
-  readonly places: ReadonlyMap<string, Place>
+  /** Least recently used first. */
+  readonly cwds: ReadonlyMap<string, CwdState>
+  readonly lastUsed?: string
 }
 
-export const initial: State = { revision: 0, providers: new Map(), catalogs: new Map(), places: new Map() }
+export const initial: State = { revision: 0, registrations: 0, providers: new Map(), cwds: new Map() }
 
-export const withKey = <K, V>(map: ReadonlyMap<K, V>, key: K, value: V): Map<K, V> => new Map(map).set(key, value)
+const withKey = <K, V>(map: ReadonlyMap<K, V>, key: K, value: V): Map<K, V> => new Map(map).set(key, value)
 
-export const withoutKey = <K, V>(map: ReadonlyMap<K, V>, key: K): Map<K, V> => {
+const withoutKey = <K, V>(map: ReadonlyMap<K, V>, key: K): Map<K, V> => {
   const copy = new Map(map)
   copy.delete(key)
   return copy
 }
 
-export const bump = (state: State): State => ({ ...state, revision: state.revision + 1, catalogs: new Map() })
+export const bump = (state: State): State => ({ ...state, revision: state.revision + 1 })
 
-export const addProvider = (state: State, provider: Registration): State =>
-  bump({
-    ...state,
-    providers: withKey(state.providers, provider, { version: state.revision + 1, restrictions: new Map() })
-  })
+export const countRegistration = (state: State): State => ({ ...state, registrations: state.registrations + 1 })
+
+export const addProvider = (state: State, provider: Registration): State => {
+  const known = {
+    version: state.revision + 1,
+    refreshedAt: 0,
+    restrictions: new Map(),
+    feedFailure: undefined,
+    verdicts: new WeakMap()
+  }
+  return countRegistration(bump({ ...state, providers: withKey(state.providers, provider, known) }))
+}
 
 export const removeProvider = (state: State, provider: Registration): State => {
   if (!state.providers.has(provider)) return state
-  const places = new Map(
-    Array.from(state.places, ([cwd, place]) => [cwd, { ...place, slots: withoutKey(place.slots, provider) }])
+  const cwds = new Map(
+    Array.from(state.cwds, ([cwd, known]) => [cwd, { ...known, listings: withoutKey(known.listings, provider) }])
   )
-  return bump({ ...state, places, providers: withoutKey(state.providers, provider) })
+  return countRegistration(bump({ ...state, cwds, providers: withoutKey(state.providers, provider) }))
 }
 
 /** Changes what is known of a provider. One that has been released changes nothing. */
-export const updateProvider = (
+const updateProvider = (
   state: State,
   provider: Registration,
   change: (current: ProviderState) => Partial<ProviderState>
@@ -89,64 +111,103 @@ export const invalidate = (state: State, provider: Registration, feedFailure: st
     ? bump(updateProvider(state, provider, () => ({ version: state.revision + 1, feedFailure })))
     : state
 
-export const invalidateAll = (state: State): State =>
-  bump({
-    ...state,
-    providers: new Map(
-      Array.from(state.providers, ([provider, known]) => [
-        provider,
-        { ...known, version: state.revision + 1, refreshedAt: state.revision + 1 }
-      ])
-    )
-  })
+export const invalidateAll = (state: State): State => {
+  const version = state.revision + 1
+  const providers = Array.from(
+    state.providers,
+    ([provider, known]) => [provider, { ...known, version, refreshedAt: version }] as const
+  )
+  return bump({ ...state, providers: new Map(providers) })
+}
+
+export const addRestriction = (state: State, { provider, locator, name }: Entry, access: Restriction): State => {
+  if (!state.providers.has(provider)) return state
+  const restricted = { name, access, entries: new WeakMap() }
+  return bump(
+    updateProvider(state, provider, ({ restrictions }) => ({
+      restrictions: withKey(restrictions, locator, restricted)
+    }))
+  )
+}
+
+export const dropRestriction = (state: State, { provider, locator }: Entry): State =>
+  updateProvider(state, provider, ({ restrictions }) => ({ restrictions: withoutKey(restrictions, locator) }))
+
+export const listingOf = (state: State, cwd: string, provider: Registration): CachedListing | undefined =>
+  state.cwds.get(cwd)?.listings.get(provider)
+
+/** A provider's listings for all cwds. */
+export const listingsOf = (state: State, provider: Registration): Array<CachedListing> =>
+  [...state.cwds.values()].flatMap(({ listings }) => listings.get(provider) ?? [])
+
+/** Of equals, the one that was used last. */
+const newestOf = <A>(items: ReadonlyArray<A>, versionOf: (item: A) => number): A | undefined =>
+  items.reduce<A | undefined>(
+    (best, item) => (best === undefined || versionOf(item) >= versionOf(best) ? item : best),
+    undefined
+  )
+
+export const earlierListings = (state: State, cwd: string, provider: Registration): Earlier => ({
+  own: listingOf(state, cwd, provider)?.listing,
+  newest: newestOf(listingsOf(state, provider), ({ version }) => version)?.listing
+})
+
+/** The catalogs that a cwd's next one may be patched from: the newest of any cwd, and its own. */
+export const earlierCatalogs = (state: State, cwd: string): ReadonlyArray<Catalog | undefined> => [
+  newestOf(
+    [...state.cwds.values()].flatMap(({ catalog }) => catalog ?? []),
+    ({ revision }) => revision
+  ),
+  state.cwds.get(cwd)?.catalog
+]
 
 /** Whether nothing but the provider's own feed has spoken against a cwd's last listing. */
 export const isOnlyAnnounced = (state: State, cwd: string, provider: Registration): boolean => {
-  const [slot, known] = [slotOf(state, cwd, provider), state.providers.get(provider)]
-  if (slot?.listing === undefined || slot.listing.failure !== undefined) return false
-  return known?.feedFailure === undefined && slot.version >= (known?.refreshedAt ?? 0)
+  const [cached, known] = [listingOf(state, cwd, provider), state.providers.get(provider)]
+  if (cached?.listing === undefined || cached.listing.failure !== undefined) return false
+  return known?.feedFailure === undefined && cached.version >= (known?.refreshedAt ?? 0)
 }
 
-export const remember = (state: State, provider: Registration, locator: string, access: Restriction): State =>
-  state.providers.has(provider)
-    ? bump(
-        updateProvider(state, provider, ({ restrictions }) => ({
-          restrictions: withKey(restrictions, locator, access)
-        }))
-      )
-    : state
+export const currentCatalog = ({ cwds, revision }: State, cwd: string): Catalog | undefined => {
+  const catalog = cwds.get(cwd)?.catalog
+  return catalog?.revision === revision ? catalog : undefined
+}
 
 /** Makes a cwd the most recently used, and counts a build in or out. */
 export const touch = (state: State, cwd: string, builds = 0): State => {
-  const place = state.places.get(cwd) ?? { slots: new Map(), builds: 0 }
-  return { ...state, places: withoutKey(state.places, cwd).set(cwd, { ...place, builds: place.builds + builds }) }
+  if (state.lastUsed === cwd && builds === 0) return state
+  const known = state.cwds.get(cwd) ?? { listings: new Map(), builds: 0 }
+  return {
+    ...state,
+    lastUsed: cwd,
+    cwds: withoutKey(state.cwds, cwd).set(cwd, { ...known, builds: known.builds + builds })
+  }
 }
 
-export const slotOf = (state: State, cwd: string, provider: Registration): Slot | undefined =>
-  state.places.get(cwd)?.slots.get(provider)
-
-export const putSlot = (state: State, cwd: string, provider: Registration, slot: Slot): State => {
-  const place = state.places.get(cwd)
-  if (place === undefined || !state.providers.has(provider)) return state
-  return { ...state, places: withKey(state.places, cwd, { ...place, slots: withKey(place.slots, provider, slot) }) }
+const updateCwd = (state: State, cwd: string, change: (current: CwdState) => Partial<CwdState>): State => {
+  const current = state.cwds.get(cwd)
+  return current ? { ...state, cwds: withKey(state.cwds, cwd, { ...current, ...change(current) }) } : state
 }
 
-/** Keeps a catalog only if nothing changed while it was built. */
+export const putListing = (state: State, cwd: string, provider: Registration, cached: CachedListing): State =>
+  state.providers.has(provider)
+    ? updateCwd(state, cwd, ({ listings }) => ({ listings: withKey(listings, provider, cached) }))
+    : state
+
+/** A catalog that a change has overtaken is never served, since its revision is old. It is still a good base. */
 export const putCatalog = (state: State, cwd: string, catalog: Catalog): State =>
-  catalog.snapshot.revision === state.revision ? { ...state, catalogs: withKey(state.catalogs, cwd, catalog) } : state
+  updateCwd(state, cwd, (known) => ((known.catalog?.revision ?? -1) > catalog.revision ? {} : { catalog }))
 
 /** Drops the least recently used idle cwds beyond `capacity`, and gives back what their providers held. */
-export const evict = (state: State, capacity: number): readonly [ReadonlyArray<Hold>, State] => {
-  if (state.places.size <= capacity) return [[], state]
-  const places = new Map(state.places)
-  const catalogs = new Map(state.catalogs)
-  const holds: Array<Hold> = []
-  for (const [cwd, place] of state.places) {
-    if (places.size <= capacity) break
-    if (place.builds > 0) continue
-    places.delete(cwd)
-    catalogs.delete(cwd)
-    for (const { hold } of place.slots.values()) holds.push(hold)
+export const evict = (state: State, capacity: number): readonly [ReadonlyArray<Lease>, State] => {
+  if (state.cwds.size <= capacity) return [[], state]
+  const cwds = new Map(state.cwds)
+  const leases: Array<Lease> = []
+  for (const [cwd, { builds, listings }] of state.cwds) {
+    if (cwds.size <= capacity) break
+    if (builds > 0) continue
+    cwds.delete(cwd)
+    for (const { lease } of listings.values()) leases.push(lease)
   }
-  return [holds, { ...state, places, catalogs }]
+  return [leases, { ...state, cwds }]
 }

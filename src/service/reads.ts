@@ -39,7 +39,7 @@ import {
 import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
-import type { View } from "./CatalogCache.js"
+import type { CatalogCache } from "./CatalogCache.js"
 import type { Decisions } from "./decisions.js"
 import { describe, type Entry, isStricter, stricterOf } from "./Entry.js"
 import { isTrustedByName } from "./HostWord.js"
@@ -50,7 +50,7 @@ import { missingSkill } from "./Snapshot.js"
 
 /** One read: from which catalog, and for whom. */
 export interface Read {
-  readonly view: View
+  readonly cache: CatalogCache
   readonly catalog: Catalog
   readonly invoker: Invoker | undefined
   readonly heldTo: string | undefined
@@ -87,7 +87,7 @@ export const define = Effect.fnUntraced(function* (
   const listed = entry.descriptor
   const content = yield* fetchContent(entry, pin)
   const access = stricterOf(listed, content)
-  if (isStricter(content, listed)) yield* read.view.remember(entry, access)
+  if (isStricter(content, listed)) yield* read.cache.remember(entry, access)
   // The name, the tools and the policy are the listed ones, whatever the provider returned this time.
   const { [PolicyKey]: _policy, ...fresh }: SkillContent & Partial<Secured> = content
   const { candidate } = entry
@@ -212,7 +212,7 @@ const closedFoldersOf = ({ catalog, invoker, terms }: Read, { descriptor, provid
   const listing = catalog.contributions.find((each) => each.provider === provider)
   return [
     ...(listing?.entries ?? []).map((each) => each.descriptor).filter((each) => isInside(each) && isClosed(each)),
-    ...(listing?.leftOut ?? []).filter(isInside)
+    ...(listing?.leftOut() ?? []).filter(isInside)
   ].map(({ path = "" }) => percentDecoded(path.slice(folder.length, -SKILL_FILE.length)))
 }
 

@@ -5,15 +5,17 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import { type InFlight, makeInFlight } from "../internal/concurrency.js"
 import { checkText } from "../internal/options.js"
 import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
-import { rank } from "../search/rank.js"
-import { lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
+import { rank, type Selection } from "../search/rank.js"
+import { byName, lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
 import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import { QueryTooLong } from "../skill/SkillError.js"
-import { type Catalog, findEntry } from "./Catalog.js"
-import { makeCorpusCache } from "./corpusCache.js"
-import { byName } from "./Listing.js"
+import { type Catalog, findEntry, openIn } from "./Catalog.js"
+import { retryBodies, selectionsOf, updateCorpus } from "./Corpus.js"
+import type { Entry } from "./Entry.js"
+import { usedAfterClose } from "./Registration.js"
 
 const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10
@@ -47,9 +49,30 @@ const namedBy = (catalog: Catalog, query: string): SkillDescriptor | undefined =
   return named && findEntry(catalog, named.descriptor.name) === named ? named.descriptor : undefined
 }
 
+/** A child searches its own skills and its parent's corpus, which is neither copied nor patched for it. */
+const searchableIn = Effect.fnUntraced(function* (
+  { levels }: Catalog,
+  invoker: Invoker,
+  share: InFlight<void>
+): Effect.fn.Return<Array<Selection<Entry>>> {
+  const selections: Array<Selection<Entry>> = []
+  for (const [depth, { merge, contributions }] of levels.entries()) {
+    const corpus = yield* updateCorpus(() => merge.corpora.get(invoker), openIn(merge, invoker), contributions, share)
+    merge.corpora.set(invoker, corpus)
+    selections.push(
+      ...selectionsOf(
+        corpus,
+        levels.slice(0, depth).flatMap((above) => above.merge.winners)
+      )
+    )
+    yield* retryBodies(corpus)
+  }
+  return selections
+})
+
 /** Makes one service's search. */
 export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.gen(function* () {
-  const corpusOf = yield* makeCorpusCache
+  const share = makeInFlight<void>(yield* Effect.scope, usedAfterClose)
   const ownReranker = yield* Effect.serviceOption(Reranker)
 
   return Effect.fnUntraced(function* (catalog, query, { invoker = "model", category, filter, ...options }) {
@@ -62,7 +85,7 @@ export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.gen(
       (category === undefined || skill.category === category) && (filter === undefined || filter(skill))
     const named = namedBy(catalog, query)
     const reranker = Option.getOrUndefined(Option.orElse(yield* Effect.serviceOption(Reranker), () => ownReranker))
-    const matches = yield* rank(yield* corpusOf(catalog, invoker), query, {
+    const matches = yield* rank(yield* searchableIn(catalog, invoker, share), query, {
       limit: Math.max(limit, reranker ? candidateCount(reranker) : 0),
       accepts: ({ descriptor }) => passes(descriptor),
       compare: byName

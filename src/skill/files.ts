@@ -20,6 +20,13 @@ export const SKIPPED_FOLDERS: ReadonlySet<string> = new Set([
   "site-packages"
 ])
 
+/**
+ * Whether a walk for skills passes over an entry. Kubernetes swaps a mount's dated folders at each update, so a skill
+ * there is found by its link, which lasts.
+ */
+export const isSkipped = (name: string): boolean =>
+  SKIPPED_FOLDERS.has(name) || (name[0] === "." && MOUNT_INTERNAL.test(name))
+
 /** Whether an entry of this name makes its folder a Python environment, whatever that folder is called. */
 export const marksEnvironment = ({ name }: { readonly name: string }): boolean =>
   name === "pyvenv.cfg" || name === "conda-meta"

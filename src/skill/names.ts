@@ -52,3 +52,6 @@ export const nearNames = (wanted: string, names: Iterable<string>, count = 3): A
   near.sort((left, right) => left[1] - right[1] || compareText(left[0], right[0]))
   return near.slice(0, count).map(([name]) => name)
 }
+
+export const byName = (left: { readonly name: string }, right: { readonly name: string }): number =>
+  compareText(left.name, right.name)

@@ -1,3 +1,4 @@
+import { FastCheck } from "effect"
 import { expect, it } from "vitest"
 import { keyOf, termsOfWord, wordsOf } from "../../src/search/terms.js"
 
@@ -41,4 +42,36 @@ it("cuts an endless word into pieces of bounded length", () => {
 it("gives similar terms different keys", () => {
   const terms = Array.from({ length: 300_000 }, (_, index) => index.toString(36))
   expect(new Set(terms.map(keyOf)).size).toBe(terms.length)
+})
+
+it("finds the words that the pattern for them does", () => {
+  const pattern = /[\p{L}\p{N}\p{M}]{1,128}(?:[+＋]{2}|[#＃](?![A-Za-z]))?/gu
+  const piece = FastCheck.oneof(
+    FastCheck.fullUnicodeString({ maxLength: 4 }),
+    FastCheck.constantFrom(
+      "a",
+      "C",
+      " ",
+      "+",
+      "＋",
+      "#",
+      "＃",
+      "é",
+      "𝒳",
+      "😀",
+      "\ud835",
+      "\udcb3",
+      "_",
+      "[",
+      "x".repeat(100),
+      "𝒳".repeat(100)
+    )
+  )
+  FastCheck.assert(
+    FastCheck.property(FastCheck.array(piece), (pieces) => {
+      const text = pieces.join("")
+      expect(wordsOf(text)).toEqual(text.match(pattern) ?? [])
+    }),
+    { seed: 7, numRuns: 2000 }
+  )
 })

@@ -70,7 +70,7 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
 
 /** The skills of this name that the host's `include` or `exclude` has left out. */
 export const leftOutSightings = (snapshot: Snapshot, matches: Matcher): Array<Sighting> =>
-  (leftOutOf.get(snapshot) ?? [])
+  (leftOutOf.get(snapshot)?.() ?? [])
     .filter(({ name }) => matches(name))
     .map(({ name, provider, path, by }) => ({
       fate: "excluded",

@@ -64,7 +64,7 @@ export const findUnlisted = Effect.fnUntraced(function* (
   const errors = snapshot.diagnostics.filter(isError)
   const listed = new Set([...snapshot.skills, ...snapshot.shadowed].flatMap(({ path }) => path ?? []))
   const listedByRealPath = new Map([...listed].filter(isAbsolute).map((path) => [realPathOf(path), path]))
-  const met = new Set([...listed, ...(leftOutOf.get(snapshot) ?? []).map(({ path }) => path)])
+  const met = new Set([...listed, ...(leftOutOf.get(snapshot)?.() ?? []).map(({ path }) => path)])
 
   const consider = (path: string, placeName: string, judge: (source: SkillSource) => Verdict | undefined): void => {
     if (met.has(path)) return

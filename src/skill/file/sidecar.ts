@@ -14,6 +14,7 @@ import { booleanOf } from "./values.js"
 
 /** Codex's settings file, relative to the skill's folder. */
 export const SIDECAR_PATH = "agents/openai.yaml"
+export const SIDECAR_FOLDER = "agents"
 
 export interface SidecarPolicy {
   readonly modelInvocable: boolean

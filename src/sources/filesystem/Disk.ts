@@ -30,8 +30,13 @@ export interface FileInfo extends Stamp {
   readonly executable: boolean
 }
 
-/** What a path itself is, before any link is followed. */
-export type LinkInfo = { readonly kind: Kind } | { readonly kind: "link"; readonly target: string }
+/** What a path itself is, before any link is followed. `identity` changes when the path is replaced, or its file edited. */
+export type LinkInfo = ({ readonly kind: Kind } | { readonly kind: "link"; readonly target: string }) & {
+  readonly identity: string
+}
+
+export const identityOf = (kind: Kind, { inode, size, changedAt }: Stamp): string =>
+  kind === "directory" ? `${kind} ${inode}` : `${kind} ${inode} ${size} ${changedAt}`
 
 export interface FileStart extends Stamp {
   readonly bytes: Uint8Array
@@ -67,8 +72,11 @@ export interface Watcher {
   readonly close: () => void
 }
 
-/** `rename`: the name now means something else, or nothing. Without a name, anything in the folder may have changed. */
-export type WatchListener = (event: "rename" | "change", name: string | null) => void
+/**
+ * With `rename` the name now means something else, or nothing. Without a name, anything in the folder may have changed.
+ * With `error` the watch has ended, and the name is the system's code for why.
+ */
+export type WatchListener = (event: "rename" | "change" | "error", name: string | null) => void
 
 /** The calls that a scan makes for every skill, without an Effect's cost. */
 export interface ImmediateCalls {
@@ -76,6 +84,9 @@ export interface ImmediateCalls {
   readonly stat: (path: string) => FileInfo | DiskError
   /** The bytes are good only until the next call. */
   readonly read: (path: string, length: number) => FileStart | DiskError
+  /** `read` for a regular file that is no link, and else nothing. Absent where a disk cannot tell that in one call. */
+  readonly readPlainFile?: ((path: string, length: number) => FileStart | undefined) | undefined
+  readonly exists: (path: string) => boolean
 }
 
 /** All that the scanner asks of a disk. Everything but `lstat` and `readDirectory`'s kinds follows links. */
@@ -86,8 +97,12 @@ export interface Disk {
   readonly realPath: (path: string) => Effect.Effect<string, DiskError>
   /** Up to `length` bytes of a regular file, and none of one larger than `maxSize`. Never blocks on a pipe or device. */
   readonly read: (path: string, length: number, maxSize: number) => Effect.Effect<FileStart, DiskError>
-  /** Hears of one folder's own entries from the moment that it returns. It keeps no process alive. */
-  readonly watch: (folder: string, listener: WatchListener) => Watcher | DiskError
+  /** Waits, without blocking the thread, until the disk under a path answers. Then it is safe to call it at once. */
+  readonly probe: (path: string) => Effect.Effect<void>
+  /** Hears of one folder's own entries or, if `isRecursive`, of every path below it. It keeps no process alive. */
+  readonly watch: (folder: string, listener: WatchListener, isRecursive: boolean) => Watcher | DiskError
+  /** Whether the system is better at one recursive watch than at many plain ones, as macOS and Windows are. */
+  readonly watchesRecursively: boolean
   readonly immediate?: ImmediateCalls | undefined
 }
 

@@ -9,7 +9,15 @@ import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { type DirectoryEntry, type Disk, DiskError, type FileInfo, type FileStart, type LinkInfo } from "./Disk.js"
+import {
+  type DirectoryEntry,
+  type Disk,
+  DiskError,
+  type FileInfo,
+  type FileStart,
+  identityOf,
+  type LinkInfo
+} from "./Disk.js"
 import { nodeDisk } from "./nodeDisk.js"
 
 const codeOf = (failure: PlatformError): string => {
@@ -38,8 +46,10 @@ export const platformDisk = (fs: FileSystem): Disk => {
   // The platform has neither `lstat` nor entry types. A link is whatever `readLink` can read.
   const lstat = (path: string): Effect.Effect<LinkInfo, DiskError> =>
     fs.readLink(path).pipe(
-      Effect.map((target): LinkInfo => ({ kind: "link", target })),
-      Effect.orElse(() => stat(path))
+      Effect.map((target): LinkInfo => ({ kind: "link", target, identity: `link ${target}` })),
+      Effect.orElse(() =>
+        Effect.map(stat(path), (info) => ({ kind: info.kind, identity: identityOf(info.kind, info) }))
+      )
     )
 
   const entryOf = (folder: string, name: string): Effect.Effect<DirectoryEntry> =>
@@ -71,6 +81,9 @@ export const platformDisk = (fs: FileSystem): Disk => {
     lstat,
     // The platform's own `watch` keeps the process alive, and does not tell when it has begun.
     watch: nodeDisk.watch,
+    watchesRecursively: nodeDisk.watchesRecursively,
+    // No call of its blocks.
+    probe: () => Effect.void,
     realPath: (path) => at(path, fs.realPath(path)),
     read: Effect.fnUntraced(function* (path, length, maxSize): Effect.fn.Return<FileStart, DiskError> {
       const info = yield* stat(path)

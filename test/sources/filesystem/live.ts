@@ -19,7 +19,15 @@ export const layerOn = (disk: Disk, settings: Settings) => providerLayer(makeMem
 
 /** A real disk that tells what was read and what is watched, and whose watches a test can refuse or silence. */
 export const spyOn = (real: Disk) => {
-  const spy = { reads: new Set<string>(), stats: 0, watched: [] as Array<string>, maxWatches: Infinity, isDeaf: false }
+  const spy = {
+    reads: new Set<string>(),
+    stats: 0,
+    opened: 0,
+    listed: [] as Array<string>,
+    watched: [] as Array<string>,
+    maxWatches: Infinity,
+    isDeaf: false
+  }
   const noted = <C extends (path: string, ...rest: Array<number>) => unknown>(
     call: C,
     note: (path: string) => unknown
@@ -35,12 +43,17 @@ export const spyOn = (real: Disk) => {
   })
   const disk: Disk = {
     ...spied(real),
-    immediate: real.immediate && spied(real.immediate),
-    watch: (path, listener) => {
+    immediate: real.immediate && {
+      ...spied(real.immediate),
+      readPlainFile: noted(real.immediate.readPlainFile, (path) => spy.reads.add(path)),
+      readDirectory: noted(real.immediate.readDirectory, (path) => spy.listed.push(path))
+    },
+    watch: (path, listener, isRecursive) => {
       if (spy.watched.length >= spy.maxWatches) return new DiskError({ path, code: "ENOSPC" })
-      const watcher = real.watch(path, (event, name) => spy.isDeaf || listener(event, name))
+      const watcher = real.watch(path, (event, name) => spy.isDeaf || listener(event, name), isRecursive)
       if (watcher instanceof DiskError) return watcher
       spy.watched.push(path)
+      spy.opened++
       return {
         close: () => {
           watcher.close()

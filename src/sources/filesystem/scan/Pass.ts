@@ -1,15 +1,18 @@
 /**
- * One look at the disk through the tree.
+ * One look at the disk through the tree, for one holder. What the tree still knows is not read again, and each folder
+ * is watched before anything in it is read, so that no change slips between.
  * @module
  */
 
 import { parse, sep } from "node:path"
 import * as Effect from "effect/Effect"
-import { compareText } from "../../../skill/names.js"
+import { SIDECAR_FOLDER } from "../../../skill/file/sidecar.js"
+import { byName } from "../../../skill/names.js"
 import { SKILL_FILE } from "../../../skill/paths.js"
 import { isWithin } from "../../../system/paths.js"
-import { type DirectoryEntry, type Disk, DiskError, type Kind } from "../Disk.js"
-import type { Node, Tree } from "./Tree.js"
+import { type DirectoryEntry, type Disk, DiskError, type FileStart, type Kind, type LinkInfo } from "../Disk.js"
+import { below, forgetBelow, type Holder, type Node, type Tree } from "./Tree.js"
+import type { Watches } from "./Watches.js"
 
 /** Part of one Effect's generator. On a disk with immediate calls it runs straight through, as plain code. */
 export type Steps<A> = Effect.fn.Return<A>
@@ -21,32 +24,51 @@ export interface Target {
 
 type Entries = ReadonlyArray<DirectoryEntry>
 
-/** The commonest listing by far, kept once. */
-const LONE_SKILL_FILE: Entries = [{ name: SKILL_FILE, kind: "file" }]
+/** How much of a skill's file is read at first. Nearly all frontmatter fits. */
+export const HEAD_BYTES = 4096
+
+// All that a walk needs to know of a skill's folder, where that was not listed.
+const SKILL_ALONE: Entries = [{ name: SKILL_FILE, kind: "file" }]
+const SKILL_WITH_SIDECAR: Entries = [...SKILL_ALONE, { name: SIDECAR_FOLDER, kind: "directory" }]
+
+const isPartial = (entries: Entries | undefined): boolean => entries === SKILL_ALONE || entries === SKILL_WITH_SIDECAR
+
+const isSameListing = (left: Entries, right: Entries): boolean =>
+  left.length === right.length &&
+  left.every(({ name, kind }, at) => name === right[at]?.name && kind === right[at].kind)
+
 const MAX_LINKS = 40
 const separators = sep === "/" ? "/" : /[\\/]/
 
-const byName = (left: DirectoryEntry, right: DirectoryEntry): number => compareText(left.name, right.name)
+/** What every pass of one provider works with. */
+export interface Ground {
+  readonly disk: Disk
+  readonly tree: Tree
+  /** Absent if nothing is watched. */
+  readonly watches: Watches | undefined
+}
 
-/** One look at the disk through the tree. Each folder is watched before anything in it is read, so no change slips between. */
 export class Pass {
   readonly disk: Disk
   readonly startedAt: number
-  /** Whether it listed a folder that no watch covers. */
-  isUnwatched = false
   /** The real folder that no link may leave. */
   boundary: string | undefined = undefined
+
+  private readonly tree: Tree
+  private readonly watches: Watches | undefined
   private readonly invalidatedAt: number
+  private opened: { readonly folder: Node; readonly start: FileStart } | undefined = undefined
 
   constructor(
-    private readonly tree: Tree,
+    { disk, tree, watches }: Ground,
     /** Gains each node that the result rests on. */
-    private readonly held: Array<Node>,
-    trustsWatches: boolean
+    private readonly holder: Holder
   ) {
-    this.disk = tree.disk
+    this.disk = disk
+    this.tree = tree
+    this.watches = watches
     this.startedAt = tree.tick()
-    this.invalidatedAt = trustsWatches ? tree.invalidatedAt : this.startedAt
+    this.invalidatedAt = tree.invalidatedAt
   }
 
   holdsSince(readAt: number, changedAt: number): boolean {
@@ -57,62 +79,101 @@ export class Pass {
     const node = folder.child(name)
     if (node.heldAt !== this.startedAt) {
       node.heldAt = this.startedAt
-      node.holders++
-      this.held.push(node)
+      node.hold(this.holder)
     }
     return node
   }
 
-  /** A folder's entries by name, if they can be had without waiting. Otherwise `list` gives them. */
-  listNow(folder: Node): Entries | DiskError | undefined {
-    this.watch(folder)
-    if (folder.entries !== undefined && this.holdsSince(folder.listedAt, folder.changedAt)) {
-      this.isUnwatched ||= folder.watcher === undefined
-      return folder.entries
-    }
-    folder.entries = undefined
+  /** Tells that something in this folder has changed with no event. Read it only after this. */
+  missed(folder: Node): void {
+    this.watches?.renew(folder, this.startedAt)
+  }
+
+  /**
+   * A folder's entries by name, if they can be had without waiting. Otherwise `list` gives them. With `mayBeSkill`,
+   * a folder whose `SKILL.md` opens is not listed, which would cost more than reading that file.
+   */
+  listNow(folder: Node, mayBeSkill = false): Entries | DiskError | undefined {
+    if (this.watches?.cover(folder, true, this.startedAt) === false) this.holder.isUnwatched = true
+    const { entries } = folder
+    if (
+      entries !== undefined &&
+      this.holdsSince(folder.listedAt, folder.changedAt) &&
+      (mayBeSkill || !isPartial(entries))
+    )
+      return entries
+    const { immediate } = this.disk
+    if (immediate === undefined) return undefined
+    const start = mayBeSkill ? immediate.readPlainFile?.(below(folder.real, SKILL_FILE), HEAD_BYTES) : undefined
+    if (start === undefined) return this.keep(folder, immediate.readDirectory(folder.real))
+    this.opened = { folder, start }
+    return this.keep(folder, immediate.exists(below(folder.real, SIDECAR_FOLDER)) ? SKILL_WITH_SIDECAR : SKILL_ALONE)
+  }
+
+  *list(folder: Node, mayBeSkill = false): Steps<Entries | DiskError> {
+    const now = this.listNow(folder, mayBeSkill)
+    if (now !== undefined) return now
+    // From here on an event in the folder counts, though it has no entries yet.
+    if (folder.listedAt < 0) folder.listedAt = 0
+    return this.keep(folder, yield* Effect.merge(this.disk.readDirectory(folder.real)))
+  }
+
+  /** The start of a skill's file, if `listNow` has just read it. It is good only until the disk is next read. */
+  takeOpened(file: Node): FileStart | undefined {
+    const { opened } = this
+    this.opened = undefined
+    return opened !== undefined && opened.folder === file.parent && file.name === SKILL_FILE ? opened.start : undefined
+  }
+
+  private keep(folder: Node, found: Entries | DiskError): Entries | DiskError {
+    const [before, wasReported] = [folder.entries, folder.changedAt > folder.listedAt]
     folder.listedAt = this.startedAt
-    return this.disk.immediate && this.keep(folder, this.disk.immediate.readDirectory(folder.real))
+    folder.entries = undefined
+    if (found instanceof DiskError) return found
+    const entries = isPartial(found) ? found : found.toSorted(byName)
+    folder.entries = entries
+    if (
+      before !== undefined &&
+      !wasReported &&
+      isPartial(before) === isPartial(entries) &&
+      !isSameListing(before, entries)
+    ) {
+      this.missed(folder)
+      // It was listed before its new watch.
+      if (folder.watcher !== undefined) this.tree.change(folder)
+    }
+    return entries
   }
 
-  *list(folder: Node): Steps<Entries | DiskError> {
-    return this.listNow(folder) ?? this.keep(folder, yield* Effect.merge(this.disk.readDirectory(folder.real)))
-  }
-
-  private keep(folder: Node, entries: Entries | DiskError): Entries | DiskError {
-    if (entries instanceof DiskError) return entries
-    this.isUnwatched ||= folder.watcher === undefined
-    const isLone = entries.length === 1 && entries[0]?.name === SKILL_FILE && entries[0].kind === "file"
-    folder.entries = isLone ? LONE_SKILL_FILE : entries.toSorted(byName)
-    return folder.entries
-  }
-
-  /** Where a path leads. It goes name by name, so that a change to any folder or link on the way is heard. */
-  *follow(path: string, from: Node = this.tree.top): Steps<Target | DiskError> {
+  /**
+   * Where a path leads. It goes name by name, so that a change to any folder or link on the way is heard. A path from
+   * the top may lie on any mount, so that is probed first: a frozen one then holds up this pass, and not the process.
+   */
+  *follow(path: string, from?: Node): Steps<Target | DiskError> {
+    const { top } = this.tree
     const names: Array<string> = []
     const start = (text: string, folder: Node): Node => {
       const { root } = parse(text)
       names.push(...text.slice(root.length).split(separators).reverse())
-      return root === "" ? folder : this.child(this.tree.top, root)
+      return root === "" ? folder : this.child(top, root)
     }
-    let node = start(path, from)
+    let isProbed = from !== undefined
+    let node = start(path, from ?? top)
     let kind: Kind = "directory"
     for (let links = 0, name = names.pop(); name !== undefined; name = names.pop()) {
       if (kind !== "directory") return new DiskError({ path, code: "ENOTDIR" })
-      if (name === ".." && node.parent?.parent !== undefined) node = node.parent
+      if (name === ".." && node.parent !== undefined && !node.isTopOfDisk) node = node.parent
       if (name === "" || name === "." || name === "..") continue
-      this.watch(node)
       const next = this.child(node, name)
-      if (next.lstat === undefined || !this.holdsSince(next.lstat.readAt, next.replacedAt)) {
-        next.lstat = undefined
-        const value = yield* Effect.merge(this.disk.lstat(next.real))
-        if (value instanceof DiskError) return value
-        next.lstat = { readAt: this.startedAt, value }
+      if (!isProbed && !this.knows(next)) {
+        isProbed = true
+        yield* this.disk.probe(path)
       }
-      const lstat = next.lstat.value
-      if (lstat.kind !== "link") [node, kind] = [next, lstat.kind]
+      const info = yield* this.lstat(node, next)
+      if (info instanceof DiskError) return info
+      if (info.kind !== "link") [node, kind] = [next, info.kind]
       else if (++links > MAX_LINKS) return new DiskError({ path, code: "ELOOP" })
-      else node = start(lstat.target, node)
+      else node = start(info.target, node)
     }
     const real = node.lstat?.canonical ?? (yield* Effect.merge(this.disk.realPath(node.real)))
     if (real instanceof DiskError) return real
@@ -121,18 +182,33 @@ export class Pass {
     return { kind, node: real === node.real ? node : this.respelt(real) }
   }
 
+  private knows({ lstat, replacedAt }: Node): boolean {
+    return lstat !== undefined && this.holdsSince(lstat.readAt, replacedAt)
+  }
+
+  private *lstat(folder: Node, node: Node): Steps<LinkInfo | DiskError> {
+    const isHeard = this.watches?.cover(folder, false, this.startedAt)
+    const before = node.lstat
+    if (before !== undefined && this.knows(node)) return before.value
+    node.lstat = undefined
+    const value = yield* Effect.merge(this.disk.lstat(node.real))
+    const identity = value instanceof DiskError ? undefined : value.identity
+    if (isHeard === false) this.watches?.poll(node, identity)
+    // A folder that was swapped with no event has taken the watches below it along.
+    if (before?.value.kind === "directory" && before.readAt >= node.replacedAt && before.value.identity !== identity)
+      forgetBelow(node, this.startedAt)
+    if (!(value instanceof DiskError)) node.lstat = { readAt: this.startedAt, value }
+    return value
+  }
+
   /** A disk that ignores letter case has one spelling of its own for each path, and its events use that. */
   private respelt(real: string): Node {
     const { root } = parse(real)
     let node = this.child(this.tree.top, root)
     for (const name of real.slice(root.length).split(sep).filter(Boolean)) {
-      this.watch(node)
+      this.watches?.cover(node, false, this.startedAt)
       node = this.child(node, name)
     }
     return node
-  }
-
-  private watch(folder: Node): void {
-    if (!this.holdsSince(folder.watchedAt, folder.replacedAt)) this.tree.watch(folder, this.startedAt)
   }
 }

@@ -1,60 +1,56 @@
 /**
- * The scanner.
+ * What each cwd sees: its list of roots, and the scans of those, which cwds share. One pass runs at a time, since all
+ * of them work on one tree.
  * @module
  */
 
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import { forEachInSlices } from "../../../internal/slices.js"
-import type { Candidate } from "../../../provider/Provider.js"
-import { type Diagnostic, warning } from "../../../skill/Diagnostic.js"
+import type { Discovery } from "../../../provider/Provider.js"
+import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
 import { boundaryOf, confinedDisk, type Disk, DiskError } from "../Disk.js"
 import type { Settings } from "../Options.js"
-import { makeRootsFor } from "../roots.js"
-import { Pass } from "./Pass.js"
-import type { Node, Tree } from "./Tree.js"
-import { type ScanSettings, scan } from "./walk.js"
+import { makeRootsFor, type Root } from "../roots.js"
+import type { Ground, Pass, Steps } from "./Pass.js"
+import { checkInFull, isSameDiagnostic, isSameList, RootScan, release } from "./RootScan.js"
+import { Holder, type Node } from "./Tree.js"
+import { skipped, type WalkSettings } from "./walk.js"
 
-export interface Found {
-  readonly candidates: ReadonlyArray<Candidate>
-  readonly diagnostics: ReadonlyArray<Diagnostic>
+/** A cwd's roots, as far as they exist. */
+interface RootList {
+  readonly scans: ReadonlyArray<RootScan>
   readonly searched: ReadonlyArray<string>
+  readonly diagnostics: ReadonlyArray<Diagnostic>
   readonly complete: boolean
 }
 
-/** What one cwd sees of the tree. */
-export class View {
-  /** The nodes that `found` rests on. */
-  readonly held: Array<Node> = []
-  found: Found | undefined = undefined
-  scannedAt = 0
-  /** Whether part of it can be followed only by polling. */
-  isUnwatched = false
+export class CwdView extends Holder {
+  roots: RootList = { scans: [], searched: [], diagnostics: [], complete: false }
   isClosed = false
+  /** The last answer to the service, and all that it was made of. */
+  given: { readonly parts: ReadonlyArray<unknown>; readonly discovery: Discovery } | undefined = undefined
   /** Whether the feed has spoken since the service last asked. */
   isAnnounced = false
-  /** The real paths of its skills' folders: a list until a read first needs the set. */
-  skillFolders: Array<string> | Set<string> = []
 
-  constructor(readonly cwd: string) {}
-
-  hasSkillFolder(real: string): boolean {
-    if (Array.isArray(this.skillFolders)) this.skillFolders = new Set(this.skillFolders)
-    return this.skillFolders.has(real)
-  }
-
-  isStale({ invalidatedAt }: Tree): boolean {
-    return invalidatedAt > this.scannedAt || this.held.some(({ changedAt }) => changedAt > this.scannedAt)
+  constructor(readonly cwd: string) {
+    super()
   }
 }
 
 export interface Scanner {
-  /** Brings a view up to date, and tells what it showed before. Trusting the watches, it reads only what they reported. */
-  readonly update: (view: View, trustsWatches: boolean) => Effect.Effect<{ before: Found | undefined; after: Found }>
-  readonly close: (view: View) => Effect.Effect<void>
+  readonly views: ReadonlySet<CwdView>
+  readonly open: (cwd: string) => CwdView
+  readonly close: (view: CwdView) => Effect.Effect<void>
+  /** What a cwd sees by now. It reads only what the tree has marked, and what failed last time. */
+  readonly discover: (view: CwdView, relistsRoots: boolean) => Effect.Effect<Discovery>
+  /** Brings every cwd up to date. */
+  readonly catchUp: Effect.Effect<void>
+  /** Whether a cwd would now get another answer than it last did, and the feed has not said so. It then counts as said. */
+  readonly takeNews: () => boolean
+  /** Whether some folder can be followed only by checking everything. */
+  readonly isUnwatched: () => boolean
+  readonly isSkillFolder: (real: string) => boolean
 }
-
-const nothing: Found = { candidates: [], diagnostics: [], searched: [], complete: false }
 
 const polling = ({ code, path }: DiskError): Diagnostic =>
   warning(
@@ -64,7 +60,7 @@ const polling = ({ code, path }: DiskError): Diagnostic =>
     { path }
   )
 
-/** A disk on which whatever is asked about during a pass is also watched, so that manifests and the like are followed. */
+/** A disk on which whatever is asked about during a pass is also held, so that manifests and the like are followed. */
 const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
   const note = Effect.fnUntraced(function* (path: string, lists: boolean) {
     const pass = current()
@@ -83,57 +79,145 @@ const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
   }
 }
 
-/** One pass runs at a time, since all of them share the tree. */
+const isSameRoots = (left: RootList, right: RootList): boolean =>
+  left.complete === right.complete &&
+  isSameList(left.scans, right.scans) &&
+  isSameList(left.searched, right.searched) &&
+  isSameList(left.diagnostics, right.diagnostics, isSameDiagnostic)
+
+const joined = ({ scans, searched, diagnostics, complete }: RootList, refusal: DiskError | undefined): Discovery => {
+  const found = scans.map((scan, at) => scan.foundAfter(scans.slice(0, at)))
+  const [first = [], ...others] = found.map(({ candidates }) => candidates).filter(({ length }) => length > 0)
+  return {
+    candidates: others.length === 0 ? first : Object.freeze([...first].concat(...others)),
+    diagnostics: diagnostics.concat(...found.map((each) => each.diagnostics), refusal ? polling(refusal) : []),
+    searched,
+    complete: complete && found.every((each) => each.complete)
+  }
+}
+
 export const makeScanner = Effect.fnUntraced(function* (
-  tree: Tree,
+  ground: Ground,
   options: Settings,
-  settings: ScanSettings
+  settings: WalkSettings
 ): Effect.fn.Return<Scanner> {
-  const { disk } = tree
-  const lock = yield* Effect.makeSemaphore(1)
-  let pass: Pass | undefined
-  const readable = options.confineTo === undefined ? disk : confinedDisk(disk, options.confineTo)
-  const rootsFor = yield* makeRootsFor(options.watch === false ? readable : notingDisk(readable, () => pass), options)
+  const { disk, tree, watches } = ground
+  const { confineTo } = options
+  const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const views = new Set<CwdView>()
+  const scans = new Map<string, RootScan>()
+  const boundary = confineTo === undefined ? Effect.succeed(undefined) : boundaryOf(disk, confineTo)
+  let current: Pass | undefined
+  const rootsFor = yield* makeRootsFor(
+    notingDisk(confineTo === undefined ? disk : confinedDisk(disk, confineTo), () => current),
+    options
+  )
 
-  const release = (view: View, count = view.held.length): Effect.Effect<void> =>
-    Effect.uninterruptible(Effect.suspend(() => forEachInSlices(view.held.splice(0, count), (node) => node.release())))
+  const scanOf = (root: Root): RootScan => {
+    const key = JSON.stringify([root.path, root.source, root.plugin])
+    const scan = scans.get(key) ?? new RootScan(ground, settings, root)
+    scans.set(key, scan)
+    return scan
+  }
 
-  const rescan = Effect.fnUntraced(function* (view: View, trustsWatches: boolean): Effect.fn.Return<Found> {
-    const heldBefore = view.held.length
-    const current = new Pass(tree, view.held, trustsWatches)
-    pass = current
-    const { roots, diagnostics } = yield* rootsFor(view.cwd)
-    if (options.confineTo !== undefined) current.boundary = yield* boundaryOf(disk, options.confineTo)
-    const found = yield* scan(current, settings, roots)
-    yield* release(view, heldBefore)
-    // Polling covers everything, so the watches are better left to the user's other programs.
-    if (tree.refusal) yield* forEachInSlices(view.held, (node) => node.unwatch())
-    view.scannedAt = current.startedAt
-    view.isUnwatched = current.isUnwatched
-    view.skillFolders = found.skillFolders
-    view.found = {
-      candidates: found.candidates,
-      diagnostics: diagnostics.concat(found.diagnostics, tree.refusal ? polling(tree.refusal) : []),
-      searched: roots.map(({ path }) => path),
-      complete: found.complete
+  const setRoots = Effect.fnUntraced(function* (view: CwdView, roots: RootList): Effect.fn.Return<void> {
+    for (const scan of roots.scans) scan.users++
+    for (const scan of view.roots.scans) scan.users--
+    view.roots = roots
+    for (const [key, scan] of scans) if (scan.users === 0 && scans.delete(key)) yield* release(scan)
+  }, Effect.uninterruptible)
+
+  function* listRoots(view: CwdView, pass: Pass): Steps<RootList> {
+    current = pass
+    const { roots, diagnostics: given } = yield* rootsFor(view.cwd)
+    pass.boundary = yield* boundary
+    const diagnostics = [...given]
+    const byFolder = new Map<Node, Root>()
+    let complete = true
+    for (const root of roots) {
+      const target = yield* pass.follow(root.path)
+      if (target instanceof DiskError && !target.isMissing) {
+        diagnostics.push(skipped(target, root.path))
+        complete &&= !target.isTransient
+      } else if (target instanceof DiskError || target.kind !== "directory") {
+        if (root.source === "explicit")
+          diagnostics.push(error("root-missing", "This root is not a folder that exists. Check its path.", root))
+      } else if (!byFolder.has(target.node)) byFolder.set(target.node, root)
     }
-    return view.found
+    return {
+      scans: Array.from(byFolder.values(), scanOf),
+      searched: roots.map(({ path }) => path),
+      diagnostics,
+      complete
+    }
+  }
+
+  const update = Effect.fnUntraced(function* (
+    view: CwdView,
+    relistsRoots: boolean,
+    retries: boolean
+  ): Effect.fn.Return<void> {
+    if (view.isClosed) return
+    if (relistsRoots || view.dirty.size > 0 || view.checkedAt < tree.invalidatedAt) {
+      const roots = yield* checkInFull(ground, view, (pass) => listRoots(view, pass))
+      if (!isSameRoots(view.roots, roots)) yield* setRoots(view, roots)
+    }
+    for (const scan of view.roots.scans)
+      if (scan.isStale || (retries && !scan.found.complete)) yield* scan.update(yield* boundary)
   })
 
+  const partsOf = ({ roots }: CwdView): ReadonlyArray<unknown> => [
+    roots,
+    watches?.refusal,
+    ...roots.scans.map(({ found }) => found)
+  ]
+
   return {
-    update: Effect.fnUntraced(
-      function* (view, trustsWatches) {
-        const before = view.found
-        if (view.isClosed) return { before: nothing, after: nothing }
-        if (trustsWatches && before?.complete && !view.isStale(tree)) return { before, after: before }
-        return { before, after: yield* rescan(view, trustsWatches) }
-      },
-      (effect) => lock.withPermits(1)(effect)
-    ),
+    views,
+    open: (cwd) => {
+      const view = new CwdView(cwd)
+      views.add(view)
+      return view
+    },
     close: (view) =>
       Effect.suspend(() => {
         view.isClosed = true
-        return lock.withPermits(1)(Effect.suspend(() => release(view)))
-      })
+        if (!views.delete(view)) return Effect.void
+        return inTurn(Effect.zipRight(setRoots(view, { ...view.roots, scans: [] }), release(view)))
+      }),
+    discover: Effect.fnUntraced(
+      function* (view, relistsRoots) {
+        view.isAnnounced = false
+        yield* update(view, relistsRoots || !view.roots.complete, true)
+        const parts = partsOf(view)
+        if (view.given === undefined || !isSameList(view.given.parts, parts))
+          view.given = { parts, discovery: joined(view.roots, watches?.refusal) }
+        return view.given.discovery
+      },
+      (effect) => inTurn(effect)
+    ),
+    catchUp: Effect.gen(function* () {
+      for (const view of [...views]) {
+        const isStale =
+          view.dirty.size > 0 || view.checkedAt < tree.invalidatedAt || view.roots.scans.some((scan) => scan.isStale)
+        if (view.given === undefined || !isStale) continue
+        // The host's own `trustProject` may throw. The service reports that when it asks.
+        yield* Effect.catchAllDefect(inTurn(update(view, false, false)), () =>
+          Effect.sync(() => {
+            view.given &&= { ...view.given, parts: [] }
+          })
+        )
+      }
+    }),
+    takeNews: () => {
+      const hasNews = [...views].some(
+        (view) => view.given && !view.isAnnounced && !isSameList(view.given.parts, partsOf(view))
+      )
+      if (hasNews) for (const view of views) view.isAnnounced = true
+      return hasNews
+    },
+    isUnwatched: () =>
+      watches?.refusal !== undefined || [...views, ...scans.values()].some(({ isUnwatched }) => isUnwatched),
+    isSkillFolder: (real) => [...scans.values()].some((scan) => scan.hasSkillFolder(real))
   }
 })

@@ -1,13 +1,15 @@
 /**
- * The tree.
+ * The part of the disk that scans have seen, as a tree of real paths that all cwds share, and what was last read at
+ * each. A change marks the nodes that it touches, and those who hold a marked node look at it again.
+ *
+ * Time here is a logical clock. What was read at one tick holds until its node changes at a later one.
  * @module
  */
 import { sep } from "node:path"
 import type { Candidate } from "../../../provider/Provider.js"
 import type { Diagnostic } from "../../../skill/Diagnostic.js"
 import type { SidecarPolicy } from "../../../skill/file/sidecar.js"
-import { isSkillFileName } from "../../../skill/paths.js"
-import { type DirectoryEntry, type Disk, DiskError, type LinkInfo, type Stamp, type Watcher } from "../Disk.js"
+import { type DirectoryEntry, DiskError, type LinkInfo, type Stamp, type Watcher } from "../Disk.js"
 import type { Root } from "../roots.js"
 
 /** What was made of a file. `value` stays the same object for as long as the file is unchanged. */
@@ -53,25 +55,29 @@ export const replaceParsed = <A>(
 export const below = (folder: string, name: string): string =>
   folder.endsWith(sep) ? folder + name : folder + sep + name
 
-/**
- * One real path, and what was last read there. Every `…At` is a tick of the tree's clock: what was read at a tick
- * holds until the node changes at a later one.
- */
+/** A result that rests on some nodes: the scan of one root, or the list of one cwd's roots. */
+export class Holder {
+  held: Array<Node> = []
+  /** Those of them that have changed since. */
+  dirty = new Set<Node>()
+  /** When the result was last worked out in full. */
+  checkedAt = -1
+  /** Whether it rests on the entries of a folder that no watch covers. */
+  isUnwatched = false
+}
+
+/** One real path. */
 export class Node {
-  children: Map<string, Node> | undefined = undefined
   /** When the path last came to mean another file or folder. */
   replacedAt: number
   /** When it was last replaced, or its bytes or entries changed. */
   changedAt: number
-
-  /** How many scans' results rest on it. At zero it is forgotten. */
-  holders = 0
   heldAt = 0
   visitedAt = 0
 
   watcher: Watcher | undefined = undefined
   watchedAt = -1
-  /** Whether every walk has stopped here, at a skill, whose other files then need not wake anyone. */
+  /** Whether every walk has stopped here, at a skill, whose other files then do not matter. */
   isLeaf: boolean | undefined = undefined
 
   lstat: { readonly readAt: number; readonly value: LinkInfo; canonical?: string } | undefined = undefined
@@ -79,6 +85,12 @@ export class Node {
   listedAt = -1
   skills: ParsedWays<FoundSkill> = undefined
   sidecars: ParsedWays<SidecarPolicy> = undefined
+
+  // Most nodes have one holder and at most one child, and there may be 200,000 of them. So the first has no collection.
+  private firstHolder: Holder | undefined = undefined
+  private otherHolders: Set<Holder> | undefined = undefined
+  private firstChild: Node | undefined = undefined
+  private otherChildren: Map<string, Node> | undefined = undefined
 
   constructor(
     readonly parent: Node | undefined,
@@ -89,20 +101,54 @@ export class Node {
     this.changedAt = this.replacedAt
   }
 
+  /** Such as `/` or `C:\`. */
+  get isTopOfDisk(): boolean {
+    return this.parent?.parent === undefined
+  }
+
+  get isHeld(): boolean {
+    return this.firstHolder !== undefined || Boolean(this.otherHolders?.size)
+  }
+
+  holders(): Array<Holder> {
+    return [...(this.firstHolder ? [this.firstHolder] : []), ...(this.otherHolders ?? [])]
+  }
+
+  children(): Array<Node> {
+    return [...(this.firstChild ? [this.firstChild] : []), ...(this.otherChildren?.values() ?? [])]
+  }
+
+  find(name: string): Node | undefined {
+    return this.firstChild?.name === name ? this.firstChild : this.otherChildren?.get(name)
+  }
+
   child(name: string): Node {
-    this.children ??= new Map()
-    const known = this.children.get(name)
+    const known = this.find(name)
     if (known !== undefined) return known
     const made = new Node(this, name, this.real === "" ? name : below(this.real, name))
-    this.children.set(name, made)
+    if (this.firstChild === undefined) this.firstChild = made
+    else this.otherChildren = (this.otherChildren ?? new Map()).set(name, made)
     return made
   }
 
-  /** A watch follows its folder and not its path, so all that is below is in doubt too. */
-  replace(tick: number): void {
-    this.replacedAt = tick
-    this.changedAt = tick
-    if (this.children) for (const child of this.children.values()) child.replace(tick)
+  hold(holder: Holder): void {
+    if (this.firstHolder === holder || this.otherHolders?.has(holder)) return
+    if (this.firstHolder === undefined) this.firstHolder = holder
+    else this.otherHolders = (this.otherHolders ?? new Set()).add(holder)
+    holder.held.push(this)
+  }
+
+  /** Once nobody holds it, it is forgotten. */
+  release(holder: Holder): void {
+    if (this.firstHolder === holder) this.firstHolder = undefined
+    else this.otherHolders?.delete(holder)
+    if (this.isHeld) return
+    this.unwatch()
+    this.lstat = this.entries = this.skills = this.sidecars = undefined
+    for (let node: Node = this; node.parent && node.isUnused(); node = node.parent) {
+      if (node.parent.firstChild === node) node.parent.firstChild = undefined
+      else node.parent.otherChildren?.delete(node.name)
+    }
   }
 
   unwatch(): void {
@@ -111,37 +157,22 @@ export class Node {
     this.watchedAt = -1
   }
 
-  release(): void {
-    if (--this.holders > 0) return
-    this.unwatch()
-    this.lstat = this.entries = this.skills = this.sidecars = undefined
-    for (let node: Node = this; node.parent && node.holders === 0 && !node.children?.size; node = node.parent) {
-      node.parent.children?.delete(node.name)
-    }
+  private isUnused(): boolean {
+    return !this.isHeld && this.firstChild === undefined && !this.otherChildren?.size
   }
 }
 
-/**
- * Linux drops events once 16,384 are queued, and Node does not pass its notice on. It does deliver the whole queue
- * in one turn of the event loop, so a turn this busy is the sign.
- */
-const FLOOD_EVENTS = 1024
-
-/** The part of the disk that scans have seen, shared by every cwd, and the watches that tell what has changed in it. */
 export class Tree {
-  /** Its children are the roots of the file system. */
+  /** Its children are the tops of the disks. */
   readonly top = new Node(undefined, "", "")
   /** Nothing that was read before this tick is trusted. */
   invalidatedAt = 0
-  /** Why the system gives no more watches. */
-  refusal: DiskError | undefined = undefined
+
   private clock = 0
-  private eventsThisTurn = 0
 
   constructor(
-    readonly disk: Disk,
-    /** Called after an event that may matter. Without it, nothing is watched. */
-    private readonly wake: (() => void) | undefined
+    /** Called when some holder has something to look at. */
+    readonly onDirty: () => void
   ) {}
 
   tick(): number {
@@ -152,46 +183,22 @@ export class Tree {
     this.invalidatedAt = this.tick()
   }
 
-  /** Watches whatever folder the path means now. */
-  watch(folder: Node, tick: number): void {
-    if (this.wake === undefined || this.refusal !== undefined) return
-    const watcher = this.disk.watch(folder.real, this.hear.bind(this, folder))
-    // The old one closes last, so that a folder which is still the same is never unwatched.
-    folder.unwatch()
-    if (watcher instanceof DiskError) {
-      if (watcher.isMissing) return
-      if (watcher.isTransient) {
-        this.refusal = watcher
-        this.wake()
-      }
-    } else folder.watcher = watcher
-    folder.watchedAt = tick
+  /** The node's bytes or entries have changed. */
+  change(node: Node): void {
+    node.changedAt = this.tick()
+    for (const holder of node.holders()) holder.dirty.add(node)
+    this.onDirty()
   }
 
-  /** An event is only a hint to look again, so this marks nodes and reads nothing. */
-  private hear(folder: Node, event: "rename" | "change", name: string | null): void {
-    if (this.eventsThisTurn++ === 0) setImmediate(() => this.endTurn()).unref()
-    if (name === null) {
-      folder.replace(this.tick())
-      this.wake?.()
-      return
-    }
-    const child = folder.children?.get(name)
-    const altersEntries = event === "rename" && folder.listedAt >= 0
-    if (altersEntries) folder.changedAt = this.tick()
-    if (child !== undefined) {
-      if (event === "rename") child.replace(this.tick())
-      child.changedAt = this.tick()
-    }
-    const matters = folder.isLeaf !== true || name === "agents" || isSkillFileName(name)
-    if (child !== undefined || (altersEntries && matters)) this.wake?.()
+  /** The path means something else now. Whoever holds what is below it holds this node too, and so hears of it. */
+  replace(node: Node): void {
+    forgetBelow(node, this.tick())
+    this.change(node)
   }
+}
 
-  private endTurn(): void {
-    const wasFlood = this.eventsThisTurn >= FLOOD_EVENTS
-    this.eventsThisTurn = 0
-    if (!wasFlood) return
-    this.invalidateAll()
-    this.wake?.()
-  }
+/** A watch follows its folder and not its path, so every watch and fact below a replaced path is in doubt. */
+export const forgetBelow = (node: Node, tick: number): void => {
+  node.replacedAt = node.changedAt = tick
+  for (const child of node.children()) forgetBelow(child, tick)
 }

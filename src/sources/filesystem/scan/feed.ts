@@ -1,11 +1,12 @@
 /**
- * The feed.
+ * Following the disk: after a change, and a moment of quiet, every cwd is brought up to date, and the service is told
+ * if one of them shows something else. What watches cannot report is looked for at intervals.
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { Diagnostic } from "../../../skill/Diagnostic.js"
-import type { Found, Scanner, View } from "./Scanner.js"
+import type { Scanner } from "./Scanner.js"
 import type { Tree } from "./Tree.js"
+import type { Watches } from "./Watches.js"
 
 /** Wakes one waiting fiber. Its timers are real and unreferenced, where `Effect.sleep` would keep a process alive. */
 export class Debouncer {
@@ -61,75 +62,84 @@ const QUIET_MILLIS = { least: 10, most: 80 }
 const BURST_GAP_MILLIS = 100
 const MAX_DELAY_MILLIS = 1000
 
-/** The pause between two checks of every file: at least `millis`, and at least `times` as long as a check takes. */
-const POLL = { millis: 1000, times: 10 }
-/** For what watches never report, such as another machine's writes to a shared disk. */
-const SWEEP = { millis: 60_000, times: 500 }
+/** The pause between two looks: at least `millis`, and at least `times` as long as a look takes. */
+interface Interval {
+  readonly millis: number
+  readonly times: number
+}
 
-const isSameList = <A>(left: ReadonlyArray<A>, right: ReadonlyArray<A>, isSame: (a: A, b?: A) => boolean): boolean =>
-  left.length === right.length && left.every((each, index) => isSame(each, right[index]))
+/** Checking every file, where some folder has no watch. */
+const POLL: Interval = { millis: 1000, times: 10 }
+/** Checking every file for what watches never report, such as another machine's writes to a shared disk. */
+const SWEEP: Interval = { millis: 60_000, times: 500 }
+/** Looking at the few paths that lead to a root and have no watch. */
+const PATHS: Interval = { millis: 1000, times: 50 }
 
-const isSameDiagnostic = (left: Diagnostic, right?: Diagnostic): boolean =>
-  left.code === right?.code && left.path === right.path && left.line === right.line && left.message === right.message
+/** When something was last done, and how long it took. */
+class LastRun {
+  private endedAt = performance.now()
+  private millis = 0
 
-const isSame = (left: Found, right: Found): boolean =>
-  left === right ||
-  (isSameList(left.candidates, right.candidates, Object.is) &&
-    isSameList(left.diagnostics, right.diagnostics, isSameDiagnostic) &&
-    isSameList(left.searched, right.searched, Object.is))
+  dueAt({ millis, times }: Interval): number {
+    return this.endedAt + Math.max(millis, times * this.millis)
+  }
+
+  time(work: Effect.Effect<void>): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      const startedAt = performance.now()
+      return Effect.map(work, () => {
+        this.endedAt = performance.now()
+        this.millis = this.endedAt - startedAt
+      })
+    })
+  }
+}
 
 export interface Feed {
   readonly tree: Tree
+  readonly watches: Watches
   readonly scanner: Scanner
-  readonly views: ReadonlyMap<View, unknown>
   readonly debouncer: Debouncer
-  readonly publish: Effect.Effect<unknown>
+  /** Tells the service, if there is anything to tell. */
+  readonly announce: Effect.Effect<void>
 }
 
-/** Rescans what has been touched, and speaks only if a cwd now shows something else. */
-const catchUp = Effect.fnUntraced(function* ({
+/** Keeps every cwd up to date, for as long as it runs. */
+export const followDisk = Effect.fnUntraced(function* ({
   tree,
+  watches,
   scanner,
-  views,
   debouncer,
-  publish
-}: Feed): Effect.fn.Return<void> {
-  let hasSpoken = false
-  for (const view of [...views.keys()]) {
-    if (view.found === undefined) continue
-    const hasChanged = yield* scanner.update(view, true).pipe(
-      Effect.map(({ before, after }) => before !== undefined && !isSame(before, after)),
-      // The host's own `trustProject` may throw. The service reports that when it asks.
-      Effect.catchAllDefect(() => Effect.succeed(undefined))
-    )
-    if (hasChanged !== undefined && view.isStale(tree) && !view.isClosed) debouncer.ring()
-    if (hasChanged === false || (hasSpoken && view.isAnnounced)) continue
-    hasSpoken = true
-    for (const each of views.keys()) each.isAnnounced = true
-    yield* publish
-  }
-})
-
-/** Keeps every view up to date, for as long as it runs. */
-export const followDisk = Effect.fnUntraced(function* (feed: Feed): Effect.fn.Return<never> {
-  const { tree, views, debouncer } = feed
-  let checked = { at: performance.now(), took: 0 }
+  announce
+}: Feed): Effect.fn.Return<never> {
+  const [fullCheck, pathCheck] = [new LastRun(), new LastRun()]
   let caughtUpAt = Number.NEGATIVE_INFINITY
+  let settledAt: number | undefined
   let quiet = QUIET_MILLIS.least
   while (true) {
-    const pace = [...views.keys()].some(({ isUnwatched }) => isUnwatched) || tree.refusal ? POLL : SWEEP
-    const dueAt = checked.at + Math.max(pace.millis, pace.times * checked.took)
-    const hasRung = yield* debouncer.wait(Math.max(0, dueAt - performance.now()))
+    if (watches.isSettling) settledAt ??= performance.now() + POLL.millis
+    const fullCheckAt = Math.min(
+      fullCheck.dueAt(scanner.isUnwatched() ? POLL : SWEEP),
+      settledAt ?? Number.POSITIVE_INFINITY
+    )
+    const pathCheckAt = watches.hasPolled ? pathCheck.dueAt(PATHS) : Number.POSITIVE_INFINITY
+    const hasRung = yield* debouncer.wait(
+      Math.max(0, Math.ceil(Math.min(fullCheckAt, pathCheckAt) - performance.now()))
+    )
     if (hasRung) {
       const isBurst = performance.now() - caughtUpAt < BURST_GAP_MILLIS
       quiet = isBurst ? Math.min(2 * quiet, QUIET_MILLIS.most) : QUIET_MILLIS.least
       yield* debouncer.settle(quiet, MAX_DELAY_MILLIS)
     }
-    const startedAt = performance.now()
-    const checksAll = !hasRung || startedAt >= dueAt
-    if (checksAll) tree.invalidateAll()
-    yield* catchUp(feed)
+    if (performance.now() >= pathCheckAt) yield* pathCheck.time(watches.lookAtPolled)
+    if (performance.now() >= fullCheckAt) {
+      settledAt = undefined
+      watches.isSettling = false
+      tree.invalidateAll()
+      yield* fullCheck.time(scanner.catchUp)
+    } else if (hasRung) yield* scanner.catchUp
+    else continue
+    yield* announce
     caughtUpAt = performance.now()
-    if (checksAll) checked = { at: caughtUpAt, took: caughtUpAt - startedAt }
   }
 })

@@ -13,10 +13,8 @@ import type { Limits } from "../../../skill/Limits.js"
 import { DiskError, type Stamp } from "../Disk.js"
 import { policyAfter } from "../reader.js"
 import type { Root } from "../roots.js"
-import type { Pass, Steps } from "./Pass.js"
+import { HEAD_BYTES, type Pass, type Steps } from "./Pass.js"
 import { type FoundSkill, findParsed, type Node, type Parsed, replaceParsed } from "./Tree.js"
-
-const HEAD_BYTES = 4096
 
 export interface FileFormat<A> extends Pick<Parsed<A>, "path" | "root"> {
   readonly maxSize: number
@@ -36,23 +34,33 @@ const isRecent = ({ changedAt }: Stamp): boolean =>
 
 /** Reads as little of a file as its format needs, and keeps the `known` value if the file proves to be unchanged. */
 export function* reread<A>(
-  { disk, startedAt }: Pass,
+  pass: Pass,
   node: Node,
   known: Parsed<A> | undefined,
   { path, root, maxSize, parse }: FileFormat<A>
 ): Steps<Parsed<A> | DiskError> {
+  const { disk, startedAt } = pass
   const { real } = node
+  let opened = pass.takeOpened(node)
   // An event about this very file outweighs its stamp, which a copy that keeps times may leave as it was.
-  const wasNamed = known !== undefined && node.changedAt > Math.max(known.readAt, node.replacedAt)
+  const wasNamed =
+    known !== undefined && node.changedAt > known.readAt && node.changedAt > (node.parent?.replacedAt ?? 0)
   const knownBytes = known?.recentBytes
-  if (known !== undefined && knownBytes === undefined && !wasNamed) {
-    const info = disk.immediate?.stat(real) ?? (yield* Effect.merge(disk.stat(real)))
+  if (known !== undefined && !wasNamed) {
+    const info = opened ?? disk.immediate?.stat(real) ?? (yield* Effect.merge(disk.stat(real)))
     if (info instanceof DiskError) return info
-    if (isSameStamp(info, known)) return { ...known, readAt: startedAt }
+    const isSame = isSameStamp(info, known)
+    if (isSame && knownBytes === undefined) return { ...known, readAt: startedAt }
+    if (!isSame && node.changedAt <= known.readAt && node.parent !== undefined) {
+      pass.missed(node.parent)
+      opened = undefined
+    }
   }
-  for (let length = HEAD_BYTES; ; ) {
+  for (let length = HEAD_BYTES; ; opened = undefined) {
     const start =
-      disk.immediate?.read(real, length) ?? (yield* Effect.merge(disk.read(real, length, Number.POSITIVE_INFINITY)))
+      opened ??
+      disk.immediate?.read(real, length) ??
+      (yield* Effect.merge(disk.read(real, length, Number.POSITIVE_INFINITY)))
     if (start instanceof DiskError) return start
     const { bytes, size, inode, modifiedAt, changedAt } = start
     const keepsBytes = size <= maxSize && isRecent(start)
