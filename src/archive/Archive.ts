@@ -1,3 +1,7 @@
+/**
+ * What the archive formats have in common: a skill's files, an archive's members, the limits and the refusals.
+ * @module
+ */
 import type { Limits } from "../skill/Limits.js"
 import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
 

@@ -1,3 +1,8 @@
+/**
+ * Packing a skill's files into a tar.gz, the same bytes on every machine.
+ * @module
+ */
+
 import { Buffer } from "node:buffer"
 import * as Effect from "effect/Effect"
 import { Gzip } from "fflate"

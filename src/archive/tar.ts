@@ -1,3 +1,7 @@
+/**
+ * Reading the members of a tar.gz, within the limits.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { type ParsedTarEntryWithData, unpackTar } from "modern-tar"
 import { LimitExceeded } from "../skill/SkillError.js"

@@ -1,3 +1,7 @@
+/**
+ * Reading the members of a zip, within the limits.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { decodeText } from "../skill/file/decodeText.js"
 import {

@@ -1,4 +1,4 @@
-export { SkillWriteFailed } from "../system/writeSkillFolder.js"
+export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, type BuiltSite, build } from "./build/build.js"
 export { BuildRefused, SiteWriteFailed } from "./build/errors.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"

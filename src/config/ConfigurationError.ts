@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { explainProblems } from "../internal/problems.js"
-import { decodeStrictly } from "../system/decodeOptions.js"
+import { decodeStrictly } from "../system/options.js"
 
 /** The configuration file, or a source named on the command line, is wrong. */
 export class ConfigurationError extends Schema.TaggedError<ConfigurationError>()("ConfigurationError", {

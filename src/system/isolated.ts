@@ -1,3 +1,8 @@
+/**
+ * Running a parser of untrusted input in a child process, where it can be given a memory limit and be killed.
+ * @module
+ */
+
 import { spawn } from "node:child_process"
 import { createRequire } from "node:module"
 import { parse } from "node:path"

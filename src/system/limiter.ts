@@ -1,3 +1,7 @@
+/**
+ * Limits on how much runs at once, with a queue that keeps its order.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 
 /** Gives up a place in the queue, or a turn that has begun. Further calls do nothing. */
@@ -64,7 +68,7 @@ const LEARNED_MILLIS = 30_000
 /** The pauses before a lone caller tries again. A server goes on counting a closed connection for a moment. */
 const PAUSES_MILLIS = [25, 100, 400]
 
-export interface ConnectionLimit<E> {
+interface ConnectionLimit<E> {
   readonly maximum: number
   /** Whether the server refused a connection because it has too many, so that nothing has been done yet. */
   readonly isRefusal: (failure: unknown) => boolean
@@ -73,7 +77,7 @@ export interface ConnectionLimit<E> {
 }
 
 /** Runs work in its turn. */
-export type InTurn<Late> = <A, E>(work: Effect.Effect<A, E>) => Effect.Effect<A, E | Late>
+type InTurn<Late> = <A, E>(work: Effect.Effect<A, E>) => Effect.Effect<A, E | Late>
 
 /**
  * Shares the connections that a server allows, which may be fewer than `maximum`. Work that is refused one lowers the

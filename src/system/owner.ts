@@ -1,3 +1,10 @@
+/**
+ * Telling whether the process that made a file still runs. A file that only matters while its process lives says so by
+ * a mark in its name. A pid alone does not name a process: it is reused, and each container has its own. So a mark
+ * also has the pid's namespace and the process's start.
+ * @module
+ */
+
 import { createHash, randomBytes } from "node:crypto"
 import { readFileSync, readlinkSync } from "node:fs"
 import * as fs from "node:fs/promises"
@@ -7,9 +14,6 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
-
-// A file that only matters while its process lives says so in its name. A pid alone does not name a process: it is
-// reused, and each container has its own. So a mark also has the pid's namespace and the process's start.
 
 export const DAY_MILLIS = 24 * 60 * 60 * 1000
 

@@ -30,7 +30,8 @@ const call = async (skills) => (await skills).callTool("notes", "save", {})
 const runs = (skills) => call(skills).catch(() => false)
 
 if (step === "grant") {
-  for (const name of ["acme", undefined, undefined]) await call(child(name)).catch(({ request }) => parent.grantApproval(request.id))
+  for (const name of ["acme", undefined, undefined])
+    await call(child(name)).catch(({ request }) => parent.grantApproval(request.id))
   console.log("{}")
 } else {
   const results = {

@@ -1,3 +1,7 @@
+/**
+ * What a server is told on any transport, and the times that it allows for stopping.
+ * @module
+ */
 import { agentRules, type ToolOptions } from "../../agent/Access.js"
 import type { CatalogOptions } from "../../agent/catalog.js"
 import { checkKnownOptions, inRange, keysOnly } from "../../internal/options.js"

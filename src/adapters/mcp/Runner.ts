@@ -1,3 +1,8 @@
+/**
+ * The bridge from the SDK's callbacks into Effect: running a call, cancelling it, and waiting for the last ones.
+ * @module
+ */
+
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server"
 import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"

@@ -1,3 +1,7 @@
+/**
+ * What a server's Layer gives, and how it fails to start.
+ * @module
+ */
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"

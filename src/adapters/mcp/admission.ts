@@ -1,12 +1,15 @@
+/**
+ * How many of one caller's requests run at once, and how many may wait. A request is small and its answer may be
+ * large, so requests wait, and not answers.
+ * @module
+ */
 import * as Predicate from "effect/Predicate"
 import { type Leave, Limiter } from "../../system/limiter.js"
-
-// A request is small and its answer may be large, so requests wait, and not answers.
 
 /** How many of one caller's requests run at once. Each kind has its own lane, so that slow tools hold up no read. */
 const LIMITS = { read: 16, tool: 256, light: 64, upload: 16 }
 
-export type Lane = keyof typeof LIMITS
+type Lane = keyof typeof LIMITS
 
 /** The most that one caller's waiting requests may weigh. */
 export const BACKLOG_BYTES = 16 * 1024 * 1024
@@ -72,4 +75,33 @@ export class Admission {
   advance(): void {
     for (const lane of Object.values(this.lanes)) lane.advance()
   }
+}
+
+/** Waits for a turn among the caller's own requests. It gives nothing if too many wait, or the client hangs up. */
+export const makeTurns = (): ((
+  caller: string | undefined,
+  signal: AbortSignal,
+  request: { readonly lane: Lane; readonly length: number; readonly count?: number }
+) => Promise<Leave | undefined>) => {
+  const admissions = new Map<string | undefined, Admission>()
+  return (caller, signal, { lane, length, count }) =>
+    new Promise((resolve) => {
+      const admission = admissions.get(caller) ?? new Admission()
+      if (signal.aborted || admission.mustRefuse(lane)) return resolve(undefined)
+      admissions.set(caller, admission)
+      const leave = (): void => {
+        leaveLane()
+        if (admission.isIdle && admissions.get(caller) === admission) admissions.delete(caller)
+      }
+      const giveUp = (): void => {
+        leave()
+        resolve(undefined)
+      }
+      const start = (): void => {
+        signal.removeEventListener("abort", giveUp)
+        resolve(leave)
+      }
+      signal.addEventListener("abort", giveUp)
+      const leaveLane = admission.enter(lane, length, start, count)
+    })
 }

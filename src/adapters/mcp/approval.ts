@@ -1,3 +1,10 @@
+/**
+ * Asking the client's person for approval. A call that needs it ends as a pending request, whose id goes to the client
+ * with the question. The client then repeats the call with that id and the answer. For a 1.x client, the SDK does the
+ * asking and the repeating.
+ * @module
+ */
+
 import { acceptedContent, type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -6,9 +13,6 @@ import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, describeRequest } from "../../security/Approver.js"
 import { denyApproval, isSameCall } from "../../security/pending.js"
 import { ApprovalPending, type ApprovalRequest } from "../../skill/ToolError.js"
-
-// A call that needs approval ends as a pending request, whose id goes to the client with the question. The client then
-// repeats the call with that id and the answer. For a 1.x client, the SDK does the asking and the repeating.
 
 /** What one request tells about the person behind it. */
 export interface Person {

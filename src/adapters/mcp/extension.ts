@@ -1,19 +1,190 @@
+/**
+ * Skills as resources: the `skill://` URIs, each skill's entry with its digests, and the methods of MCP's Skills
+ * extension that list and read them.
+ * @module
+ */
+
+import { isUtf8 } from "node:buffer"
+import { posix } from "node:path"
 import type { ListResourcesResult, ReadResourceResult, Resource, Result } from "@modelcontextprotocol/server"
-import { DIRECTORY_MIME_TYPE } from "@modelcontextprotocol/server/ext/skills"
+import {
+  DIRECTORY_MIME_TYPE,
+  SKILL_LIMITS,
+  SkillCatalogError,
+  skillEntry
+} from "@modelcontextprotocol/server/ext/skills"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Encoding from "effect/Encoding"
 import type { Access } from "../../agent/Access.js"
 import { WrongCall } from "../../agent/AgentTool.js"
-import { shorten, visible } from "../../agent/markup.js"
+import { oneLine, shorten, visible } from "../../agent/markup.js"
+import { mediaTypeOf } from "../../agent/tools/read.js"
+import { Approver } from "../../security/Approver.js"
+import { sharedFiles } from "../../service/exports.js"
+import type { Lookup, Skills } from "../../service/Skills.js"
 import { missingSkill } from "../../service/Snapshot.js"
-import { compareText } from "../../skill/names.js"
+import { warning } from "../../skill/Diagnostic.js"
+import { compareText, isAsciiName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { isOpenTo, type SkillDescriptor } from "../../skill/Skill.js"
 import { type SkillNotFound, SkillUnavailable } from "../../skill/SkillError.js"
-import { contentOf, mediaTypeByName } from "./content.js"
-import { entryOf, obstacleOf, readerOf } from "./entry.js"
-import { reportLeftOut, whyLeftOut } from "./leftOut.js"
-import { type Page, pageAfter } from "./paging.js"
-import { parseUri, uriOf } from "./uri.js"
+import type { SkillFiles } from "../../skill/Tool.js"
+import { type ReadWholeError, readWholeSkill } from "../../skill/wholeSkill.js"
+import { digestOf } from "../../system/digest.js"
+import { type Page, pageAfter } from "./protocol.js"
+
+/** What a `skill://` URI names. The path of a skill's own folder is empty. */
+export interface Address {
+  readonly name: string
+  readonly path: string
+}
+
+const SCHEME = "skill://"
+
+export const uriOf = (name: string, path: string): string =>
+  SCHEME + [name, ...path.split("/")].map(encodeURIComponent).join("/")
+
+const isPlain = (segment: string): boolean => !/^\.{0,2}$|[/\\\0]/.test(segment)
+
+/** Nothing for a URI of another scheme, or one that climbs, in any spelling. */
+const parseUri = (uri: string): Address | undefined => {
+  const [target = ""] = uri.split("#", 1)
+  if (!target.startsWith(SCHEME) || target.includes("?")) return undefined
+  const [name = "", ...path] = target
+    .slice(SCHEME.length)
+    .split("/")
+    .map((segment) => Either.getOrElse(Encoding.decodeUriComponent(segment), () => ""))
+  return isPlain(name) && path.every(isPlain) ? { name, path: path.join("/") } : undefined
+}
+
+const BINARY = "application/octet-stream"
+
+const TYPES = new Map([
+  [".md", "text/markdown"],
+  [".txt", "text/plain"],
+  [".csv", "text/csv"],
+  [".html", "text/html"],
+  [".js", "text/javascript"],
+  [".mjs", "text/javascript"],
+  [".py", "text/x-python"],
+  [".sh", "application/x-sh"],
+  [".json", "application/json"],
+  [".yaml", "application/yaml"],
+  [".yml", "application/yaml"],
+  [".xml", "application/xml"],
+  [".pdf", "application/pdf"],
+  [".svg", "image/svg+xml"],
+  [".png", "image/png"],
+  [".jpg", "image/jpeg"],
+  [".jpeg", "image/jpeg"]
+])
+
+const mediaTypeByName = (path: string, otherwise = BINARY): string =>
+  TYPES.get(posix.extname(path).toLowerCase()) ?? otherwise
+
+/** Text only where encoding it again gives the same bytes, since a client checks them against their digest. */
+export const contentOf = (uri: string, path: string, bytes: Uint8Array): ReadResourceResult["contents"][number] => {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+  return isUtf8(buffer) && !buffer.includes(0)
+    ? { uri, mimeType: mediaTypeByName(path, "text/plain"), text: buffer.toString("utf8") }
+    : { uri, mimeType: mediaTypeOf(bytes) ?? mediaTypeByName(path), blob: buffer.toString("base64") }
+}
+
+const MAX_REMEMBERED = 100_000
+
+const reported = new WeakMap<Skills, Set<string>>()
+
+const whyLeftOut = (name: string, reason: string): string =>
+  `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}. Use load_skill or its prompt.`
+
+/** Logs a diagnostic, once, on why a skill is not among the extension's entries. */
+const reportLeftOut = (skills: Skills, { name, path }: SkillDescriptor, reason: string): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const {
+      severity: _severity,
+      message,
+      ...fields
+    } = warning("mcp-not-carried", oneLine(whyLeftOut(name, reason)), { path })
+    const known = reported.get(skills) ?? new Set()
+    if (known.has(message)) return Effect.void
+    if (known.size >= MAX_REMEMBERED) known.clear()
+    reported.set(skills, known.add(message))
+    return Effect.annotateLogs(Effect.logWarning(message), fields)
+  })
+
+/** A skill as the extension lists it. */
+export type SkillEntry = Awaited<ReturnType<typeof skillEntry>>
+
+/** The extension's rules leave no room for this skill. */
+class NotCarried extends Data.TaggedError("NotCarried")<{ readonly reason: string }> {}
+
+/** The extension does not say who reads. A client learns from the frontmatter whether a skill is for its model. */
+const lookupFor = (access: Access, skill: SkillDescriptor): Lookup =>
+  access.lookup(skill.modelInvocable ? "model" : "user")
+
+/** What keeps a skill out of the extension, as far as its descriptor tells. */
+const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined => {
+  if (!isAsciiName(name)) return "its name is not ASCII"
+  return load === "REQUIRES_HITL" ? "reading it needs a person's approval, which a listing cannot ask for" : undefined
+}
+
+const EXTENSION_LIMITS = { filesPerSkill: SKILL_LIMITS.files - 1, archiveBytes: SKILL_LIMITS.bytes }
+const tooManyFiles = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.files} files` })
+const tooManyBytes = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
+
+/** By the SDK's own reader, which is the one that a client compares the entry with. */
+const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, NotCarried> =>
+  Effect.tryPromise({
+    try: () => skillEntry(name, { [SKILL_FILE]: file }),
+    catch: (thrown) =>
+      new NotCarried({
+        reason:
+          thrown instanceof SkillCatalogError
+            ? thrown.problems.map(({ message }) => message).join("; ")
+            : `its ${SKILL_FILE} cannot be parsed`
+      })
+  })
+
+/**
+ * Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. The gate
+ * loads the skill at each read, so it is passed before and after the other files, and not for each of them.
+ */
+export const entryOf = Effect.fnUntraced(
+  function* (access: Access, skill: SkillDescriptor): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
+    const reason = obstacleOf(skill)
+    if (reason !== undefined) return yield* new NotCarried({ reason })
+    const { name } = skill
+    const lookup = lookupFor(access, skill)
+    const shared = sharedFiles(access.skills, lookup.cwd)
+    const own = yield* access.skills.readResource(name, SKILL_FILE, lookup)
+    const files = yield* Effect.catchTag(
+      shared.listResources(name),
+      "ResourceListingNotSupported",
+      () => new NotCarried({ reason: "its source cannot list its files" })
+    )
+    const source: SkillFiles = {
+      ...shared,
+      listResources: () => Effect.succeed(files),
+      readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
+    }
+    const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
+      Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
+    ).pipe(
+      Effect.catchTag("LimitExceeded", (failure) =>
+        Effect.fail(
+          failure.limit === "filesPerSkill" ? tooManyFiles : failure.limit === "archiveBytes" ? tooManyBytes : failure
+        )
+      )
+    )
+    const entry = yield* parseEntry(name, own)
+    if (files.length > 0) yield* access.skills.get(name, lookup)
+    return { ...entry, resources: [...resources] }
+  },
+  // A file may have turned raw since it was listed. Nobody is asked for the sake of a digest.
+  Effect.provideService(Approver, { ask: () => Effect.succeed(false) })
+)
 
 const HASHED_AT_ONCE = 8
 
@@ -108,7 +279,7 @@ export const readResource = Effect.fnUntraced(function* (
   const { skill, path } = yield* locate(access, uri, "file")
   if (path === "") return yield* nothingAt(uri, "file")
   const bytes = yield* Effect.catchTag(
-    access.skills.readResource(skill.name, path, readerOf(access, skill)),
+    access.skills.readResource(skill.name, path, lookupFor(access, skill)),
     "SkillNotFound",
     "ResourceNotFound",
     "InvalidResourcePath",
@@ -127,7 +298,7 @@ export const readDirectory = Effect.fnUntraced(function* (
   const obstacle = obstacleOf(skill)
   if (obstacle !== undefined) return yield* new WrongCall({ message: whyLeftOut(skill.name, obstacle) })
   const files = yield* Effect.catchTag(
-    access.skills.listResources(skill.name, readerOf(access, skill)),
+    access.skills.listResources(skill.name, lookupFor(access, skill)),
     "ResourceListingNotSupported",
     ({ message }) => new WrongCall({ message })
   )

@@ -1,24 +1,84 @@
-import { readRequestBody } from "@modelcontextprotocol/server"
+/**
+ * Answering an HTTP `Request`, on any runtime: it is checked, authenticated, given its turn, and handed to the SDK.
+ * @module
+ */
+
+import {
+  createMcpHandler,
+  type McpHttpHandler,
+  readRequestBody,
+  type ServerEventBus
+} from "@modelcontextprotocol/server"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { SkillService } from "../../service/SkillService.js"
+import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import type { Leave } from "../../system/limiter.js"
 import { isLoopback } from "../../system/urls.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { type Handle, handleOf, open, runIn } from "../promise/Handle.js"
-import { Admission, BUSY, type Lane, laneOf } from "./admission.js"
-import { makeDispatch } from "./endpoints.js"
-import { NOT_JSON, REFUSED, rejection, tooLarge } from "./errors.js"
-import { hostGuard, hostnameOf } from "./hosts.js"
-import { instructionsFor } from "./instructions.js"
+import { BUSY, laneOf, makeTurns } from "./admission.js"
+import { type Authenticate, hostGuard, hostnameOf, type Principal, principalOf } from "./callers.js"
 import { checkServerOptions, requestLimitOf, type ServerOptions } from "./Options.js"
-import { type Authenticate, type Principal, principalOf } from "./Principal.js"
-import { makeRunner } from "./Runner.js"
+import { NOT_JSON, REFUSED, rejection, tooLarge } from "./protocol.js"
+import { makeRunner, type Runner } from "./Runner.js"
 import { ServerNotStarted } from "./RunningServer.js"
+import { instructionsFor, makeServer, type Serving } from "./server.js"
+
+/** Answers one message that has been authenticated and parsed. */
+type Dispatch = (request: Request, message: unknown, serving: Serving) => Promise<Response>
+
+const CHANGES = ["tools_list_changed", "prompts_list_changed", "resources_list_changed"] as const
+
+/**
+ * Keeps one of the SDK's handlers for each service, so that no tenant hears of another's changes. Only a listening
+ * client holds a service in memory.
+ */
+const makeDispatch = Effect.fnUntraced(function* (runner: Runner): Effect.fn.Return<Dispatch, never, Scope.Scope> {
+  const handlers = new WeakMap<Skills, McpHttpHandler>()
+  const servings = new WeakMap<Request, Serving>()
+  const listening = new Map<object, McpHttpHandler>()
+  yield* Effect.addFinalizer(() =>
+    Effect.promise(() => Promise.all(Array.from(new Set(listening.values()), (handler) => handler.close())))
+  )
+
+  const open = (skills: Skills): McpHttpHandler => {
+    const bus: ServerEventBus = {
+      // The catalog is the only source of events.
+      publish: () => {},
+      subscribe: (listener) => {
+        const stop = runner.follow(skills, () => {
+          for (const kind of CHANGES) listener({ kind })
+        })
+        listening.set(stop, handler)
+        return () => {
+          listening.delete(stop)
+          stop()
+        }
+      }
+    }
+    const handler = createMcpHandler(
+      ({ era, requestInfo }) => {
+        const serving = requestInfo && servings.get(requestInfo)
+        if (serving === undefined) throw new Error("The SDK asked for a server for a request that it was not given.")
+        return makeServer(serving, era)
+      },
+      { bus }
+    )
+    handlers.set(skills, handler)
+    return handler
+  }
+
+  return (request, parsedBody, serving) => {
+    const skills = Context.get(serving.context, SkillService)
+    servings.set(request, serving)
+    return (handlers.get(skills) ?? open(skills)).fetch(request, { parsedBody })
+  }
+})
 
 /** Who may call over HTTP. */
 export interface HandlerOptions extends ServerOptions {
@@ -51,7 +111,7 @@ const isHandshake = (message: unknown): boolean =>
   (Predicate.isRecord(message) && (message.method === "initialize" || message.method === "server/discover"))
 
 /** What a server does for one request. */
-export interface Exchange {
+interface Exchange {
   /** Gives nothing for a body over the limit. It is never called for a stranger. */
   readonly readBody: (maxBytes: number) => Promise<string | undefined>
   /** Takes the request's turn, which must be left once the answer is out of this server's hands. */
@@ -63,35 +123,6 @@ export type Responder = (request: Request, exchange: Exchange) => Promise<Respon
 
 export const isEventStream = ({ headers }: Response): boolean =>
   headers.get("content-type")?.startsWith("text/event-stream") ?? false
-
-/** Waits for a turn among the caller's own requests. It gives nothing if too many wait, or the client hangs up. */
-const makeTurns = (): ((
-  caller: string | undefined,
-  signal: AbortSignal,
-  request: { readonly lane: Lane; readonly length: number; readonly count?: number }
-) => Promise<Leave | undefined>) => {
-  const admissions = new Map<string | undefined, Admission>()
-  return (caller, signal, { lane, length, count }) =>
-    new Promise((resolve) => {
-      const admission = admissions.get(caller) ?? new Admission()
-      if (signal.aborted || admission.mustRefuse(lane)) return resolve(undefined)
-      admissions.set(caller, admission)
-      const leave = (): void => {
-        leaveLane()
-        if (admission.isIdle && admissions.get(caller) === admission) admissions.delete(caller)
-      }
-      const giveUp = (): void => {
-        leave()
-        resolve(undefined)
-      }
-      const start = (): void => {
-        signal.removeEventListener("abort", giveUp)
-        resolve(leave)
-      }
-      signal.addEventListener("abort", giveUp)
-      const leaveLane = admission.enter(lane, length, start, count)
-    })
-}
 
 const busy = (): Response => refuse(503, BUSY, { "retry-after": "1" })
 

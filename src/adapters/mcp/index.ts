@@ -1,6 +1,11 @@
+/**
+ * `effect-skills/mcp`: a service's skills, served to any MCP client over stdio or HTTP.
+ * @module
+ */
+
+export { type Authenticate, bearerToken, type Principal } from "./callers.js"
 export { createFetchHandler, type FetchHandler, type HandlerOptions, makeFetchHandler } from "./fetchHandler.js"
 export { type HttpOptions, layerHttp } from "./http.js"
 export type { ServerOptions } from "./Options.js"
-export { type Authenticate, bearerToken, type Principal } from "./Principal.js"
 export { RunningServer, ServerNotStarted } from "./RunningServer.js"
 export { layerStdio } from "./stdio.js"

@@ -1,4 +1,16 @@
-import { CLIENT_CAPABILITIES_META_KEY, type Result, Server, type ServerContext } from "@modelcontextprotocol/server"
+/**
+ * The SDK's server, on any transport: its instructions, skills as prompts, and the handler of each method.
+ * @module
+ */
+
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type GetPromptResult,
+  type ListPromptsResult,
+  type Result,
+  Server,
+  type ServerContext
+} from "@modelcontextprotocol/server"
 import {
   RESOURCES_DIRECTORY_READ_METHOD,
   SKILLS_EXTENSION_ID,
@@ -9,16 +21,61 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { makeAccess } from "../../agent/Access.js"
+import { type Access, makeAccess } from "../../agent/Access.js"
+import { currentCatalog, DEFAULT_BUDGET } from "../../agent/catalog.js"
+import { oneLine } from "../../agent/markup.js"
+import { loadSkill } from "../../agent/tools/load.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { SkillService } from "../../service/SkillService.js"
+import type { Skills } from "../../service/Skills.js"
 import { type Person, withApproval } from "./approval.js"
-import { toProtocolError } from "./errors.js"
 import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
 import type { ServerOptions } from "./Options.js"
-import { getPrompt, listPrompts } from "./prompts.js"
+import { pageAfter, toProtocolError } from "./protocol.js"
 import type { Runner } from "./Runner.js"
 import { callTool, listTools } from "./tools.js"
+
+// First, because some clients keep only the start of a server's instructions.
+const POINTER =
+  "This server has skills: instructions for particular kinds of task. They may have changed since you were given " +
+  "this text, so search them with find_skills, and get one with load_skill before you start on its task."
+
+/** The catalog, in what is left of the budget after the pointer to `find_skills`, which is never left out. */
+export const instructionsFor = (skills: Skills, options: ServerOptions): Effect.Effect<string> => {
+  const budget = Math.max(0, (options.budget ?? DEFAULT_BUDGET) - POINTER.length - 1)
+  return Effect.map(currentCatalog(skills, { ...options, budget }), ({ text }) =>
+    text === "" ? POINTER : `${POINTER}\n${text}`
+  )
+}
+
+const ARGUMENTS = "arguments"
+
+/** `prompts/list`: the skills that a person may invoke. */
+export const listPrompts = Effect.fnUntraced(function* (
+  access: Access,
+  cursor: string | undefined
+): Effect.fn.Return<ListPromptsResult, Error> {
+  const { items, next } = yield* pageAfter(yield* access.list("user"), cursor)
+  const prompts = items.map(({ name, description, argumentHint = "What to use the skill for." }) => ({
+    name,
+    description: oneLine(description),
+    arguments: [{ name: ARGUMENTS, description: oneLine(argumentHint), required: false }]
+  }))
+  return { prompts, ...next }
+})
+
+/** `prompts/get`: the skill, then the person's own words. It is whole, since a model may not be let to ask for more. */
+export const getPrompt = (
+  access: Access,
+  name: string,
+  given: Readonly<Record<string, string>> | undefined
+): Effect.Effect<GetPromptResult, Error> => {
+  const words = given?.[ARGUMENTS]?.trim()
+  const unpaged = { ...access, pageSize: Number.MAX_SAFE_INTEGER }
+  return Effect.map(loadSkill(unpaged, { name, invoker: "user", arguments: words }), (load) => ({
+    messages: [load.text, ...(words ? [words] : [])].map((text) => ({ role: "user", content: { type: "text", text } }))
+  }))
+}
 
 /** One client over stdio, or one request over HTTP. */
 export interface Serving {

@@ -1,3 +1,8 @@
+/**
+ * `tools/list` and `tools/call`: the three tools that reach skills, and the skills' own.
+ * @module
+ */
+
 import type { CallToolResult, InputRequiredResult, ListToolsResult, Tool } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import type { Access } from "../../agent/Access.js"
@@ -11,7 +16,7 @@ import { SkillUnavailable } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalPending } from "../../skill/ToolError.js"
 import { type Person, withApproval } from "./approval.js"
-import { pageAfter } from "./paging.js"
+import { pageAfter } from "./protocol.js"
 
 /** A hint that the tool does not give is left out, and the protocol then assumes the worst. */
 const describeTool = ({ name, description, parameters, readOnly, destructive, openWorld }: AgentTool): Tool => ({

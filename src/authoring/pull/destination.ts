@@ -5,7 +5,7 @@ import type * as Scope from "effect/Scope"
 import { marksEnvironment, omissionOf } from "../../skill/files.js"
 import type { Resource } from "../../skill/Skill.js"
 import { hasStopped, heartbeat, isMarked, ownerMark } from "../../system/owner.js"
-import { onDisk, type SkillWriteFailed } from "../../system/writeSkillFolder.js"
+import { onDisk, type SkillWriteFailed } from "../../system/skillFolder.js"
 
 const STAGING_PREFIX = ".pulling-"
 /** Made once, beside the drafts. Without it they have been cleared since, and may lack files. */

@@ -6,7 +6,7 @@ import type { Diagnostic } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import type { Resource, SkillDescriptor } from "../../skill/Skill.js"
 import type { ResourceListingNotSupported } from "../../skill/SkillError.js"
-import { onDisk, type WriteSkillError, writeSkillFolder } from "../../system/writeSkillFolder.js"
+import { onDisk, type WriteSkillError, writeSkillFolder } from "../../system/skillFolder.js"
 import { PullRefused } from "./errors.js"
 import { checkCopy, checkDescriptor } from "./fitness.js"
 

@@ -7,7 +7,7 @@ import { parseSidecar, SIDECAR_PATH, underSidecar } from "../../skill/file/sidec
 import type { Limits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
-import { onDisk } from "../../system/writeSkillFolder.js"
+import { onDisk } from "../../system/skillFolder.js"
 import { PullRefused } from "./errors.js"
 
 const restricted = ({ name }: SkillDescriptor, what: string, cure: string): PullRefused =>

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import { InvalidOptions } from "../../skill/SkillError.js"
 import type { CallOrigin } from "../../skill/Tool.js"
-import { temporaryFolder } from "../../system/temporaryFolder.js"
+import { temporaryFolder } from "../../system/disk.js"
 import { SandboxUnavailable } from "./errors.js"
 import { NAME } from "./Sandbox.js"
 

@@ -5,7 +5,7 @@ import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
-import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
+import { decodeOptions, decodeOptionsSync } from "../../system/options.js"
 import { Options } from "./options.js"
 import { metadataTool, type Settings, textTool } from "./tools.js"
 

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isWithin } from "../../system/paths.js"
-import { readCapped } from "../../system/readCapped.js"
+import { readCapped } from "../../system/streams.js"
 import { PdfError } from "./PdfError.js"
 
 /** How a model says which PDF. */

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import { count, Time } from "../../system/options.js"
-import { PostgresUrl } from "../../system/postgresUrl.js"
+import { PostgresUrl } from "../../system/urls.js"
 
 /** The bounds on one call. */
 const bounds = {

@@ -5,8 +5,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
 import { CHILD_CWD } from "../../system/isolated.js"
+import { decodeOptions } from "../../system/options.js"
 import { Database, makeDatabase, NAME, type ResolvedBounds, Rows, type Statement } from "./Database.js"
 import {
   type DatabaseError,

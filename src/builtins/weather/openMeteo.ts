@@ -3,7 +3,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { readCapped } from "../../system/readCapped.js"
+import { readCapped } from "../../system/streams.js"
 import type { Options } from "./options.js"
 import { WeatherError } from "./WeatherError.js"
 

@@ -3,7 +3,7 @@ import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import { hostnameOf } from "../../adapters/mcp/hosts.js"
+import { hostnameOf } from "../../adapters/mcp/callers.js"
 import {
   type Authenticate,
   bearerToken,

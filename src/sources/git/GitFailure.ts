@@ -1,10 +1,14 @@
+/**
+ * How an update of a git source can fail, and what the service is told of it.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { describeCause } from "../../internal/problems.js"
 import { overLimit } from "../../skill/Limits.js"
 import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import type { GitLimits } from "./settings.js"
+import type { GitLimits } from "./options.js"
 
 /** Why an update failed. `unusable` is the commit's own fault, so fetching that commit again cannot help. */
 export class GitFailure extends Data.TaggedError("GitFailure")<{

@@ -1,3 +1,8 @@
+/**
+ * A repository's address: reading it as git would, and keeping its credentials out of all that is shown.
+ * @module
+ */
+
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Redacted from "effect/Redacted"

@@ -1,3 +1,8 @@
+/**
+ * One commit on disk, fetched if need be, and scanned for skills as any folder is.
+ * @module
+ */
+
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -6,11 +11,11 @@ import { type Candidate, type Discovery, type ProviderMembers, Rank } from "../.
 import { makeMembers } from "../filesystem/members.js"
 import { nodeDisk } from "../filesystem/nodeDisk.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
-import { describeGap, MANIFEST_FILE, type Manifest } from "./Manifest.js"
+import type { Settings } from "./options.js"
 import type { Remote, Target } from "./remote.js"
 import type { RunGit } from "./runGit.js"
-import type { Settings } from "./settings.js"
 import * as Store from "./store.js"
+import { describeGap, MANIFEST_FILE, type Manifest } from "./store.js"
 import { unpack } from "./unpack.js"
 
 /** One commit on disk, scanned. */
@@ -72,13 +77,13 @@ export const makeCheckouts = (run: RunGit, remote: Remote, settings: Settings): 
     return (yield* isPresent) ? { ...scanned, commit, isPresent } : undefined
   })
 
-  const download = Effect.fnUntraced(function* (target: Target, reading: Scope.Scope) {
+  const download = Effect.fnUntraced(function* (target: Target, readerScope: Scope.Scope) {
     const work = yield* Store.workFolder(store)
     const [gitDir, draft] = [join(work, "repository"), join(work, "checkout")]
     const commit = yield* remote.fetch(target, gitDir)
     yield* unpack({ run, gitDir }, commit, draft, settings)
     // Leased before it appears, or another process could clear it at once.
-    yield* Effect.asVoid(Scope.extend(Store.lease(store, commit), reading))
+    yield* Effect.asVoid(Scope.extend(Store.lease(store, commit), readerScope))
     yield* Store.install(store, commit, draft)
     return commit
   }, Effect.scoped)

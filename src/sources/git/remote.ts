@@ -1,11 +1,15 @@
+/**
+ * Talking to the repository's server: logging in, looking up a ref, and fetching one commit.
+ * @module
+ */
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { type Address, conceal } from "./address.js"
 import { GitFailure, tooLarge, unavailable } from "./GitFailure.js"
+import { isCommitId, type Settings } from "./options.js"
 import { type GitResult, type RunGit, runLocally } from "./runGit.js"
-import { isCommitId, type Settings } from "./settings.js"
 
 /** What to ask the server for, and the commit that it is expected to give. */
 export interface Target {

@@ -1,3 +1,8 @@
+/**
+ * Running the system's `git` as a child process, with no prompts, no hooks and a cap on its output.
+ * @module
+ */
+
 import { devNull } from "node:os"
 import * as Command from "@effect/platform/Command"
 import type { CommandExecutor } from "@effect/platform/CommandExecutor"
@@ -6,10 +11,10 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
-import { promptly } from "../../system/promptly.js"
+import { withMicrotaskScheduler } from "../../system/streams.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 
-export interface GitCall {
+interface GitCall {
   /** Always named, so that git never takes up the repository that the host happens to run in. */
   readonly gitDir: string
   readonly args: ReadonlyArray<string>
@@ -101,7 +106,7 @@ export const makeRunGit = (executor: CommandExecutor): RunGit =>
       return { code, stdout: Buffer.concat(chunks), stderr: stderr.toString() }
     },
     Effect.scoped,
-    promptly,
+    withMicrotaskScheduler,
     Effect.mapError((failure) => (failure._tag === "GitFailure" ? failure : notRun(failure)))
   )
 

@@ -1,15 +1,45 @@
+/**
+ * One git source's folder in the cache: its checkouts, their manifests and the leases on them. docs/git.md has the
+ * layout. Whatever others read appears and goes by a rename, so no lock is needed.
+ * @module
+ */
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { ageOf, DAY_MILLIS, isAbandoned, ownerMark } from "../../system/owner.js"
 import { type GitFailure, inCache } from "./GitFailure.js"
-import { MANIFEST_FILE, Manifest } from "./Manifest.js"
-import { isCommitId } from "./settings.js"
+import { isCommitId } from "./options.js"
 
-// One source's folder in the cache; docs/git.md has the layout. Whatever others read appears and goes by a rename,
-// so no lock is needed.
+export const MANIFEST_FILE = "checkout.json"
+
+/** Where a checkout's files are, and what of the commit is not among them. Its form is part of the cache's format. */
+export const Manifest = Schema.Struct({
+  /** The repository's files, from the checkout's folder. */
+  files: Schema.String,
+  /** The folder to scan, from `files`. */
+  root: Schema.String,
+  gaps: Schema.Array(Schema.Struct({ path: Schema.String, kind: Schema.Literal("link", "submodule", "name", "lfs") }))
+})
+export type Manifest = typeof Manifest.Type
+export type Gap = Manifest["gaps"][number]
+
+export const describeGap = (files: string, gap: Gap): Diagnostic => {
+  // A name that was refused may hold "..", and is not to be resolved.
+  const at = { path: gap.kind === "name" ? `${files}/${gap.path}` : join(files, gap.path) }
+  switch (gap.kind) {
+    case "link":
+      return error("link-outside", "It was left out, because the link leads out of the repository or in a loop.", at)
+    case "name":
+      return error("git-file-skipped", "It was left out, because this disk cannot safely hold it by that name.", at)
+    case "submodule":
+      return warning("git-submodule", "Submodules are not fetched. Add its repository as a source of its own.", at)
+    case "lfs":
+      return warning("git-lfs-pointer", "Git LFS is not run, so this is a pointer and not the file itself.", at)
+  }
+}
 
 const LAST = "last"
 const HOUR_MILLIS = DAY_MILLIS / 24
@@ -51,14 +81,14 @@ export const readManifest = (store: string, commit: string): Effect.Effect<Manif
 
 /** Puts a finished checkout in its place, unless another process has been quicker with the same one. */
 export const install = Effect.fnUntraced(function* (store: string, commit: string, draft: string) {
-  const place = join(store, commit)
+  const target = join(store, commit)
   const move = Effect.catchAll(
-    inCache(() => fs.rename(draft, place)),
+    inCache(() => fs.rename(draft, target)),
     (failure) => Effect.filterOrFail(readManifest(store, commit), Boolean, () => failure)
   )
   yield* Effect.orElse(move, () =>
     Effect.zipRight(
-      inCache(() => discard(store, place)),
+      inCache(() => discard(store, target)),
       move
     )
   )

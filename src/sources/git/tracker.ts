@@ -1,3 +1,7 @@
+/**
+ * Following a ref from commit to commit, and serving the last good one while the repository is out of reach.
+ * @module
+ */
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -7,28 +11,28 @@ import * as Scope from "effect/Scope"
 import { coalesce, makeInFlight } from "../../internal/concurrency.js"
 import { type Checkout, makeCheckouts } from "./checkout.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
+import type { Settings } from "./options.js"
 import { makeRemote, type Target } from "./remote.js"
 import type { RunGit } from "./runGit.js"
-import type { Settings } from "./settings.js"
 import * as Store from "./store.js"
 
 /** What is served, and why it may be out of date. With neither, the repository is empty. */
-export interface Standing {
+export interface TrackerState {
   readonly checkout?: Checkout | undefined
   readonly failure?: GitFailure | undefined
 }
 
-export interface Tracker {
+interface Tracker {
   /** Nothing before the first update. It is the same object for as long as nothing changes. */
-  readonly standing: () => Standing | undefined
+  readonly state: () => TrackerState | undefined
   /** Asks the remote, and moves to its commit. */
-  readonly update: Effect.Effect<Standing>
+  readonly update: Effect.Effect<TrackerState>
   /** The checkout of a commit that has been served, fetched again if it has been cleared. */
   readonly checkoutOf: (commit: string) => Effect.Effect<Checkout, GitFailure>
 }
 
 /** The current commit, and one more for the readers that began before it came. */
-const HELD_CHECKOUTS = 2
+const OPEN_CHECKOUTS = 2
 
 /** Follows one ref from commit to commit. */
 export const makeTracker = Effect.fnUntraced(function* (
@@ -39,8 +43,8 @@ export const makeTracker = Effect.fnUntraced(function* (
   const scope = yield* Effect.scope
   const remote = makeRemote(run, settings)
   const checkouts = makeCheckouts(run, remote, settings)
-  const held = new Map<string, { readonly checkout: Checkout; readonly scope: Scope.CloseableScope }>()
-  let standing: Standing | undefined
+  const opened = new Map<string, { readonly checkout: Checkout; readonly scope: Scope.CloseableScope }>()
+  let state: TrackerState | undefined
   let refused: { readonly commit: string; readonly failure: GitFailure } | undefined
 
   const timed = <A>(work: Effect.Effect<A, GitFailure>): Effect.Effect<A, GitFailure> =>
@@ -52,16 +56,16 @@ export const makeTracker = Effect.fnUntraced(function* (
         )
     })
 
-  const hold = Effect.fnUntraced(function* <A extends Checkout | undefined>(
+  const keepOpen = Effect.fnUntraced(function* <A extends Checkout | undefined>(
     opening: Effect.Effect<A, GitFailure, Scope.Scope>
   ): Effect.fn.Return<A, GitFailure> {
     const own = yield* Scope.fork(scope, ExecutionStrategy.sequential)
     const checkout = yield* Effect.onError(Scope.extend(opening, own), () => Scope.close(own, Exit.void))
-    const dropped = [checkout === undefined ? own : held.get(checkout.commit)?.scope]
-    if (checkout !== undefined) held.set(checkout.commit, { checkout, scope: own })
-    for (const [commit, each] of held) {
-      if (held.size <= HELD_CHECKOUTS || commit === checkout?.commit || commit === standing?.checkout?.commit) continue
-      held.delete(commit)
+    const dropped = [checkout === undefined ? own : opened.get(checkout.commit)?.scope]
+    if (checkout !== undefined) opened.set(checkout.commit, { checkout, scope: own })
+    for (const [commit, each] of opened) {
+      if (opened.size <= OPEN_CHECKOUTS || commit === checkout?.commit || commit === state?.checkout?.commit) continue
+      opened.delete(commit)
       dropped.push(each.scope)
     }
     for (const each of dropped) if (each) yield* Scope.close(each, Exit.void)
@@ -75,18 +79,20 @@ export const makeTracker = Effect.fnUntraced(function* (
   })
 
   const reach = Effect.fnUntraced(function* (target: Target): Effect.fn.Return<Checkout, GitFailure> {
-    const known = held.get(target.commit)?.checkout
+    const known = opened.get(target.commit)?.checkout
     if (known !== undefined && (yield* known.isPresent)) return known
     if (refused?.commit === target.commit) return yield* refused.failure
-    return yield* Effect.tapError(hold(checkouts.obtain(target)), (failure) =>
+    return yield* Effect.tapError(keepOpen(checkouts.obtain(target)), (failure) =>
       failure.kind === "unusable" ? refuse(target, failure) : Effect.void
     )
   })
 
   const lastGood = Effect.gen(function* () {
-    if (standing?.checkout !== undefined) return standing.checkout
+    if (state?.checkout !== undefined) return state.checkout
     const commit = yield* Store.readLast(store)
-    return commit === undefined ? undefined : yield* Effect.orElseSucceed(hold(checkouts.open(commit)), () => undefined)
+    return commit === undefined
+      ? undefined
+      : yield* Effect.orElseSucceed(keepOpen(checkouts.open(commit)), () => undefined)
   })
 
   const advance = Effect.gen(function* () {
@@ -97,36 +103,36 @@ export const makeTracker = Effect.fnUntraced(function* (
       timed(Effect.flatMap(target, (found) => (found ? reach(found) : Effect.succeed(undefined))))
     )
     // An outage does not lift a denial.
-    const denial = standing?.failure?.kind === "denied" ? standing.failure : undefined
-    const next: Standing = Either.isRight(outcome)
+    const denial = state?.failure?.kind === "denied" ? state.failure : undefined
+    const next: TrackerState = Either.isRight(outcome)
       ? { checkout: outcome.right }
       : {
           checkout: yield* lastGood,
           failure: outcome.left.kind === "unavailable" ? (denial ?? outcome.left) : outcome.left
         }
     // Git words one outage differently each time, which is no change.
-    if (standing && standing.checkout === next.checkout && standing.failure?.kind === next.failure?.kind)
-      return Object.assign(standing, next)
+    if (state && state.checkout === next.checkout && state.failure?.kind === next.failure?.kind)
+      return Object.assign(state, next)
     if (next.failure === undefined) yield* Store.writeLast(store, next.checkout?.commit)
     yield* Store.sweep(store)
-    standing = next
+    state = next
     return next
   })
 
   const released = unavailable("it has been released")
   // A failure that callers have waited for is answer enough, so that nobody sits out two timeouts.
-  const update = coalesce<Standing, never>(
-    (hasWaited) => (hasWaited && standing?.failure ? Effect.succeed(standing) : advance),
+  const update = coalesce<TrackerState, never>(
+    (hasWaited) => (hasWaited && state?.failure ? Effect.succeed(state) : advance),
     { scope, whenClosed: Effect.succeed({ failure: released }) }
   )
 
   const shareRestore = makeInFlight<Checkout, GitFailure>(scope, Effect.fail(released))
   const checkoutOf = (commit: string): Effect.Effect<Checkout, GitFailure> =>
     Effect.suspend(() => {
-      const known = held.get(commit)?.checkout
+      const known = opened.get(commit)?.checkout
       const restore = shareRestore(commit, timed(reach({ ref: commit, commit })))
       return known ? Effect.flatMap(known.isPresent, (is) => (is ? Effect.succeed(known) : restore)) : restore
     })
 
-  return { standing: () => standing, update, checkoutOf }
+  return { state: () => state, update, checkoutOf }
 })

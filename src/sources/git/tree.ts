@@ -1,8 +1,12 @@
+/**
+ * A fetched commit's tree, read without a checkout: its entries, their bytes, and where its links lead.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { isAbsolutePath, MAX_PATH_LENGTH } from "../../skill/paths.js"
 import { type GitFailure, tooLarge, unavailable } from "./GitFailure.js"
+import type { GitLimits } from "./options.js"
 import { type RunGit, runLocally } from "./runGit.js"
-import type { GitLimits } from "./settings.js"
 
 /** A fetched repository. */
 export interface Objects {

@@ -1,3 +1,7 @@
+/**
+ * Writing a commit's files to disk, leaving out what is not safe to put there.
+ * @module
+ */
 import * as fs from "node:fs"
 import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
@@ -5,8 +9,8 @@ import * as Predicate from "effect/Predicate"
 import { forEachInSlices } from "../../internal/slices.js"
 import { MAX_PATH_LENGTH } from "../../skill/paths.js"
 import { cacheFailure, GitFailure, inCache, tooLarge } from "./GitFailure.js"
-import { type Gap, MANIFEST_FILE, type Manifest } from "./Manifest.js"
-import type { Settings } from "./settings.js"
+import type { Settings } from "./options.js"
+import { type Gap, MANIFEST_FILE, type Manifest } from "./store.js"
 import { followLinks, listTree, neededFor, type Objects, readBlobs, type TreeEntry } from "./tree.js"
 
 /** A tree can be made by hand, with names that git itself would never check out. U+FFFD marks one that is not UTF-8. */
@@ -67,11 +71,11 @@ export const unpack = Effect.fnUntraced(function* (
   yield* checkSize(needed)
 
   const files = `files/${folderNameOf(address.url)}`
-  const placeOf = (inside: string): string => join(draft, files, inside)
+  const diskPathOf = (inside: string): string => join(draft, files, inside)
   const gaps: Array<Gap> = []
-  const create = ({ path }: TreeEntry, step: (place: string) => void): void => {
+  const create = ({ path }: TreeEntry, step: (onDisk: string) => void): void => {
     try {
-      step(placeOf(path))
+      step(diskPathOf(path))
     } catch (cause) {
       if (!Predicate.hasProperty(cause, "code") || !NAME_REFUSALS.has(String(cause.code))) throw cause
       gaps.push({ path, kind: "name" })
@@ -86,22 +90,22 @@ export const unpack = Effect.fnUntraced(function* (
     return gap === undefined
   })
   const folders = new Set<string>()
-  const makeFolderOf = (place: string): void => {
-    if (!folders.has(dirname(place))) fs.mkdirSync(dirname(place), { recursive: true })
-    folders.add(dirname(place))
+  const makeFolderOf = (onDisk: string): void => {
+    if (!folders.has(dirname(onDisk))) fs.mkdirSync(dirname(onDisk), { recursive: true })
+    folders.add(dirname(onDisk))
   }
   const writeFile = ([entry, bytes]: readonly [TreeEntry, Buffer]): void =>
-    create(entry, (place) => {
-      makeFolderOf(place)
-      fs.writeFileSync(place, bytes, { flag: "wx", mode: entry.kind === "executable" ? 0o555 : 0o444 })
+    create(entry, (onDisk) => {
+      makeFolderOf(onDisk)
+      fs.writeFileSync(onDisk, bytes, { flag: "wx", mode: entry.kind === "executable" ? 0o555 : 0o444 })
       if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
     })
   const writeLink = (link: TreeEntry): void =>
-    create(link, (place) =>
-      fs.symlinkSync(relative(dirname(place), placeOf(targets.get(link.path) ?? "")) || ".", place)
+    create(link, (onDisk) =>
+      fs.symlinkSync(relative(dirname(onDisk), diskPathOf(targets.get(link.path) ?? "")) || ".", onDisk)
     )
 
-  yield* inCache(() => fs.promises.mkdir(placeOf(root), { recursive: true }))
+  yield* inCache(() => fs.promises.mkdir(diskPathOf(root), { recursive: true }))
   yield* readBlobs(
     objects,
     kept.filter(({ kind }) => kind !== "link"),
@@ -112,8 +116,8 @@ export const unpack = Effect.fnUntraced(function* (
   yield* forEachOnDisk(
     kept.filter(({ kind }) => kind === "link"),
     (link) =>
-      create(link, (place) => {
-        makeFolderOf(place)
+      create(link, (onDisk) => {
+        makeFolderOf(onDisk)
         placed.push(link)
       })
   )

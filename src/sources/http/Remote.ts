@@ -1,3 +1,7 @@
+/**
+ * What the discovery and the readers of one HTTP source share.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type InFlight, makeInFlight } from "../../internal/concurrency.js"
@@ -5,7 +9,7 @@ import { SkillUnavailable } from "../../skill/SkillError.js"
 import type { Copies } from "./copies.js"
 import type { DiskCache } from "./diskCache.js"
 import type { Downloader } from "./download.js"
-import type { Settings } from "./settings.js"
+import type { Settings } from "./options.js"
 
 /** What the parts of one provider have in common. */
 export interface Remote {

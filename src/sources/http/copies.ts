@@ -1,14 +1,19 @@
+/**
+ * Files whose content can change under their URL, kept by HTTP's rules for caches: validators, `max-age` and `no-
+ * store`.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import { digestOf } from "../../archive/digest.js"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
-import type { DiskCache, Note } from "./diskCache.js"
+import { digestOf } from "../../system/digest.js"
+import type { CacheRecord, DiskCache } from "./diskCache.js"
 import type { Download, DownloadError, Downloader, Wanted } from "./download.js"
-import type { Settings } from "./settings.js"
+import type { Settings } from "./options.js"
 import { shown } from "./site.js"
 
 /** A file whose content can change under its URL, as it last was. */
-export interface Copy extends Note {
+export interface Copy extends CacheRecord {
   readonly bytes: Uint8Array
   /** How long the server lets it be used without asking, from `receivedAt`. */
   readonly freshMillis: number
@@ -59,7 +64,7 @@ const conditionOf = (known: Copy | undefined): Record<string, string> => {
 
 export const makeCopies = (download: Downloader, disk: DiskCache | undefined, { site, limits }: Settings): Copies => ({
   revalidate: Effect.fnUntraced(function* (wanted, known) {
-    const forget = disk && known ? disk.removeNote(site.keyOf(wanted.url)) : Effect.void
+    const forget = disk && known ? disk.removeRecord(site.keyOf(wanted.url)) : Effect.void
     const reply = yield* download({
       ...wanted,
       // Makes caches on the way ask too. Without it fetch sends `no-cache`, which some servers never answer with 304.
@@ -91,15 +96,15 @@ export const makeCopies = (download: Downloader, disk: DiskCache | undefined, { 
   }),
 
   recall: Effect.fnUntraced(function* ({ url, limit }) {
-    const note = disk && (yield* disk.readNote(site.keyOf(url)))
-    const bytes = disk && note && (yield* disk.read(note.digest, limits[limit]))
-    return note && bytes && { ...note, bytes, freshMillis: 0, receivedAt: 0, mayBeStored: true, isPage: false }
+    const record = disk && (yield* disk.readRecord(site.keyOf(url)))
+    const bytes = disk && record && (yield* disk.read(record.digest, limits[limit]))
+    return record && bytes && { ...record, bytes, freshMillis: 0, receivedAt: 0, mayBeStored: true, isPage: false }
   }),
 
   keep: ({ url }, copy) => {
     if (disk === undefined) return Effect.void
     return copy.mayBeStored
-      ? Effect.zipRight(disk.write(copy.digest, copy.bytes), disk.writeNote(site.keyOf(url), copy))
-      : disk.removeNote(site.keyOf(url))
+      ? Effect.zipRight(disk.write(copy.digest, copy.bytes), disk.writeRecord(site.keyOf(url), copy))
+      : disk.removeRecord(site.keyOf(url))
   }
 })

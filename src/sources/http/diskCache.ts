@@ -1,12 +1,17 @@
+/**
+ * The HTTP source's cache on disk: files by their digests, and a record of what each URL last answered.
+ * @module
+ */
+
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { digestOf, hexOf } from "../../archive/digest.js"
-import { defaultCacheFolder } from "../../system/cacheFolder.js"
-import type { Settings } from "./settings.js"
+import { digestOf, hexOf } from "../../system/digest.js"
+import { defaultCacheFolder } from "../../system/disk.js"
+import type { Settings } from "./options.js"
 import { DIGEST_PATTERN } from "./wellKnown.js"
 
 const FORMAT = "v1"
@@ -15,23 +20,23 @@ const BLOCK_BYTES = 4096
 const OWN_FILE = /^[0-9a-f]{64}(?:\.json)?(?:\.[0-9a-f-]{36}\.tmp)?$/
 
 /** What a URL last answered. */
-const Note = Schema.Struct({
+const CacheRecord = Schema.Struct({
   digest: Schema.String.pipe(Schema.pattern(DIGEST_PATTERN)),
   url: Schema.URL,
   etag: Schema.optional(Schema.String),
   lastModified: Schema.optional(Schema.String)
 })
-export type Note = typeof Note.Type
+export type CacheRecord = typeof CacheRecord.Type
 
-const NoteJson = Schema.parseJson(Note)
+const CacheRecordJson = Schema.parseJson(CacheRecord)
 
 /** Nothing here fails: a cache that cannot be used is an empty one. */
 export interface DiskCache {
   readonly read: (digest: string, maxBytes: number) => Effect.Effect<Uint8Array | undefined>
   readonly write: (digest: string, bytes: Uint8Array) => Effect.Effect<void>
-  readonly readNote: (key: string) => Effect.Effect<Note | undefined>
-  readonly writeNote: (key: string, note: Note) => Effect.Effect<void>
-  readonly removeNote: (key: string) => Effect.Effect<void>
+  readonly readRecord: (key: string) => Effect.Effect<CacheRecord | undefined>
+  readonly writeRecord: (key: string, record: CacheRecord) => Effect.Effect<void>
+  readonly removeRecord: (key: string) => Effect.Effect<void>
 }
 
 const sizeOnDisk = (bytes: number): number => Math.max(1, Math.ceil(bytes / BLOCK_BYTES)) * BLOCK_BYTES
@@ -124,12 +129,12 @@ export const makeDiskCache = Effect.fnUntraced(function* ({
       change(async () => {
         if (!(await touch(join(folder, hexOf(digest))))) await store(hexOf(digest), bytes)
       }),
-    readNote: (key) =>
+    readRecord: (key) =>
       Effect.map(load(`${key}.json`, 16 * BLOCK_BYTES), (bytes) =>
-        Option.getOrUndefined(Schema.decodeOption(NoteJson)(new TextDecoder().decode(bytes)))
+        Option.getOrUndefined(Schema.decodeOption(CacheRecordJson)(new TextDecoder().decode(bytes)))
       ),
-    writeNote: (key, note) =>
-      change(() => store(`${key}.json`, new TextEncoder().encode(Schema.encodeSync(NoteJson)(note)))),
-    removeNote: (key) => remove(`${key}.json`)
+    writeRecord: (key, record) =>
+      change(() => store(`${key}.json`, new TextEncoder().encode(Schema.encodeSync(CacheRecordJson)(record)))),
+    removeRecord: (key) => remove(`${key}.json`)
   }
 })

@@ -1,14 +1,149 @@
-import type { HttpClient } from "@effect/platform/HttpClient"
+/**
+ * Getting one file from a site. `exchange` is a single GET, the same through any `HttpClient`. A `Downloader` adds
+ * redirects, retries, `Retry-After` and the timeout.
+ * @module
+ */
+import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
+import * as HttpClient from "@effect/platform/HttpClient"
+import type { HttpClientError } from "@effect/platform/HttpClientError"
+import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
+import { constTrue, identity } from "effect/Function"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
+import * as Stream from "effect/Stream"
+import { type Compression, decompress, isGzip } from "../../archive/decompress.js"
 import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
+import { yieldToEventLoop } from "../../internal/slices.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import { exchange, Fault, type Reply, type TooLarge } from "./exchange.js"
-import type { Settings } from "./settings.js"
+import { withMicrotaskScheduler } from "../../system/streams.js"
+import type { Settings } from "./options.js"
 import { resolveUrl, shown } from "./site.js"
+
+/** No whole answer came. The client's own errors hold the request, credentials and all, so none of them is kept. */
+class Fault extends Data.TaggedError("Fault")<{ readonly reason: string; readonly isTransient: boolean }> {}
+
+export class TooLarge extends Data.TaggedError("TooLarge") {}
+
+export interface Reply {
+  readonly status: number
+  readonly headers: Readonly<Record<string, string | undefined>>
+  /** Empty unless the status is 200. */
+  readonly bytes: Uint8Array
+}
+
+const SILENCE_SECONDS = 10
+const SILENCE = `${SILENCE_SECONDS} seconds` as const
+const stalled = (): Fault => new Fault({ reason: `sent nothing for ${SILENCE}`, isTransient: false })
+
+const cutShort = (): Fault => new Fault({ reason: "was cut short", isTransient: true })
+
+const codeOf = (cause: unknown, depth = 0): string | undefined => {
+  if (!Predicate.isObject(cause) || depth > 4) return undefined
+  if ("code" in cause && Predicate.isString(cause.code) && /^[A-Z_\d]+$/.test(cause.code)) return cause.code
+  return "cause" in cause ? codeOf(cause.cause, depth + 1) : undefined
+}
+
+const faultOf = (what: string) => (failure: HttpClientError) => {
+  const code = codeOf(failure)
+  return new Fault({ reason: code === undefined ? what : `${what} (${code})`, isTransient: true })
+}
+
+const send = (
+  client: HttpClient.HttpClient,
+  url: string,
+  headers: Readonly<Record<string, string>>,
+  onFetch: () => void
+): Effect.Effect<HttpClientResponse, Fault> => {
+  // Set as the request is prepared, where the options that the host gave its client can be seen and kept.
+  const withoutRedirects = FiberRef.update(FiberRef.currentContext, (context) =>
+    Context.add(context, FetchHttpClient.RequestInit, {
+      ...Option.getOrUndefined(Context.getOption(context, FetchHttpClient.RequestInit)),
+      // Only the fetch client reads this, and only it decompresses. Nothing else tells the clients apart.
+      get redirect() {
+        onFetch()
+        return "manual" as const
+      }
+    })
+  )
+  return HttpClient.tapRequest(client, () => withoutRedirects)
+    .get(url, { headers })
+    .pipe(
+      Effect.locallyWith(FiberRef.currentContext, identity),
+      // Its span would hold the whole URL and most headers.
+      Effect.locally(HttpClient.currentTracerDisabledWhen, constTrue),
+      Effect.catchAll((failure) =>
+        failure._tag === "ResponseError" && failure.reason === "StatusCode"
+          ? Effect.succeed(failure.response)
+          : faultOf("gave no answer")(failure)
+      ),
+      Effect.timeoutFail({ duration: SILENCE, onTimeout: stalled })
+    )
+}
+
+/** Takes what has arrived, which frees the connection, and hangs up on any more. */
+const discard = ({ stream }: HttpClientResponse): Effect.Effect<void> =>
+  Effect.raceFirst(Effect.ignore(Stream.runDrain(stream)), yieldToEventLoop)
+
+const collect = Effect.fnUntraced(function* (response: HttpClientResponse, maxBytes: number) {
+  const chunks: Array<Uint8Array> = []
+  let length = 0
+  yield* response.stream.pipe(
+    Stream.catchAll((failure) =>
+      failure.reason === "EmptyBody" ? Stream.empty : Stream.fail(faultOf("was cut short")(failure))
+    ),
+    Stream.timeoutFail(stalled, SILENCE),
+    Stream.runForEach((chunk) => {
+      length += chunk.length
+      return length > maxBytes ? new TooLarge() : Effect.sync(() => chunks.push(chunk))
+    })
+  )
+  const bytes = new Uint8Array(length)
+  let at = 0
+  for (const chunk of chunks) {
+    bytes.set(chunk, at)
+    at += chunk.length
+  }
+  return bytes
+})
+
+const compressionOf = (encoding: string, bytes: Uint8Array): Compression | undefined => {
+  if (encoding === "gzip" || encoding === "x-gzip") return isGzip(bytes) ? "gunzip" : undefined
+  return encoding === "br" ? "brotliDecompress" : encoding === "deflate" ? "inflate" : undefined
+}
+
+/** One GET, whatever the client: no redirect is followed, and the body is capped as it arrives and once decompressed. */
+export const exchange = Effect.fnUntraced(function* (
+  client: HttpClient.HttpClient,
+  url: string,
+  requestHeaders: Readonly<Record<string, string>>,
+  maxBytes: number
+): Effect.fn.Return<Reply, Fault | TooLarge> {
+  let isDecompressed = false
+  const response = yield* send(client, url, requestHeaders, () => {
+    isDecompressed = true
+  })
+  const { status, headers } = response
+  if (status !== 200) return yield* Effect.as(discard(response), { status, headers, bytes: new Uint8Array() })
+  const encoding = headers["content-encoding"]?.trim().toLowerCase() ?? ""
+  const stated = encoding !== "" && isDecompressed ? 0 : Number(headers["content-length"])
+  if (encoding === "" && stated > maxBytes) return yield* Effect.zipRight(discard(response), new TooLarge())
+  const received = yield* collect(response, maxBytes)
+  if (received.length < stated) return yield* cutShort()
+  const compression = isDecompressed ? undefined : compressionOf(encoding, received)
+  if (compression === undefined) return { status, headers, bytes: received }
+  const bytes = yield* Effect.mapError(decompress(compression, received, maxBytes), (problem) =>
+    problem === "too large" ? new TooLarge() : cutShort()
+  )
+  return { status, headers, bytes }
+}, withMicrotaskScheduler)
 
 export interface Wanted {
   readonly url: URL
@@ -31,10 +166,10 @@ export type Downloader = (wanted: Wanted) => Effect.Effect<Download | undefined,
 const MAX_REDIRECTS = 5
 const MAX_CONNECTIONS = 16
 const BACKOFF = backoffSchedule({ firstMillis: 250, longestMillis: Number.POSITIVE_INFINITY, jitter: 0.5 })
-const LONGEST_HOLD_MILLIS = 60 * 60 * 1000
+const LONGEST_RETRY_AFTER_MILLIS = 60 * 60 * 1000
 const REDIRECTS = [301, 302, 303, 307, 308]
 
-const mayPass = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
+const isTransient = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
 
 /** Seconds, or a date by the server's own clock. */
 const retryAfterMillis = ({ headers }: Reply, now: number): number => {
@@ -42,19 +177,22 @@ const retryAfterMillis = ({ headers }: Reply, now: number): number => {
   const millis = /^\d+$/.test(value)
     ? Number(value) * 1000
     : Date.parse(value) - (Date.parse(headers.date ?? "") || now)
-  return Math.min(millis || 0, LONGEST_HOLD_MILLIS)
+  return Math.min(millis || 0, LONGEST_RETRY_AFTER_MILLIS)
 }
 
-export const makeDownloader = (client: HttpClient, { site, limits, retries, timeoutMillis }: Settings): Downloader => {
+export const makeDownloader = (
+  client: HttpClient.HttpClient,
+  { site, limits, retries, timeoutMillis }: Settings
+): Downloader => {
   const connections = Effect.unsafeMakeSemaphore(MAX_CONNECTIONS)
   /** Until when an origin has asked to be left alone, by the monotonic clock. Only allowed origins get in. */
-  const heldUntil = new Map<string, number>()
+  const retryAt = new Map<string, number>()
 
   const awaitTurn = Effect.fnUntraced(function* ({ origin }: URL, deadline: number) {
     while (true) {
-      const wait = (heldUntil.get(origin) ?? 0) - (yield* monotonicMillis)
+      const wait = (retryAt.get(origin) ?? 0) - (yield* monotonicMillis)
       if (wait <= 0) return
-      if ((heldUntil.get(origin) ?? 0) >= deadline) {
+      if ((retryAt.get(origin) ?? 0) >= deadline) {
         const reason = `${origin} asked for no more requests for ${Math.ceil(wait / 1000)} seconds`
         return yield* new SkillUnavailable({ reason })
       }
@@ -78,22 +216,23 @@ export const makeDownloader = (client: HttpClient, { site, limits, retries, time
       if (status === 404 || status === 410) return undefined
       if (status === 401 || status === 403 || status === 407)
         return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} answered ${status}` })
-      if (mayPass(status)) {
+      if (isTransient(status)) {
         const until = retryAfterMillis(reply, yield* Clock.currentTimeMillis) + (yield* monotonicMillis)
-        heldUntil.set(url.origin, Math.max(heldUntil.get(url.origin) ?? 0, until))
+        retryAt.set(url.origin, Math.max(retryAt.get(url.origin) ?? 0, until))
       }
       const { location } = reply.headers
       const next = REDIRECTS.includes(status) && location ? resolveUrl(location, url) : undefined
-      if (next === undefined) return yield* new Fault({ reason: `answered ${status}`, mayPass: mayPass(status) })
+      if (next === undefined)
+        return yield* new Fault({ reason: `answered ${status}`, isTransient: isTransient(status) })
       url = next
     }
-    return yield* new Fault({ reason: `redirects more than ${MAX_REDIRECTS} times`, mayPass: false })
+    return yield* new Fault({ reason: `redirects more than ${MAX_REDIRECTS} times`, isTransient: false })
   })
 
   const persist = Effect.fnUntraced(function* (wanted: Wanted): Effect.fn.Return<Download | undefined, DownloadError> {
     const deadline = (yield* monotonicMillis) + timeoutMillis
     const mayRetry = (failure: DownloadError | Fault | TooLarge, wait: number): Effect.Effect<boolean> =>
-      Effect.map(monotonicMillis, (now) => failure._tag === "Fault" && failure.mayPass && now + wait < deadline)
+      Effect.map(monotonicMillis, (now) => failure._tag === "Fault" && failure.isTransient && now + wait < deadline)
     const { url, limit } = wanted
     return yield* attempt(wanted, deadline).pipe(
       connections.withPermits(1),

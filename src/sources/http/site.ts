@@ -1,9 +1,21 @@
+/**
+ * The site behind an HTTP source: which origins may be asked, and which of them get the credentials.
+ * @module
+ */
+
 import { Buffer } from "node:buffer"
 import { unescape as percentDecoded } from "node:querystring"
 import * as Redacted from "effect/Redacted"
-import { hexDigestOf } from "../../archive/digest.js"
+import { hexDigestOf } from "../../system/digest.js"
 import { isInsecure } from "../../system/urls.js"
-import type { Options } from "./options.js"
+
+interface SiteOptions {
+  readonly url: Redacted.Redacted
+  readonly token?: Redacted.Redacted | undefined
+  readonly headers?: Readonly<Record<string, Redacted.Redacted>> | undefined
+  readonly allowOrigins?: ReadonlyArray<string> | undefined
+  readonly allowHttp?: boolean | undefined
+}
 
 /** Where requests may go, and with what. The credentials stay in here. */
 export interface Site {
@@ -33,10 +45,7 @@ const pairsOf = ({ search }: URL): Array<string> => search.slice(1).split("&").f
 const keyOfPair = (pair: string): string => pair.split("=", 1).join("")
 const meaningOf = (pair: string): string => percentDecoded(pair.replaceAll("+", " ")).replaceAll("+", " ")
 
-const headersOf = (
-  { token, headers = {} }: typeof Options.Type,
-  { username, password }: URL
-): Record<string, string> => {
+const headersOf = ({ token, headers = {} }: SiteOptions, { username, password }: URL): Record<string, string> => {
   const userinfo = Buffer.from(`${percentDecoded(username)}:${percentDecoded(password)}`).toString("base64")
   return Object.fromEntries([
     ...(username || password ? [["authorization", `Basic ${userinfo}`]] : []),
@@ -45,7 +54,7 @@ const headersOf = (
   ])
 }
 
-export const makeSite = (options: typeof Options.Type): Site => {
+export const makeSite = (options: SiteOptions): Site => {
   const given = new URL(Redacted.value(options.url))
   const headers = headersOf(options, given)
   const secretPairs = pairsOf(given)

@@ -1,8 +1,11 @@
+/**
+ * Cutting an index into pieces that are parsed one by one. One `JSON.parse` of a large index would hold the event loop
+ * for its whole length, and build whatever it describes.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { yieldToEventLoop } from "../../internal/slices.js"
-
-// One JSON.parse of a large index would hold the event loop for its whole length, and build whatever it describes.
 
 const MAX_ENTRIES = 1_000_000
 const MAX_PIECE_BYTES = 8 * 1024 * 1024
@@ -14,7 +17,7 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 const NOT_JSON = "it is not valid JSON"
 
 /** An index in pieces. Each left is the reason that the index is refused. */
-export interface SplitIndex {
+interface SplitIndex {
   /** All but the entries. */
   readonly outline: unknown
   /** What stands in the outline for the entries that were cut out. If it is gone, a repeated key replaced them. */

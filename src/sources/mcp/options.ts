@@ -1,6 +1,23 @@
+/**
+ * The options of an MCP source, and the settings that they decode to.
+ * @module
+ */
+import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { Headers, HeaderValue, keyed, limits, Poll, ProcessText, Time } from "../../system/options.js"
+import type { Limits } from "../../skill/Limits.js"
+import type { InvalidOptions } from "../../skill/SkillError.js"
+import {
+  decodeOptions,
+  Headers,
+  HeaderValue,
+  keyed,
+  limits,
+  Poll,
+  ProcessText,
+  Time,
+  withDefaultLimits
+} from "../../system/options.js"
 import { isInsecure, webUrl } from "../../system/urls.js"
 
 const problemWithUrl = (text: string, allowHttp: boolean): string | undefined => {
@@ -48,3 +65,23 @@ export const Options = Schema.Struct({
 
 /** The options of one MCP server: a `command` or a `url`. */
 export type Options = typeof Options.Encoded
+
+/** The options, checked and with their defaults. */
+export interface Settings extends Omit<typeof Options.Type, "poll" | "timeout" | "limits"> {
+  readonly name: string
+  readonly pollMillis: number | undefined
+  readonly timeoutMillis: number
+  readonly limits: Limits
+}
+
+export const settingsOf = (options: Options): Effect.Effect<Settings, InvalidOptions> =>
+  Effect.map(
+    decodeOptions("an MCP server", Options, options),
+    ({ name = "mcp", poll = 60_000, timeout = 30_000, limits, ...rest }) => ({
+      ...rest,
+      name,
+      pollMillis: poll === false ? undefined : poll,
+      timeoutMillis: timeout,
+      limits: withDefaultLimits(limits)
+    })
+  )

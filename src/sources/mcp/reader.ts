@@ -1,3 +1,7 @@
+/**
+ * Reading a skill's files from an MCP server, each verified against the skill's entry.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
@@ -16,10 +20,9 @@ import {
   type SourceError
 } from "../../skill/SkillError.js"
 import type { Connection } from "./connection.js"
-import { digestOf, type Entry, isSameUri, readEntry } from "./entries.js"
-import { differingKey } from "./frontmatter.js"
-import { getEntry } from "./pages.js"
-import type { Settings } from "./settings.js"
+import { getEntry } from "./discovery.js"
+import type { Settings } from "./options.js"
+import { differingKey, digestOf, isSameUri, readEntry, type SkillEntry } from "./SkillEntry.js"
 
 const Contents = Schema.Struct({
   contents: Schema.Array(
@@ -41,17 +44,20 @@ const splitLocator = (locator: string): { readonly uri: string; readonly version
 }
 
 /** The entries that reads are checked against. */
-interface Held {
-  readonly get: (uri: string) => Entry | undefined
-  readonly replace: (uri: string, entry: Entry | undefined) => void
+interface KnownEntries {
+  readonly get: (uri: string) => SkillEntry | undefined
+  readonly replace: (uri: string, entry: SkillEntry | undefined) => void
 }
 
 export const makeReader = (
   { limits }: Settings,
   connection: Connection,
-  held: Held
+  known: KnownEntries
 ): Pick<SourceMembers, "get" | "readResource" | "listResources" | typeof PinKey> => {
-  const download = Effect.fnUntraced(function* (entry: Entry, path: string): Effect.fn.Return<Uint8Array, SourceError> {
+  const download = Effect.fnUntraced(function* (
+    entry: SkillEntry,
+    path: string
+  ): Effect.fn.Return<Uint8Array, SourceError> {
     const file = entry.files.get(path)
     if (file === undefined) return yield* mismatch(`its entry does not list ${path}`)
     const limit = path === SKILL_FILE ? "skillFileBytes" : "resourceBytes"
@@ -71,7 +77,7 @@ export const makeReader = (
   })
 
   const skillFile = Effect.fnUntraced(function* (
-    entry: Entry
+    entry: SkillEntry
   ): Effect.fn.Return<{ readonly bytes: Uint8Array; readonly skill: SkillContent }, SourceError> {
     const bytes = yield* download(entry, SKILL_FILE)
     const skill = yield* Effect.catchTag(
@@ -84,21 +90,21 @@ export const makeReader = (
     return yield* mismatch(`its frontmatter differs from its entry's in ${JSON.stringify(key.slice(0, 80))}`)
   })
 
-  const refresh = Effect.fnUntraced(function* (uri: string): Effect.fn.Return<Entry, GetError> {
+  const refresh = Effect.fnUntraced(function* (uri: string): Effect.fn.Return<SkillEntry, GetError> {
     const value = yield* Effect.catchTag(getEntry(connection, uri), "Absent", () => {
-      held.replace(uri, undefined)
+      known.replace(uri, undefined)
       return new SkillNotFound({ skill: uri })
     })
     const entry = yield* Either.mapLeft(readEntry(value, limits), (reason) => new InvalidSkill({ reason, path: uri }))
     if (!isSameUri(entry.uri, uri)) return yield* mismatch("the server answered with another skill's entry")
-    held.replace(uri, entry)
+    known.replace(uri, entry)
     return entry
   })
 
-  const entryAt = (uri: string): Effect.Effect<Entry, GetError> =>
-    Effect.suspend(() => Effect.orElse(Effect.fromNullable(held.get(uri)), () => refresh(uri)))
+  const entryAt = (uri: string): Effect.Effect<SkillEntry, GetError> =>
+    Effect.suspend(() => Effect.orElse(Effect.fromNullable(known.get(uri)), () => refresh(uri)))
 
-  const entryFor = (locator: string): Effect.Effect<Entry, GetError> => {
+  const entryFor = (locator: string): Effect.Effect<SkillEntry, GetError> => {
     const { uri, version } = splitLocator(locator)
     return Effect.filterOrFail(entryAt(uri), (entry) => entry.version === (version ?? entry.version), changed)
   }
@@ -106,7 +112,7 @@ export const makeReader = (
   /** A mismatch may only mean that the skill has changed, so it is read once more if its entry has. */
   const verified = Effect.fnUntraced(function* <A, E extends { readonly _tag: string }>(
     locator: string,
-    read: (entry: Entry) => Effect.Effect<A, E>
+    read: (entry: SkillEntry) => Effect.Effect<A, E>
   ): Effect.fn.Return<A, E | GetError> {
     const { uri, version } = splitLocator(locator)
     const entry = yield* entryFor(locator)
@@ -121,7 +127,7 @@ export const makeReader = (
     return yield* version === undefined ? read(fresh) : changed()
   })
 
-  const definition = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<SkillContent, SourceError> {
+  const definition = Effect.fnUntraced(function* (entry: SkillEntry): Effect.fn.Return<SkillContent, SourceError> {
     const { skill } = yield* skillFile(entry)
     const size = entry.files.get(SIDECAR_PATH)?.size
     if (size === undefined) return skill
@@ -129,7 +135,7 @@ export const makeReader = (
     return underSidecar(skill, parseSidecar(bytes, SIDECAR_PATH, limits, size))
   })
 
-  const resource = (entry: Entry, wanted: string): Effect.Effect<Uint8Array, SourceError | ResourceNotFound> => {
+  const resource = (entry: SkillEntry, wanted: string): Effect.Effect<Uint8Array, SourceError | ResourceNotFound> => {
     const path = entry.files.has(wanted) ? wanted : matchPath(wanted, [...entry.files.keys()])
     if (path === undefined) return new ResourceNotFound({ path: wanted })
     return path === SKILL_FILE ? Effect.map(skillFile(entry), ({ bytes }) => bytes) : download(entry, path)

@@ -1,8 +1,12 @@
+/**
+ * The database as a service, which the providers of all its namespaces and the publisher share.
+ * @module
+ */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
+import { decodeOptions } from "../../system/options.js"
 import { makeFeed, type Subscribe } from "./feed.js"
 import { DatabaseOptions, SUBJECT } from "./options.js"
 import { makePool, type Pool } from "./pool.js"

@@ -1,3 +1,7 @@
+/**
+ * How using the database, publishing and rolling back can fail.
+ * @module
+ */
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"

@@ -1,3 +1,7 @@
+/**
+ * Learning of new releases: by `LISTEN`, and by a poll that also notices when the listener has been dropped.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { constVoid } from "effect/Function"
 import * as Option from "effect/Option"

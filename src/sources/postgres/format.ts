@@ -1,3 +1,8 @@
+/**
+ * The tables and their migrations, and running reads and writes only on a format that this version knows.
+ * @module
+ */
+
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import { DatabaseError } from "./errors.js"

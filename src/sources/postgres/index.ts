@@ -1,3 +1,9 @@
+/**
+ * `effect-skills/postgres`: skills in a PostgreSQL database, published as numbered releases and followed by any number
+ * of readers.
+ * @module
+ */
+
 export { DatabaseError, PublishRefused, ReleaseNotFound } from "./errors.js"
 export { type DatabaseClient, openDatabase } from "./openDatabase.js"
 export type { DatabaseOptions, NamespaceOptions, Options } from "./options.js"

@@ -1,3 +1,7 @@
+/**
+ * The PostgreSQL source and its publisher with Promises, for a program without Effect.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"

@@ -1,9 +1,12 @@
+/**
+ * The options of a PostgreSQL source: those of the database, and those of one namespace in it.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
-import { count, limits, Poll } from "../../system/options.js"
-import { PostgresUrl } from "../../system/postgresUrl.js"
+import { count, decodeOptions, limits, Poll } from "../../system/options.js"
+import { PostgresUrl } from "../../system/urls.js"
 
 export const DEFAULT_NAMESPACE = "default"
 

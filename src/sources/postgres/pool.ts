@@ -1,3 +1,8 @@
+/**
+ * The pool of connections: opened on first use, queued for in order, and keeping no idle process alive.
+ * @module
+ */
+
 import { Socket } from "node:net"
 import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
@@ -14,7 +19,7 @@ import * as Redacted from "effect/Redacted"
 import * as Scope from "effect/Scope"
 import { keepingAlive, makeInFlight } from "../../internal/concurrency.js"
 import { limitConnections } from "../../system/limiter.js"
-import { addressOf, isTooManyConnections } from "../../system/postgresUrl.js"
+import { addressOf, isTooManyConnections } from "../../system/urls.js"
 import { DatabaseError, fromDriver } from "./errors.js"
 
 export type Sql = PgClient.PgClient

@@ -1,3 +1,8 @@
+/**
+ * Publishing a service's skills as the next release of a namespace, in one transaction.
+ * @module
+ */
+
 import type { SqlError } from "@effect/sql/SqlError"
 import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
@@ -5,16 +10,14 @@ import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import type { Bundle } from "./bundle.js"
 import type { DatabaseError, PublishRefused } from "./errors.js"
 import { requireFormat, write } from "./format.js"
 import { checkNamespace } from "./options.js"
 import type { Pool } from "./pool.js"
 import { SkillDatabase } from "./SkillDatabase.js"
-import { READERS, readSource, type Source, type SourceOptions } from "./source.js"
+import { type Bundle, type Contents, READERS, readSource, type Source, type SourceOptions } from "./source.js"
 import {
   addSkills,
-  type Contents,
   contentsAt,
   type Difference,
   type Draft,

@@ -1,3 +1,7 @@
+/**
+ * Looking after a namespace's releases: their history, rolling back, pruning, and migrating the tables.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"

@@ -1,12 +1,14 @@
+/**
+ * The statements that write a release, for publishing and rolling back alike.
+ * @module
+ */
+
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import { compareText } from "../../skill/names.js"
-import type { Bundle, BundledFile } from "./bundle.js"
 import { CHANNEL } from "./feed.js"
 import type { Sql } from "./pool.js"
-
-/** Each skill's digest, by its name. */
-export type Contents = ReadonlyMap<string, string>
+import type { Bundle, BundledFile, Contents } from "./source.js"
 
 /** The names of the skills in which one release differs from another. */
 export interface Difference {

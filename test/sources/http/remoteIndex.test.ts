@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { settingsOf } from "../../../src/sources/http/options.js"
 import { decodeIndex } from "../../../src/sources/http/remoteIndex.js"
-import { settingsOf } from "../../../src/sources/http/settings.js"
 
 const url = "https://skills.example/index.json"
 const decode = (text: string) =>

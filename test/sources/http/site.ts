@@ -2,10 +2,10 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import { Effect, Layer } from "effect"
-import { digestOf, hexDigestOf } from "../../../src/archive/digest.js"
 import { membersOf } from "../../../src/provider/Provider.js"
 import * as HttpProvider from "../../../src/sources/http/HttpProvider.js"
 import { SCHEMA_0_2 } from "../../../src/sources/http/wellKnown.js"
+import { digestOf, hexDigestOf } from "../../../src/system/digest.js"
 import { skillMd } from "../../support/files.js"
 import { serviceOf } from "../../support/service.js"
 

@@ -1,3 +1,7 @@
+/**
+ * A reader's list of the skills in a namespace, brought from one release to the next by fetching only what differs.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { forEachInSlices } from "../../internal/slices.js"
 import type { Candidate } from "../../provider/Provider.js"
@@ -9,7 +13,7 @@ import { checkFormat, read } from "./format.js"
 import type { Pool } from "./pool.js"
 
 /** A namespace as of one release. A candidate's locator is its digest, and so names one version of it for good. */
-export interface Mirror {
+export interface ReleaseIndex {
   /** 0 before the first release. */
   readonly number: number
   readonly id: string
@@ -17,7 +21,7 @@ export interface Mirror {
   readonly candidates: ReadonlyArray<Candidate>
 }
 
-export const emptyMirror: Mirror = { number: 0, id: UNPUBLISHED, candidates: [] }
+export const emptyIndex: ReleaseIndex = { number: 0, id: UNPUBLISHED, candidates: [] }
 
 interface Head {
   readonly format: number
@@ -34,7 +38,7 @@ type Change = readonly [digest: string, skill: SkillFields | string]
 const changesSince = (
   pool: Pool,
   namespace: string,
-  { number, id }: Mirror
+  { number, id }: ReleaseIndex
 ): Effect.Effect<{ readonly head: Head; readonly changes: ReadonlyArray<Change> }, DatabaseError> =>
   read(
     pool,
@@ -63,7 +67,7 @@ const changesSince = (
   )
 
 /** How many of the candidates come before this name. */
-const placeOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
+const positionOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
   let low = 0
   for (let high = sorted.length; low < high; ) {
     const middle = (low + high) >>> 1
@@ -80,31 +84,31 @@ const patched = (
   come: Array<Candidate>
 ): ReadonlyArray<Candidate> => {
   const dropped = new Uint8Array(sorted.length)
-  for (const name of gone) dropped[placeOf(sorted, name)] = 1
+  for (const name of gone) dropped[positionOf(sorted, name)] = 1
   const result: Array<Candidate> = []
   let next = 0
   const copyUpTo = (end: number): void => {
-    // In range, since no place is past the end.
+    // In range, since no position is past the end.
     for (; next < end; next++) if (dropped[next] === 0) result.push(sorted[next] as Candidate)
   }
   for (const candidate of come.sort((left, right) => compareText(left.name, right.name))) {
-    copyUpTo(placeOf(sorted, candidate.name))
+    copyUpTo(positionOf(sorted, candidate.name))
     result.push(candidate)
   }
   copyUpTo(sorted.length)
   return result
 }
 
-/** Brings a mirror to the newest release, by fetching only what differs. Unchanged skills keep their objects. */
+/** Brings an index to the newest release, by fetching only what differs. Unchanged skills keep their objects. */
 export const catchUp = Effect.fnUntraced(function* (
   pool: Pool,
   namespace: string,
-  known: Mirror
-): Effect.fn.Return<Mirror, DatabaseError> {
+  known: ReleaseIndex
+): Effect.fn.Return<ReleaseIndex, DatabaseError> {
   const delta = yield* changesSince(pool, namespace, known)
   if (delta.head.id === known.id) return known
   const startsOver = known.number > 0 && !delta.head.continues
-  const { head, changes } = startsOver ? yield* changesSince(pool, namespace, emptyMirror) : delta
+  const { head, changes } = startsOver ? yield* changesSince(pool, namespace, emptyIndex) : delta
 
   const reusable = new Map(startsOver ? known.candidates.map((each) => [each.locator, each]) : [])
   const gone = new Map<string, string>()

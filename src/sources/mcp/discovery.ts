@@ -1,19 +1,74 @@
+/**
+ * Which skills an MCP server has: paging through `skills/list`, and giving each entry a name and a candidate.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
 import { forEachInSlices } from "../../internal/slices.js"
 import type { Candidate } from "../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import type { Limits } from "../../skill/Limits.js"
 import { compareText, slug } from "../../skill/names.js"
-import { DiscoveryNotSupported, type SourceError } from "../../skill/SkillError.js"
-import type { Connection } from "./connection.js"
-import { digestOf, type Entry, readEntry } from "./entries.js"
-import { getEntry, listEntries } from "./pages.js"
-import type { Settings } from "./settings.js"
+import { DiscoveryNotSupported, LimitExceeded, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import type { Absent, Connection } from "./connection.js"
+import type { Settings } from "./options.js"
+import { digestOf, readEntry, type SkillEntry } from "./SkillEntry.js"
+
+const MAX_PAGES = 10_000
+const MAX_EMPTY_PAGES = 100
+
+const Page = Schema.Struct({
+  skills: Schema.Array(Schema.Unknown),
+  nextCursor: Schema.optional(Schema.NullOr(Schema.String))
+})
+
+/** What is too deep to be measured is refused later, as an entry. */
+const sizeOf = (value: unknown): number =>
+  Either.getOrElse(
+    Either.try(() => Buffer.byteLength(JSON.stringify(value))),
+    () => 1024 * 1024
+  )
+
+/** Every entry of `skills/list`, unchecked. */
+const listEntries = Effect.fnUntraced(function* (
+  { request }: Connection,
+  { indexBytes }: Limits
+): Effect.fn.Return<Array<unknown>, SourceError> {
+  const pages: Array<ReadonlyArray<unknown>> = []
+  const cursors = new Set<string>()
+  let params: Record<string, string> = {}
+  let size = 0
+  let emptyInARow = 0
+  while (pages.length < MAX_PAGES && emptyInARow < MAX_EMPTY_PAGES) {
+    const { skills, nextCursor }: typeof Page.Type = yield* Effect.catchTag(
+      request("skills/list", params, Page),
+      "Absent",
+      () => new SkillUnavailable({ reason: "it refused to list a page of its skills" })
+    )
+    size = skills.reduce((sum: number, entry) => sum + sizeOf(entry), size + (nextCursor?.length ?? 0))
+    if (size > indexBytes)
+      return yield* new LimitExceeded({ subject: "The server's listing", limit: "indexBytes", maximum: indexBytes })
+    pages.push(skills)
+    if (typeof nextCursor !== "string") return pages.flat()
+    if (cursors.has(nextCursor)) return yield* new SkillUnavailable({ reason: "its listing repeats a cursor" })
+    cursors.add(nextCursor)
+    params = { cursor: nextCursor }
+    emptyInARow = skills.length === 0 ? emptyInARow + 1 : 0
+  }
+  return yield* new SkillUnavailable({ reason: `its listing had not ended after ${pages.length} pages` })
+})
+
+const Got = Schema.Struct({ skill: Schema.Unknown })
+
+/** One entry by `skills/get`, unchecked. */
+export const getEntry = ({ request }: Connection, uri: string): Effect.Effect<unknown, SourceError | Absent> =>
+  Effect.map(request("skills/get", { uri }, Got), ({ skill }) => skill)
 
 /** What the server has. Entries and candidates are by URI, which is the locator. */
-export interface Listing {
-  readonly entries: ReadonlyMap<string, Entry>
+export interface ServerIndex {
+  readonly entries: ReadonlyMap<string, SkillEntry>
   readonly candidates: ReadonlyMap<string, Candidate>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
@@ -25,21 +80,21 @@ const uriOf = (value: unknown): string | undefined =>
   Predicate.hasProperty(value, "uri") && Predicate.isString(value.uri) ? value.uri.slice(0, 500) : undefined
 
 /** A name for an entry whose own is taken: its folders, or failing that a mark of its URI. */
-const otherName = ({ folders, fields, uri }: Entry, taken: ReadonlySet<string>): string => {
+const otherName = ({ folders, fields, uri }: SkillEntry, taken: ReadonlySet<string>): string => {
   const byFolders = slug(folders.join(" "))
   if (byFolders !== undefined && !taken.has(byFolders)) return byFolders
   return `${[...fields.name].slice(0, 50).join("").replace(/-$/, "")}-${digestOf(uri).slice(-8)}`
 }
 
 /** Lists the skills and reads no file. What is unchanged since `previous` is the same object. */
-export const fetchListing = Effect.fnUntraced(function* (
+export const fetchIndex = Effect.fnUntraced(function* (
   settings: Settings,
   connection: Connection,
-  previous: Listing | undefined
-): Effect.fn.Return<Listing, SourceError | DiscoveryNotSupported> {
+  previous: ServerIndex | undefined
+): Effect.fn.Return<ServerIndex, SourceError | DiscoveryNotSupported> {
   if (!(yield* connection.hasExtension))
     return yield* new DiscoveryNotSupported({ reason: "the server does not have MCP's Skills extension" })
-  const entries = new Map<string, Entry>()
+  const entries = new Map<string, SkillEntry>()
   const diagnostics: Array<Diagnostic> = []
   const skip = (path: string | undefined, reason: string): void =>
     void diagnostics.push(
@@ -91,13 +146,13 @@ export const fetchListing = Effect.fnUntraced(function* (
   return { entries, candidates, diagnostics }
 })
 
-const remarksOf = ({ diagnostics }: Listing): string =>
+const remarksOf = ({ diagnostics }: ServerIndex): string =>
   diagnostics
     .map(({ path, message }) => `${path} ${message}`)
     .sort()
     .join("\n")
 
-export const isSameListing = (left: Listing, right: Listing): boolean =>
+export const isSameIndex = (left: ServerIndex, right: ServerIndex): boolean =>
   left.candidates.size === right.candidates.size &&
   [...left.candidates].every(([uri, candidate]) => right.candidates.get(uri) === candidate) &&
   remarksOf(left) === remarksOf(right)

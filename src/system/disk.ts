@@ -1,3 +1,8 @@
+/**
+ * Where this package keeps files of its own, in the user's cache or in a temporary folder, and how it replaces one.
+ * @module
+ */
+
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { homedir, tmpdir } from "node:os"
@@ -5,6 +10,7 @@ import { isAbsolute, join } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type * as Scope from "effect/Scope"
 
 /** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
 export const homeFolder = (): string | undefined => Either.getOrUndefined(Either.try(() => homedir())) || undefined
@@ -30,3 +36,26 @@ export const defaultCacheFolder: Effect.Effect<string> = Config.string(
     return home === undefined ? Effect.promise(temporaryCache) : Effect.succeed(join(home, ".cache", "effect-skills"))
   })
 )
+
+/** Follows no link. */
+const makeWritable = async (folder: string): Promise<void> => {
+  await fs.chmod(folder, 0o700)
+  for (const entry of await fs.readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name))
+  }
+}
+
+const remove = (folder: string): Promise<void> => fs.rm(folder, { recursive: true, force: true })
+
+/** A folder that only this user can enter. It goes when the Scope closes, read-only folders in it included. */
+export const temporaryFolder = <E>(onFailure: (cause: unknown) => E): Effect.Effect<string, E, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.tryPromise({
+      try: async () => fs.realpath(await fs.mkdtemp(join(tmpdir(), "effect-skills-"))),
+      catch: onFailure
+    }),
+    (folder) =>
+      Effect.tryPromise(() => remove(folder).catch(() => makeWritable(folder).then(() => remove(folder)))).pipe(
+        Effect.catchAll((failure) => Effect.logWarning(`Could not remove ${folder}`, failure))
+      )
+  )

@@ -1,3 +1,7 @@
+/**
+ * SHA-256 by Node, which is several times faster on whole files than the core's portable one.
+ * @module
+ */
 import { createHash } from "node:crypto"
 
 export const hexDigestOf = (data: Uint8Array | string): string => createHash("sha256").update(data).digest("hex")

@@ -1,15 +1,63 @@
+/**
+ * What the Skills extension tells of one skill: its frontmatter and the digest of each file. A server is not trusted,
+ * so an entry is checked, and later compared with the files.
+ * @module
+ */
+
 import { createHash } from "node:crypto"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { explainProblems } from "../../internal/problems.js"
 import { percentDecoded } from "../../internal/text.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
+import { readFields, spellingsIn } from "../../skill/file/fields.js"
+import type { ParsedHead } from "../../skill/file/parse.js"
 import type { YamlMap } from "../../skill/file/repair.js"
+import { booleanOf } from "../../skill/file/values.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../../skill/paths.js"
 import type { SkillFields } from "../../skill/Skill.js"
-import { fieldsOf } from "./frontmatter.js"
+
+/** An entry has its frontmatter as typed JSON, where the file's parser keeps every scalar as text. */
+const spelt = (value: unknown): unknown => {
+  if (Array.isArray(value)) return value.map(spelt)
+  if (Predicate.isRecord(value)) return speltMap(value)
+  return value === null ? null : String(value)
+}
+
+const speltMap = (map: YamlMap): YamlMap =>
+  Object.fromEntries(Object.entries(map).map(([key, value]) => [key, spelt(value)]))
+
+/** Reads an entry's frontmatter by the rules for a file's. */
+export const fieldsOf = (frontmatter: YamlMap, folder: string, path: string): ParsedHead => {
+  const map = speltMap(frontmatter)
+  const diagnostics: Array<Diagnostic> = []
+  const yaml = { map, diagnostics: [], absorbed: [], isPlain: true }
+  const fields = readFields({ yaml, text: "", at: () => ({ path }), spellings: spellingsIn(map), diagnostics }, folder)
+  return { fields, diagnostics }
+}
+
+const isDate = (text: string): boolean => /^\d{4}-\d\d-\d\d(?:[T ]\d|$)/.test(text)
+
+/** The extension leaves the typing of scalars open, so any that a YAML parser may give is accepted. */
+const agrees = (listed: unknown, written: unknown): boolean => {
+  if (listed === written) return true
+  if (Array.isArray(listed))
+    return Array.isArray(written) && listed.length === written.length && listed.every((x, at) => agrees(x, written[at]))
+  if (Predicate.isRecord(listed)) return Predicate.isRecord(written) && differingKey(listed, written) === undefined
+  if (typeof written !== "string") return false
+  if (typeof listed === "boolean") return booleanOf(written) === listed
+  if (typeof listed === "number") return written.trim() !== "" && Number(written) === listed
+  if (typeof listed === "string") return isDate(listed) && isDate(written) && Date.parse(listed) === Date.parse(written)
+  return listed === null && /^(?:~|null|Null|NULL)$/.test(written)
+}
+
+/** The first key on which an entry and its file disagree. */
+export const differingKey = (listed: YamlMap, written: YamlMap): string | undefined =>
+  Object.keys(written).find((key) => !Object.hasOwn(listed, key)) ??
+  Object.keys(listed).find((key) => !Object.hasOwn(written, key) || !agrees(listed[key], written[key]))
 
 const Uri = Schema.String.pipe(Schema.maxLength(MAX_PATH_LENGTH))
 
@@ -29,7 +77,7 @@ const decodeEntry = Schema.decodeUnknownEither(
 )
 
 /** One skill as the server promises it. */
-export interface Entry {
+export interface SkillEntry {
   readonly uri: string
   /** The segments of its URI before `SKILL.md`. */
   readonly folders: ReadonlyArray<string>
@@ -50,7 +98,7 @@ const hrefOf = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href :
 export const isSameUri = (left: string, right: string): boolean =>
   left === right || percentDecoded(hrefOf(left)) === percentDecoded(hrefOf(right))
 
-const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either<Entry["files"], string> => {
+const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either<SkillEntry["files"], string> => {
   const files = new Map<string, ListedFile>()
   for (const file of listed) {
     const href = hrefOf(file.uri)
@@ -66,7 +114,7 @@ const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either
   return files.has(SKILL_FILE) ? Either.right(files) : Either.left("Its resources lack its SKILL.md.")
 }
 
-const check = (value: unknown, limits: Limits): Either.Either<Entry, string> => {
+const check = (value: unknown, limits: Limits): Either.Either<SkillEntry, string> => {
   const decoded = decodeEntry(value)
   if (Either.isLeft(decoded))
     return Either.left(`${explainProblems(ParseResult.ArrayFormatter.formatErrorSync(decoded.left))}.`)
@@ -95,7 +143,7 @@ const check = (value: unknown, limits: Limits): Either.Either<Entry, string> => 
 }
 
 /** An entry, or a sentence on why it cannot be used. */
-export const readEntry = (value: unknown, limits: Limits): Either.Either<Entry, string> => {
+export const readEntry = (value: unknown, limits: Limits): Either.Either<SkillEntry, string> => {
   try {
     return check(value, limits)
   } catch (cause) {

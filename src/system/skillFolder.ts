@@ -1,15 +1,25 @@
+/**
+ * Laying a skill from any provider out on disk, whole or not at all: in a folder of the caller's, or in a temporary
+ * one.
+ * @module
+ */
 import * as fs from "node:fs/promises"
+import { chmod } from "node:fs/promises"
+import { tmpdir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
 import { describeCause } from "../internal/problems.js"
+import { withTerms } from "../skill/files.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import type { Resource } from "../skill/Skill.js"
 import type { ListResourcesError, ReadResourceError } from "../skill/SkillError.js"
 import type { SkillFiles } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import { readWholeSkill } from "../skill/wholeSkill.js"
+import { temporaryFolder } from "./disk.js"
 
 /** The disk refused a skill's files. None of them is left behind. */
 export class SkillWriteFailed extends Schema.TaggedError<SkillWriteFailed>()("SkillWriteFailed", {
@@ -73,3 +83,35 @@ export const writeSkillFolder = Effect.fnUntraced(function* (
   yield* disk(() => fs.rename(draft, target))
   return written
 }, Effect.scoped)
+
+/**
+ * Lays a skill from any provider out whole and read-only, and gives its folder, which goes when the Scope closes.
+ * `files` is a `SkillService`, or a tool's `context.files`.
+ */
+export const materialize = Effect.fnUntraced(function* (
+  files: SkillFiles,
+  name: string,
+  options?: WriteOptions
+): Effect.fn.Return<string, WriteSkillError, Scope.Scope> {
+  const parent = yield* temporaryFolder(
+    (cause) => new SkillWriteFailed({ skill: name, folder: tmpdir(), reason: String(cause) })
+  )
+  const folder = join(parent, name.replace(/[^\p{L}\p{N}-]/gu, "-").slice(-64) || "skill")
+  const write = writeSkillFolder(files, name, folder, options)
+  // A script may need its installed packages, but they never put its skill over a limit.
+  const written = yield* Effect.catchTag(withTerms(write, { listsClutter: true }), "LimitExceeded", ({ message }) =>
+    Effect.tap(
+      write,
+      Effect.logWarning(`Skill "${name}" is laid out without its installed packages and caches. ${message}`)
+    )
+  )
+  yield* onDisk(name, folder, async () => {
+    const folders = new Set([folder])
+    for (const { path, executable } of written) {
+      await chmod(join(folder, path), executable ? 0o555 : 0o444)
+      for (let above = dirname(join(folder, path)); !folders.has(above); above = dirname(above)) folders.add(above)
+    }
+    for (const each of folders) await chmod(each, 0o555)
+  })
+  return folder
+})
