@@ -4,9 +4,10 @@
  */
 import { createHash } from "node:crypto"
 
+/** The digest of bytes, or of a text in UTF-8, as 64 hex digits. */
 export const hexDigestOf = (data: Uint8Array | string): string => createHash("sha256").update(data).digest("hex")
 
-/** As well-known discovery writes it. */
-export const digestOf = (bytes: Uint8Array): string => `sha256:${hexDigestOf(bytes)}`
+/** With its `sha256:` prefix, as well-known discovery and MCP write it. */
+export const digestOf = (data: Uint8Array | string): string => `sha256:${hexDigestOf(data)}`
 
 export const hexOf = (digest: string): string => digest.slice("sha256:".length)

@@ -59,3 +59,20 @@ export const temporaryFolder = <E>(onFailure: (cause: unknown) => E): Effect.Eff
         Effect.catchAll((failure) => Effect.logWarning(`Could not remove ${folder}`, failure))
       )
   )
+
+/**
+ * Replaces a file in one step, so that no reader sees part of it. `draft` is an unused path on the same disk. The
+ * caller names it, so that the caller's clean-up knows one that a killed process left.
+ */
+export const writeAtomically = async (
+  path: string,
+  content: Uint8Array | string,
+  { draft, mode }: { readonly draft: string; readonly mode?: number }
+): Promise<void> => {
+  try {
+    await fs.writeFile(draft, content, { flag: "wx", mode })
+    await fs.rename(draft, path)
+  } finally {
+    await fs.rm(draft, { force: true })
+  }
+}

@@ -5,7 +5,7 @@
  * @module
  */
 
-import { createHash, randomBytes } from "node:crypto"
+import { randomBytes } from "node:crypto"
 import { readFileSync, readlinkSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { hostname } from "node:os"
@@ -14,6 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
+import { hexDigestOf } from "./digest.js"
 
 export const DAY_MILLIS = 24 * 60 * 60 * 1000
 
@@ -24,7 +25,7 @@ const MISSED_HEARTBEATS = 10
 const MARK = /(?:([\da-f]{8})-([\da-f]{8})-)?([\da-f]{8})-(\d+)-[\da-f]{12}$/
 const UNKNOWN_START = "00000000"
 
-const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8)
+const hashOf = (text: string): string => hexDigestOf(text).slice(0, 8)
 
 const orEmpty = (read: () => string): string => Either.getOrElse(Either.try(read), () => "")
 

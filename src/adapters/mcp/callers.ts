@@ -4,12 +4,13 @@
  * @module
  */
 
-import { createHash, timingSafeEqual } from "node:crypto"
+import { timingSafeEqual } from "node:crypto"
 import { isIPv6 } from "node:net"
 import { localhostAllowedHostnames, validateHostHeader, validateOriginHeader } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { Skills } from "../../service/Skills.js"
+import { hexDigestOf } from "../../system/digest.js"
 import type { SkillsClient } from "../promise/client.js"
 import { ServerNotStarted } from "./RunningServer.js"
 
@@ -54,7 +55,7 @@ export const principalOf = (authenticate: Authenticate, request: Request): Effec
   }).pipe(Effect.map((verdict) => (typeof verdict?.caller === "string" ? verdict : undefined)))
 
 /** Digests have one length, so comparing them tells nothing of the token's. */
-const digest = (text: string): Buffer => createHash("sha256").update(text).digest()
+const digest = (text: string): Buffer => Buffer.from(hexDigestOf(text))
 
 /** Admits the requests that carry this token, all as the caller `bearer`. */
 export const bearerToken = (token: string): Authenticate => {

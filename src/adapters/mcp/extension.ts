@@ -21,6 +21,7 @@ import type { Access } from "../../agent/Access.js"
 import { WrongCall } from "../../agent/AgentTool.js"
 import { oneLine, shorten, visible } from "../../agent/markup.js"
 import { mediaTypeOf } from "../../agent/tools/read.js"
+import { Lru } from "../../internal/Lru.js"
 import { Approver } from "../../security/Approver.js"
 import { sharedFiles } from "../../service/exports.js"
 import type { Lookup, Skills } from "../../service/Skills.js"
@@ -94,7 +95,7 @@ export const contentOf = (uri: string, path: string, bytes: Uint8Array): ReadRes
 
 const MAX_REMEMBERED = 100_000
 
-const reported = new WeakMap<Skills, Set<string>>()
+const reported = new WeakMap<Skills, Lru<true>>()
 
 const whyLeftOut = (name: string, reason: string): string =>
   `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}. Use load_skill or its prompt.`
@@ -107,10 +108,10 @@ const reportLeftOut = (skills: Skills, { name, path }: SkillDescriptor, reason: 
       message,
       ...fields
     } = warning("mcp-not-carried", oneLine(whyLeftOut(name, reason)), { path })
-    const known = reported.get(skills) ?? new Set()
-    if (known.has(message)) return Effect.void
-    if (known.size >= MAX_REMEMBERED) known.clear()
-    reported.set(skills, known.add(message))
+    const known = reported.get(skills) ?? new Lru<true>(MAX_REMEMBERED)
+    reported.set(skills, known)
+    if (known.get(message)) return Effect.void
+    known.set(message, true, 1)
     return Effect.annotateLogs(Effect.logWarning(message), fields)
   })
 

@@ -10,6 +10,7 @@ import { pipeline } from "node:stream/promises"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SkillService } from "../../service/SkillService.js"
+import { makeCollector } from "../../system/streams.js"
 import { hostnameOf } from "./callers.js"
 import { type HandlerOptions, isEventStream, makeResponder, type Responder } from "./fetchHandler.js"
 import { FLUSH_MILLIS } from "./Options.js"
@@ -25,14 +26,9 @@ const readBody = (incoming: IncomingMessage, maxBytes: number): Promise<string |
   new Promise((resolve, reject) => {
     if (Number(incoming.headers["content-length"]) > maxBytes) return resolve(undefined)
     if (incoming.destroyed) return reject(new Error("The client has gone."))
-    const chunks: Array<Buffer> = []
-    let size = 0
-    incoming.on("data", (chunk: Buffer) => {
-      size += chunk.length
-      if (size <= maxBytes) chunks.push(chunk)
-      else resolve(undefined)
-    })
-    incoming.on("end", () => resolve(new TextDecoder().decode(Buffer.concat(chunks)))).on("error", reject)
+    const { add, bytes } = makeCollector(maxBytes)
+    incoming.on("data", (chunk: Buffer) => add(chunk) || resolve(undefined))
+    incoming.on("end", () => resolve(new TextDecoder().decode(bytes()))).on("error", reject)
   })
 
 const bodilessRequest = ({ url = "/", method = "GET", headers }: IncomingMessage, signal: AbortSignal): Request =>

@@ -10,6 +10,7 @@ import { type AgentTool, errorResult, type ToolResult, textOf, WrongCall } from 
 import { shorten } from "../../agent/markup.js"
 import { coreTools, statelessTools, toolBearing, toolsOfSkill } from "../../agent/tools/index.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import { missingSkill } from "../../service/Snapshot.js"
 import { compareText } from "../../skill/names.js"
 import { permittedTools } from "../../skill/Skill.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
@@ -59,9 +60,11 @@ const findTool = Effect.fnUntraced(function* (access: Access, name: string): Eff
   )
   const tool = owner && toolsOfSkill(access, owner, "model").find(isNamed)
   if (tool !== undefined) return tool
-  return yield* (yield* access.isComplete)
-    ? new WrongCall({ message: `There is no tool "${shorten(name, 80)}". List the tools again.` })
-    : new SkillUnavailable({ reason: `it may have the tool "${shorten(name, 80)}", and is not answering` })
+  const shown = shorten(name, 80)
+  const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shown, [])
+  return yield* missing._tag === "SkillNotFound"
+    ? new WrongCall({ message: `There is no tool "${shown}". List the tools again.` })
+    : new SkillUnavailable({ reason: `it may have the tool "${shown}", and is not answering` })
 })
 
 /** `tools/call`. Only an unknown tool is the protocol's error: any other failure is a result for the model. */

@@ -3,7 +3,6 @@
  * @module
  */
 
-import { createHash } from "node:crypto"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -12,6 +11,7 @@ import * as Schema from "effect/Schema"
 import type { Limits } from "../../skill/Limits.js"
 import { isAbsolutePath, MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
+import { hexDigestOf } from "../../system/digest.js"
 import { defaultCacheFolder } from "../../system/disk.js"
 import { decodeOptions, limits, Poll, secret, Time, withDefaultLimits } from "../../system/options.js"
 import { type Address, parseAddress } from "./address.js"
@@ -104,9 +104,7 @@ export const settingsOf = Effect.fnUntraced(function* (given: Options): Effect.f
   const ref = options.ref === "HEAD" ? undefined : options.ref
   const pin = ref !== undefined && isCommitId(ref.toLowerCase()) ? ref.toLowerCase() : undefined
   const path = pathSegments(options.path ?? "").join("/")
-  const key = createHash("sha256")
-    .update(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
-    .digest("hex")
+  const key = hexDigestOf(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
   const cache = resolve(options.cache?.folder ?? (yield* defaultCacheFolder))
   return {
     address,

@@ -11,7 +11,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
-import { withMicrotaskScheduler } from "../../system/streams.js"
+import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 
 interface GitCall {
@@ -93,17 +93,11 @@ export const makeRunGit = (executor: CommandExecutor): RunGit =>
           })
         )
       )
-      const chunks: Array<Uint8Array> = []
-      let size = 0
-      yield* Stream.runForEach(child.stdout, (chunk) => {
-        chunks.push(chunk)
-        size += chunk.length
-        return size > cap.bytes ? Effect.fail(cap.failure) : Effect.void
-      })
+      const { buffer } = yield* collectCapped(child.stdout, cap.bytes, () => cap.failure)
       const code = yield* child.exitCode
       // A shared ssh connection that outlives git may hold stderr open.
       if (code !== 0) yield* Effect.timeoutOption(Fiber.await(listening), "1 second")
-      return { code, stdout: Buffer.concat(chunks), stderr: stderr.toString() }
+      return { code, stdout: Buffer.from(buffer), stderr: stderr.toString() }
     },
     Effect.scoped,
     withMicrotaskScheduler,

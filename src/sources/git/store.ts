@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { writeAtomically } from "../../system/disk.js"
 import { ageOf, DAY_MILLIS, isAbandoned, ownerMark } from "../../system/owner.js"
 import { type GitFailure, inCache } from "./GitFailure.js"
 import { isCommitId } from "./options.js"
@@ -119,13 +120,7 @@ export const readLast = (store: string): Effect.Effect<string | undefined> =>
   )
 
 export const writeLast = (store: string, commit: string | undefined): Effect.Effect<void> =>
-  Effect.ignore(
-    inCache(async () => {
-      const draft = workName(store)
-      await fs.writeFile(draft, `${commit ?? ""}\n`)
-      await fs.rename(draft, join(store, LAST))
-    })
-  )
+  Effect.ignore(inCache(() => writeAtomically(join(store, LAST), `${commit ?? ""}\n`, { draft: workName(store) })))
 
 /** A stamp from before the clock was set back would not age until the clock had caught up, so it starts from now. */
 const restamp = async (path: string): Promise<void> => {

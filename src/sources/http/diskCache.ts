@@ -10,7 +10,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { digestOf, hexOf } from "../../system/digest.js"
-import { defaultCacheFolder } from "../../system/disk.js"
+import { defaultCacheFolder, writeAtomically } from "../../system/disk.js"
 import type { Settings } from "./options.js"
 import { DIGEST_PATTERN } from "./wellKnown.js"
 
@@ -108,12 +108,7 @@ export const makeDiskCache = Effect.fnUntraced(function* ({
     }
     allowance -= size
     const draft = join(folder, `${name}.${randomUUID()}.tmp`)
-    try {
-      await fs.writeFile(draft, bytes, { flag: "wx", mode: 0o600 })
-      await fs.rename(draft, join(folder, name))
-    } finally {
-      await fs.rm(draft, { force: true })
-    }
+    await writeAtomically(join(folder, name), bytes, { draft, mode: 0o600 })
   }
 
   const remove = (name: string): Effect.Effect<void> => change(() => fs.rm(join(folder, name), { force: true }))

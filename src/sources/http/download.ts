@@ -23,7 +23,7 @@ import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
 import { yieldToEventLoop } from "../../internal/slices.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import { withMicrotaskScheduler } from "../../system/streams.js"
+import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import type { Settings } from "./options.js"
 import { resolveUrl, shown } from "./site.js"
 
@@ -92,27 +92,13 @@ const send = (
 const discard = ({ stream }: HttpClientResponse): Effect.Effect<void> =>
   Effect.raceFirst(Effect.ignore(Stream.runDrain(stream)), yieldToEventLoop)
 
-const collect = Effect.fnUntraced(function* (response: HttpClientResponse, maxBytes: number) {
-  const chunks: Array<Uint8Array> = []
-  let length = 0
-  yield* response.stream.pipe(
+const bodyOf = ({ stream }: HttpClientResponse): Stream.Stream<Uint8Array, Fault> =>
+  stream.pipe(
     Stream.catchAll((failure) =>
       failure.reason === "EmptyBody" ? Stream.empty : Stream.fail(faultOf("was cut short")(failure))
     ),
-    Stream.timeoutFail(stalled, SILENCE),
-    Stream.runForEach((chunk) => {
-      length += chunk.length
-      return length > maxBytes ? new TooLarge() : Effect.sync(() => chunks.push(chunk))
-    })
+    Stream.timeoutFail(stalled, SILENCE)
   )
-  const bytes = new Uint8Array(length)
-  let at = 0
-  for (const chunk of chunks) {
-    bytes.set(chunk, at)
-    at += chunk.length
-  }
-  return bytes
-})
 
 const compressionOf = (encoding: string, bytes: Uint8Array): Compression | undefined => {
   if (encoding === "gzip" || encoding === "x-gzip") return isGzip(bytes) ? "gunzip" : undefined
@@ -135,7 +121,7 @@ export const exchange = Effect.fnUntraced(function* (
   const encoding = headers["content-encoding"]?.trim().toLowerCase() ?? ""
   const stated = encoding !== "" && isDecompressed ? 0 : Number(headers["content-length"])
   if (encoding === "" && stated > maxBytes) return yield* Effect.zipRight(discard(response), new TooLarge())
-  const received = yield* collect(response, maxBytes)
+  const received = yield* collectCapped(bodyOf(response), maxBytes, () => new TooLarge())
   if (received.length < stated) return yield* cutShort()
   const compression = isDecompressed ? undefined : compressionOf(encoding, received)
   if (compression === undefined) return { status, headers, bytes: received }

@@ -3,8 +3,6 @@
  * so an entry is checked, and later compared with the files.
  * @module
  */
-
-import { createHash } from "node:crypto"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
@@ -19,6 +17,7 @@ import { booleanOf } from "../../skill/file/values.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../../skill/paths.js"
 import type { SkillFields } from "../../skill/Skill.js"
+import { digestOf } from "../../system/digest.js"
 
 /** An entry has its frontmatter as typed JSON, where the file's parser keeps every scalar as text. */
 const spelt = (value: unknown): unknown => {
@@ -89,9 +88,6 @@ export interface SkillEntry {
   /** Differs whenever the frontmatter or any file does. */
   readonly version: string
 }
-
-export const digestOf = (content: Uint8Array | string): string =>
-  `sha256:${createHash("sha256").update(content).digest("hex")}`
 
 const hrefOf = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href : uri)
 

@@ -12,9 +12,10 @@ import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText, slug } from "../../skill/names.js"
 import { DiscoveryNotSupported, LimitExceeded, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import { digestOf } from "../../system/digest.js"
 import type { Absent, Connection } from "./connection.js"
 import type { Settings } from "./options.js"
-import { digestOf, readEntry, type SkillEntry } from "./SkillEntry.js"
+import { readEntry, type SkillEntry } from "./SkillEntry.js"
 
 const MAX_PAGES = 10_000
 const MAX_EMPTY_PAGES = 100

@@ -19,10 +19,11 @@ import {
   SkillVerificationFailed,
   type SourceError
 } from "../../skill/SkillError.js"
+import { digestOf } from "../../system/digest.js"
 import type { Connection } from "./connection.js"
 import { getEntry } from "./discovery.js"
 import type { Settings } from "./options.js"
-import { differingKey, digestOf, isSameUri, readEntry, type SkillEntry } from "./SkillEntry.js"
+import { differingKey, isSameUri, readEntry, type SkillEntry } from "./SkillEntry.js"
 
 const Contents = Schema.Struct({
   contents: Schema.Array(

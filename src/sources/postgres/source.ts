@@ -3,7 +3,6 @@
  * @module
  */
 
-import { createHash } from "node:crypto"
 import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
 import { isStricter } from "../../service/Entry.js"
@@ -17,6 +16,7 @@ import type { SkillDefinition } from "../../skill/Skill.js"
 import { InvalidSkill, LimitExceeded, type ListResourcesError, type ReadResourceError } from "../../skill/SkillError.js"
 import type { ApprovalError } from "../../skill/ToolError.js"
 import { readWholeSkill, type WholeFile } from "../../skill/wholeSkill.js"
+import { hexDigestOf } from "../../system/digest.js"
 import { PublishRefused } from "./errors.js"
 import { outsideTransaction } from "./pool.js"
 
@@ -43,8 +43,6 @@ type BundleError = ListResourcesError | ReadResourceError | ApprovalError
 
 /** A path is part of an index key, which PostgreSQL limits. */
 const MAX_PATH_BYTES = 2000
-
-const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex")
 
 const unlessEmpty = (map: object): object | undefined => (Object.keys(map).length > 0 ? map : undefined)
 
@@ -95,7 +93,7 @@ const readBundle = Effect.fnUntraced(function* (
         limit: "resourceBytes",
         maximum: limits.resourceBytes
       })
-    return { ...file, digest: sha256(content) }
+    return { ...file, digest: hexDigestOf(content) }
   })
   const files = yield* readWholeSkill(source, name, limits, bundleFile)
   const bytes = files.reduce((sum, { content }) => sum + content.length, fields.length)
@@ -106,7 +104,7 @@ const readBundle = Effect.fnUntraced(function* (
     bytes,
     files,
     diagnostics: omissions(),
-    digest: sha256(`${fields}\n${JSON.stringify(manifest)}`)
+    digest: hexDigestOf(`${fields}\n${JSON.stringify(manifest)}`)
   }
 })
 

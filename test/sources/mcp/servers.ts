@@ -3,7 +3,7 @@ import { toNodeHandler } from "@modelcontextprotocol/node"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
 import { SkillsExtension, skillEntry } from "@modelcontextprotocol/server/ext/skills"
 import * as Effect from "effect/Effect"
-import { digestOf } from "../../../src/sources/mcp/SkillEntry.js"
+import { digestOf } from "../../../src/system/digest.js"
 
 const listen = (listener: RequestListener) =>
   Effect.acquireRelease(
