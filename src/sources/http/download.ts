@@ -14,7 +14,6 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
 import { constTrue, identity } from "effect/Function"
-import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
@@ -56,24 +55,32 @@ const faultOf = (what: string) => (failure: HttpClientError) => {
   return new Fault({ reason: code === undefined ? what : `${what} (${code})`, isTransient: true })
 }
 
-const send = (
+interface Sent {
+  readonly response: HttpClientResponse
+  /** `fetch` undoes a `Content-Encoding` by itself. No other client does, and a response does not tell which it was. */
+  readonly isDecompressed: boolean
+}
+
+const send = Effect.fnUntraced(function* (
   client: HttpClient.HttpClient,
   url: string,
-  headers: Readonly<Record<string, string>>,
-  onFetch: () => void
-): Effect.Effect<HttpClientResponse, Fault> => {
-  // Set as the request is prepared, where the options that the host gave its client can be seen and kept.
-  const withoutRedirects = FiberRef.update(FiberRef.currentContext, (context) =>
-    Context.add(context, FetchHttpClient.RequestInit, {
-      ...Option.getOrUndefined(Context.getOption(context, FetchHttpClient.RequestInit)),
-      // Only the fetch client reads this, and only it decompresses. Nothing else tells the clients apart.
-      get redirect() {
-        onFetch()
-        return "manual" as const
-      }
-    })
-  )
-  return HttpClient.tapRequest(client, () => withoutRedirects)
+  headers: Readonly<Record<string, string>>
+): Effect.fn.Return<Sent, Fault> {
+  let isDecompressed = false
+  // The fetch client takes both services from its context, and other clients use neither.
+  const withOwnFetch = (context: Context.Context<never>): Context.Context<never> => {
+    const hostFetch = Context.getOrElse(context, FetchHttpClient.Fetch, () => globalThis.fetch)
+    const hostInit = Context.getOrElse(context, FetchHttpClient.RequestInit, () => ({}))
+    return context.pipe(
+      Context.add(FetchHttpClient.RequestInit, { ...hostInit, redirect: "manual" }),
+      Context.add(FetchHttpClient.Fetch, (input, init) => {
+        isDecompressed = true
+        return hostFetch(input, init)
+      })
+    )
+  }
+  // Set as the request is prepared, where what the host gave its client can be seen and kept.
+  const response = yield* HttpClient.tapRequest(client, () => FiberRef.update(FiberRef.currentContext, withOwnFetch))
     .get(url, { headers })
     .pipe(
       Effect.locallyWith(FiberRef.currentContext, identity),
@@ -86,7 +93,8 @@ const send = (
       ),
       Effect.timeoutFail({ duration: SILENCE, onTimeout: stalled })
     )
-}
+  return { response, isDecompressed }
+})
 
 /** Takes what has arrived, which frees the connection, and hangs up on any more. */
 const discard = ({ stream }: HttpClientResponse): Effect.Effect<void> =>
@@ -112,10 +120,7 @@ export const exchange = Effect.fnUntraced(function* (
   requestHeaders: Readonly<Record<string, string>>,
   maxBytes: number
 ): Effect.fn.Return<Reply, Fault | TooLarge> {
-  let isDecompressed = false
-  const response = yield* send(client, url, requestHeaders, () => {
-    isDecompressed = true
-  })
+  const { response, isDecompressed } = yield* send(client, url, requestHeaders)
   const { status, headers } = response
   if (status !== 200) return yield* Effect.as(discard(response), { status, headers, bytes: new Uint8Array() })
   const encoding = headers["content-encoding"]?.trim().toLowerCase() ?? ""
