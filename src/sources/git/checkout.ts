@@ -3,11 +3,13 @@
  * @module
  */
 
-import { existsSync } from "node:fs"
-import { join } from "node:path"
+import { existsSync, realpathSync } from "node:fs"
+import { join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Scope from "effect/Scope"
-import { type Candidate, type Discovery, type ProviderMembers, Rank } from "../../provider/Provider.js"
+import { forEachInSlices } from "../../internal/slices.js"
+import { type Candidate, type Discovery, type ProviderMembers, Rank, TextKey } from "../../provider/Provider.js"
 import { makeMembers } from "../filesystem/members.js"
 import { nodeDisk } from "../filesystem/nodeDisk.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
@@ -41,6 +43,16 @@ export const splitLocator = (locator: string): readonly [commit: string, file: s
   return [locator.slice(0, Math.max(colon, 0)), locator.slice(colon + 1)]
 }
 
+/** Finds the blob id of a file in a checkout, by a path that may lead through links. */
+const blobFinder = (files: string, { blobs = [] }: Manifest): ((path: string) => string | undefined) => {
+  const ids = new Map(blobs)
+  const idBelow = (folder: string, path: string): string | undefined =>
+    ids.get(relative(folder, path).replaceAll(sep, "/"))
+  const idOfTarget = (path: string): string | undefined =>
+    Either.getOrUndefined(Either.try(() => idBelow(realpathSync.native(files), realpathSync.native(path))))
+  return (path) => (ids.size === 0 ? undefined : (idBelow(files, path) ?? idOfTarget(path)))
+}
+
 const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, commit: string, manifest: Manifest) {
   const files = join(store, commit, manifest.files)
   const reader = yield* makeMembers(nodeDisk, {
@@ -55,10 +67,18 @@ const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, 
   )
   if (found === undefined || found.complete === false) return yield* unavailable(`${files} could not be read in full`)
   const source = `${address.url}#${commit}`
-  const stamp = (skill: Candidate): Candidate =>
-    Object.freeze({ ...skill, locator: `${commit}:${skill.locator}`, source, rank: Rank.remote })
+  const blobIdOf = blobFinder(files, manifest)
+  const candidates: Array<Candidate> = []
+  // Each commit has new candidates, since they name it. The blob id tells search which bodies it has read already.
+  yield* forEachInSlices(found.candidates, (skill) => {
+    const blobId = skill.path && blobIdOf(skill.path)
+    const locator = `${commit}:${skill.locator}`
+    candidates.push(
+      Object.freeze({ ...skill, locator, source, rank: Rank.remote, ...(blobId && { [TextKey]: blobId }) })
+    )
+  })
   const discovery: Discovery = {
-    candidates: found.candidates.map(stamp),
+    candidates,
     diagnostics: [...manifest.gaps.map((gap) => describeGap(files, gap)), ...(found.diagnostics ?? [])],
     searched: found.searched
   }

@@ -22,7 +22,9 @@ export const Manifest = Schema.Struct({
   files: Schema.String,
   /** The folder to scan, from `files`. */
   root: Schema.String,
-  gaps: Schema.Array(Schema.Struct({ path: Schema.String, kind: Schema.Literal("link", "submodule", "name", "lfs") }))
+  gaps: Schema.Array(Schema.Struct({ path: Schema.String, kind: Schema.Literal("link", "submodule", "name", "lfs") })),
+  /** The path and blob id of each file that may be a skill's own. A checkout by an earlier version has none. */
+  blobs: Schema.optional(Schema.Array(Schema.Tuple(Schema.String, Schema.String)))
 })
 export type Manifest = typeof Manifest.Type
 export type Gap = Manifest["gaps"][number]

@@ -94,10 +94,13 @@ export const unpack = Effect.fnUntraced(function* (
     if (!folders.has(dirname(onDisk))) fs.mkdirSync(dirname(onDisk), { recursive: true })
     folders.add(dirname(onDisk))
   }
+  const linked = new Set(targets.values())
+  const blobIds: Array<readonly [path: string, id: string]> = []
   const writeFile = ([entry, bytes]: readonly [TreeEntry, Buffer]): void =>
     create(entry, (onDisk) => {
       makeFolderOf(onDisk)
       fs.writeFileSync(onDisk, bytes, { flag: "wx", mode: entry.kind === "executable" ? 0o555 : 0o444 })
+      if (/\.md$/i.test(entry.path) || linked.has(entry.path)) blobIds.push([entry.path, entry.id])
       if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
     })
   const writeLink = (link: TreeEntry): void =>
@@ -122,6 +125,6 @@ export const unpack = Effect.fnUntraced(function* (
       })
   )
   yield* forEachOnDisk(placed, writeLink)
-  const manifest: Manifest = { files, root, gaps }
+  const manifest: Manifest = { files, root, gaps, blobs: blobIds }
   yield* inCache(() => fs.promises.writeFile(join(draft, MANIFEST_FILE), JSON.stringify(manifest)))
 })
