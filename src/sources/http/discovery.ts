@@ -70,10 +70,10 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
   const adopt = Effect.fnUntraced(function* (url: URL, copy: Copy) {
     const before = known
     const isSame = before?.copy.digest === copy.digest && before.copy.url.href === copy.url.href
-    const { entries, diagnostics } = isSame
+    const { entries, candidates, bare, diagnostics } = isSame
       ? before
       : yield* decodeIndex(copy.bytes, { url: copy.url, settings }, before)
-    const loaded: LoadedIndex = { entries, diagnostics, url, copy }
+    const loaded: LoadedIndex = { entries, candidates, bare, diagnostics, url, copy }
     known = loaded
     if (!isSame && (before !== undefined || isAbsent)) yield* announce
     isAbsent = false
@@ -187,10 +187,7 @@ export const makeDiscover = (
 
   return Effect.fnUntraced(function* (index, afterChange = false) {
     const { outage } = index
-    const entries = [...index.entries.values()]
-    const bare = entries
-      .filter((entry): entry is LooseEntry => entry.candidate === undefined)
-      .filter((entry) => !(afterChange && isUpToDate(entry)))
+    const bare = index.bare.filter((entry) => !(afterChange && isUpToDate(entry)))
     let answered = 0
     // Those never read go first, so that a listing which runs out of time gets further on each try.
     yield* Effect.forEach(
@@ -199,14 +196,14 @@ export const makeDiscover = (
       { concurrency: FILES_AT_ONCE, discard: true }
     ).pipe(Effect.timeoutOption(settings.timeoutMillis))
 
-    const candidates: Array<Candidate> = []
+    const found: Array<Candidate> = []
     const diagnostics = [...index.diagnostics]
-    yield* forEachInSlices(entries, (entry) => {
-      const own = entry.candidate ? undefined : described.get(entry)
-      const candidate = entry.candidate ?? own?.candidate
-      if (candidate) candidates.push(candidate)
+    yield* forEachInSlices(index.bare, (entry) => {
+      const own = described.get(entry)
+      if (own?.candidate) found.push(own.candidate)
       if (own) diagnostics.push(...own.diagnostics)
     })
+    const candidates = found.length === 0 ? index.candidates : index.candidates.concat(found)
     const path = shown(index.url)
     if (outage) diagnostics.push(warning("index-from-cache", `The cached index is used: ${outage.reason}.`, { path }))
     return { candidates, diagnostics, searched: [path], complete: outage === undefined && answered === bare.length }

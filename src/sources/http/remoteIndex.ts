@@ -153,6 +153,10 @@ export const decodeEntry = (
 export interface RemoteIndex {
   /** By name, in the index's order. */
   readonly entries: ReadonlyMap<string, IndexEntry>
+  /** Of the entries that have a description. */
+  readonly candidates: ReadonlyArray<Candidate>
+  /** The entries that have only a name. */
+  readonly bare: ReadonlyArray<LooseEntry>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
@@ -187,6 +191,8 @@ export const decodeIndex = (
     if (marker !== undefined && skills[0] !== marker) return yield* Effect.fail('it has "skills" twice')
 
     const entries = new Map<string, IndexEntry>()
+    const candidates: Array<Candidate> = []
+    const bare: Array<LooseEntry> = []
     const diagnostics: Array<Diagnostic> = []
     let unreported = 0
     const report = (diagnostic: Diagnostic): void =>
@@ -204,7 +210,10 @@ export const decodeIndex = (
         entry = closed(entry)
       }
       const earlier = previous?.entries.get(name)
-      entries.set(name, earlier !== undefined && isSame(earlier, entry) ? earlier : entry)
+      if (earlier !== undefined && isSame(earlier, entry)) entry = earlier
+      entries.set(name, entry)
+      if (entry.candidate !== undefined) candidates.push(entry.candidate)
+      else if (entry.kind === "loose") bare.push(entry)
     }
 
     // The outline has entries only where the key is spelt with escapes.
@@ -214,6 +223,6 @@ export const decodeIndex = (
     }
     if (unreported > 0)
       diagnostics.push(error("index-entry-invalid", `${unreported} more entries cannot be used.`, { path }))
-    return { entries, diagnostics }
+    return { entries, candidates, bare, diagnostics }
   }).pipe(Effect.mapError((problem) => new InvalidSkill({ path, reason: `the index is refused, because ${problem}` })))
 }

@@ -12,7 +12,7 @@ import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText, slug } from "../../skill/names.js"
 import { DiscoveryNotSupported, LimitExceeded, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
-import { digestOf } from "../../system/digest.js"
+import { digestOf, hexDigestOf } from "../../system/digest.js"
 import type { Absent, Connection } from "./connection.js"
 import type { Settings } from "./options.js"
 import { readEntry, type SkillEntry } from "./SkillEntry.js"
@@ -71,6 +71,8 @@ export const getEntry = ({ request }: Connection, uri: string): Effect.Effect<un
 export interface ServerIndex {
   readonly entries: ReadonlyMap<string, SkillEntry>
   readonly candidates: ReadonlyMap<string, Candidate>
+  /** By the digest of what the server sent. The protocol has no way to list only changes, but only they are checked. */
+  readonly checked: ReadonlyMap<string, SkillEntry>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
@@ -79,6 +81,10 @@ export const sourceOf = ({ name }: Settings): string => `mcp:${name}`
 
 const uriOf = (value: unknown): string | undefined =>
   Predicate.hasProperty(value, "uri") && Predicate.isString(value.uri) ? value.uri.slice(0, 500) : undefined
+
+/** Nothing for what is too deep to be written out. */
+const fingerprintOf = (value: unknown): string | undefined =>
+  Either.getOrUndefined(Either.try(() => hexDigestOf(JSON.stringify(value))))
 
 /** A name for an entry whose own is taken: its folders, or failing that a mark of its URI. */
 const otherName = ({ folders, fields, uri }: SkillEntry, taken: ReadonlySet<string>): string => {
@@ -96,13 +102,16 @@ export const fetchIndex = Effect.fnUntraced(function* (
   if (!(yield* connection.hasExtension))
     return yield* new DiscoveryNotSupported({ reason: "the server does not have MCP's Skills extension" })
   const entries = new Map<string, SkillEntry>()
+  const checked = new Map<string, SkillEntry>()
   const diagnostics: Array<Diagnostic> = []
   const skip = (path: string | undefined, reason: string): void =>
     void diagnostics.push(
       error("mcp-entry-skipped", `A skill of MCP server "${settings.name}" is skipped. ${reason}`, { path })
     )
   const admit = (value: unknown): void => {
-    const read = readEntry(value, settings.limits)
+    const fingerprint = fingerprintOf(value)
+    const unchanged = fingerprint && previous?.checked.get(fingerprint)
+    const read = unchanged ? Either.right(unchanged) : readEntry(value, settings.limits)
     if (Either.isLeft(read)) {
       skip(uriOf(value), read.left)
       return
@@ -110,7 +119,9 @@ export const fetchIndex = Effect.fnUntraced(function* (
     const { uri, version } = read.right
     const earlier = entries.get(uri)
     const known = previous?.entries.get(uri)
-    if (earlier === undefined) entries.set(uri, known?.version === version ? known : read.right)
+    const entry = known?.version === version ? known : read.right
+    if (fingerprint !== undefined) checked.set(fingerprint, entry)
+    if (earlier === undefined) entries.set(uri, entry)
     else if (earlier.version !== version) skip(uri, "An earlier entry has its URI.")
   }
   yield* forEachInSlices(yield* listEntries(connection, settings.limits), admit)
@@ -144,7 +155,7 @@ export const fetchIndex = Effect.fnUntraced(function* (
         : Object.freeze({ ...fields, name, locator: uri, path: uri, source: sourceOf(settings) })
     )
   })
-  return { entries, candidates, diagnostics }
+  return { entries, candidates, checked, diagnostics }
 })
 
 const remarksOf = ({ diagnostics }: ServerIndex): string =>

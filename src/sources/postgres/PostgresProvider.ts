@@ -33,11 +33,14 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
       const context: ReadContext = { pool, namespace, limits, onStale: feed?.nudge ?? Effect.void }
       const saw = feed?.saw ?? (() => Effect.void)
       const lock = yield* Effect.makeSemaphore(1)
+      const readAhead = makeReadAhead(context)
       let index = emptyIndex
 
       // Each cwd takes its turn: the first fetches what is new, and the others learn that nothing more is.
       const discover = Effect.gen(function* () {
-        index = yield* Effect.onError(catchUp(pool, namespace, index), () => saw(UNREACHABLE))
+        const update = yield* Effect.onError(catchUp(pool, namespace, index), () => saw(UNREACHABLE))
+        index = update.index
+        readAhead.follow(update)
         yield* saw(index.id)
         return discoveryOf(context, index)
       }).pipe(Effect.mapError(toSourceError), lock.withPermits(1))
@@ -49,7 +52,7 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
         get: (digest: string) => getSkill(context, digest),
         listResources: (digest: string) => listFiles(context, digest),
         readResource: (digest: string, path: string) => readFile(context, digest, path),
-        text: makeReadAhead(context, () => index.candidates),
+        text: readAhead.text,
         changes: feed?.changes,
         [PinKey]: (digest: string) => Effect.succeed({ digest: `sha256:${digest}`, locator: digest })
       }

@@ -67,7 +67,7 @@ const changesSince = (
   )
 
 /** How many of the candidates come before this name. */
-const positionOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
+export const positionOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
   let low = 0
   for (let high = sorted.length; low < high; ) {
     const middle = (low + high) >>> 1
@@ -99,14 +99,22 @@ const patched = (
   return result
 }
 
+/** An index, and how it differs from the one before. */
+export interface Update {
+  readonly index: ReleaseIndex
+  readonly added: ReadonlyArray<Candidate>
+  /** The digests of the skills that it no longer has. */
+  readonly removed: ReadonlyArray<string>
+}
+
 /** Brings an index to the newest release, by fetching only what differs. Unchanged skills keep their objects. */
 export const catchUp = Effect.fnUntraced(function* (
   pool: Pool,
   namespace: string,
   known: ReleaseIndex
-): Effect.fn.Return<ReleaseIndex, DatabaseError> {
+): Effect.fn.Return<Update, DatabaseError> {
   const delta = yield* changesSince(pool, namespace, known)
-  if (delta.head.id === known.id) return known
+  if (delta.head.id === known.id) return { index: known, added: [], removed: [] }
   const startsOver = known.number > 0 && !delta.head.continues
   const { head, changes } = startsOver ? yield* changesSince(pool, namespace, emptyIndex) : delta
 
@@ -122,5 +130,9 @@ export const catchUp = Effect.fnUntraced(function* (
     else come.push(reusable.get(locator) ?? Object.freeze(Object.assign(skill, { locator, source })))
   })
   const candidates = patched(startsOver ? [] : known.candidates, gone.keys(), come)
-  return { number: head.number ?? 0, id: head.id ?? UNPUBLISHED, candidates }
+  return {
+    index: { number: head.number ?? 0, id: head.id ?? UNPUBLISHED, candidates },
+    added: come,
+    removed: [...(startsOver ? reusable.keys() : gone.values())]
+  }
 })

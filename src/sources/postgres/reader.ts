@@ -12,6 +12,7 @@ import { LimitExceeded, ResourceNotFound, SkillUnavailable, type SourceError } f
 import { toSourceError } from "./errors.js"
 import { read } from "./format.js"
 import type { Pool } from "./pool.js"
+import { positionOf, type Update } from "./ReleaseIndex.js"
 
 /** Where a provider reads. Every statement is held to the namespace, whatever digest it is given. */
 export interface ReadContext {
@@ -130,17 +131,21 @@ const fetchPage = (
     })
   )
 
+interface ReadAhead {
+  /** The provider's `text`. */
+  readonly text: (digest: string) => Effect.Effect<string, SourceError>
+  readonly follow: (update: Update) => void
+}
+
 /**
- * Gives the provider's `text`. Search asks for bodies one by one in the order of their names, so a miss also fetches
- * the next ones that were never fetched. At most one page is held.
+ * Search asks for bodies one by one in the order of their names, so a miss also fetches the next ones that were never
+ * fetched. At most one page is held.
  */
-export const makeReadAhead = (
-  context: ReadContext,
-  listed: () => ReadonlyArray<Candidate>
-): ((digest: string) => Effect.Effect<string, SourceError>) => {
+export const makeReadAhead = (context: ReadContext): ReadAhead => {
   const lock = Effect.unsafeMakeSemaphore(1)
-  const fetched = new WeakSet<Candidate>()
-  const places = new WeakMap<ReadonlyArray<Candidate>, ReadonlyMap<string, number>>()
+  let candidates: ReadonlyArray<Candidate> = []
+  /** The names of the listed skills that were never fetched, by their digests. */
+  const unfetched = new Map<string, string>()
   let page = new Map<string, Uint8Array>()
 
   const take = (digest: string): Uint8Array | undefined => {
@@ -151,23 +156,27 @@ export const makeReadAhead = (
 
   const turnPage = Effect.fnUntraced(function* (digest: string): Effect.fn.Return<Uint8Array | undefined, SourceError> {
     if (page.has(digest)) return take(digest)
-    const candidates = listed()
-    const placeOf = places.get(candidates) ?? new Map(candidates.map(({ locator }, index) => [locator, index]))
-    places.set(candidates, placeOf)
-    const start = placeOf.get(digest)
-    if (start === undefined) return undefined
-    const unfetched = candidates.slice(start, start + PAGE_SKILLS).filter((each) => !fetched.has(each))
-    if (unfetched[0]?.locator !== digest) return undefined
+    const name = unfetched.get(digest)
+    if (name === undefined) return undefined
+    const start = positionOf(candidates, name)
+    const next = candidates.slice(start, start + PAGE_SKILLS).map(({ locator }) => locator)
     page = yield* fetchPage(
       context,
-      unfetched.map(({ locator }) => locator)
+      next.filter((each) => unfetched.has(each))
     )
-    for (const candidate of unfetched) if (page.has(candidate.locator)) fetched.add(candidate)
+    for (const each of page.keys()) unfetched.delete(each)
     return take(digest)
   }, lock.withPermits(1))
 
-  return Effect.fnUntraced(function* (digest) {
-    const file = take(digest) ?? (yield* turnPage(digest))
-    return file ? yield* bodyOf(context, file) : (yield* getSkill(context, digest)).body
-  })
+  return {
+    text: Effect.fnUntraced(function* (digest) {
+      const file = take(digest) ?? (yield* turnPage(digest))
+      return file ? yield* bodyOf(context, file) : (yield* getSkill(context, digest)).body
+    }),
+    follow: ({ index, added, removed }) => {
+      candidates = index.candidates
+      for (const digest of removed) unfetched.delete(digest)
+      for (const { locator, name } of added) unfetched.set(locator, name)
+    }
+  }
 }

@@ -97,8 +97,9 @@ describe("requests", () => {
     Effect.gen(function* () {
       const site = yield* serve(wellKnown(singles("a", "b")), FOR_AN_HOUR)
       const provider = yield* providerAt(site.url)
-      const [a, b] = (yield* provider.list).candidates
-      expect((yield* provider.list).candidates[1]).toBe(b)
+      const { candidates: before } = yield* provider.list
+      const [a, b] = before
+      expect((yield* provider.list).candidates).toBe(before)
       site.routes = wellKnown({ ...singles("a"), b: skillMd("b", "", "Edited.") })
       const { candidates } = yield* provider.list
       expect([Object.isFrozen(a), candidates[0] === a, candidates[1] === b]).toEqual([true, true, false])

@@ -257,3 +257,14 @@ it.scopedLive("says why a program did not start", () =>
     expect(message).toContain("Bad key <redacted>")
   })
 )
+
+it.scopedLive("keeps the candidates of unchanged skills, in one order whatever the server's", () =>
+  Effect.gen(function* () {
+    const { url, state } = yield* scriptedServer(served("a"), served("b"), served("c"))
+    const { discover } = membersOf(yield* Layer.build(McpProvider.layer({ url, poll: false })))
+    const { candidates: before } = yield* discover({ cwd: "/" })
+    state.skills = [served("c"), served("b", { body: "Edited." }), served("a")]
+    const { candidates: after } = yield* discover({ cwd: "/" })
+    expect(after.map((each, at) => each === before[at])).toEqual([true, false, true])
+  })
+)
