@@ -17,7 +17,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
-import type { Access } from "../../agent/Access.js"
+import { type Access, perListing } from "../../agent/Access.js"
 import { WrongCall } from "../../agent/AgentTool.js"
 import { oneLine, shorten, visible } from "../../agent/markup.js"
 import { mediaTypeOf } from "../../agent/tools/read.js"
@@ -192,13 +192,19 @@ const HASHED_AT_ONCE = 8
 const nothingAt = (uri: string, kind: string): WrongCall =>
   new WrongCall({ message: `No ${kind} is served at ${shorten(uri, 200)}.` })
 
-const pageOfSkills = (access: Access, cursor: string | undefined): Effect.Effect<Page<SkillDescriptor>, WrongCall> =>
-  Effect.flatMap(access.skills.list({ cwd: access.options.cwd }), (all) =>
+const served = perListing<ReadonlyArray<SkillDescriptor>>()
+
+const pageOfSkills = (access: Access, cursor: string | undefined): Effect.Effect<Page<SkillDescriptor>, WrongCall> => {
+  const { cwd, names, tags, category } = access.options
+  const isServed = (skill: SkillDescriptor): boolean =>
+    (isOpenTo(skill, "model") || isOpenTo(skill, "user")) && access.matches(skill)
+  return Effect.flatMap(access.skills.list({ cwd }), (all) =>
     pageAfter(
-      all.filter((skill) => (isOpenTo(skill, "model") || isOpenTo(skill, "user")) && access.matches(skill)),
+      served(all, JSON.stringify([names, tags, category]), () => all.filter(isServed)),
       cursor
     )
   )
+}
 
 /** A skill that is closed gets the same answer as one that does not exist. */
 const locate = Effect.fnUntraced(function* (

@@ -61,15 +61,27 @@ const decodeCursor = (cursor: string): Either.Either<string, WrongCall> => {
     : Either.left(new WrongCall({ message: "Invalid cursor. Pass a nextCursor as it was given, or none." }))
 }
 
+/** How many items of a list in order of name come before this name. */
+export const positionOf = (sorted: ReadonlyArray<{ readonly name: string }>, name: string): number => {
+  let low = 0
+  for (let high = sorted.length; low < high; ) {
+    const middle = (low + high) >>> 1
+    if ((sorted[middle]?.name ?? name) < name) low = middle + 1
+    else high = middle
+  }
+  return low
+}
+
 /** One page of a list in order of name. A cursor holds the last name given, so it outlives changes to the list. */
 export const pageAfter = <A extends { readonly name: string }>(
   all: ReadonlyArray<A>,
   cursor: string | undefined
 ): Either.Either<Page<A>, WrongCall> =>
   Either.map(cursor === undefined ? Either.right("") : decodeCursor(cursor), (after) => {
-    const start = all.findIndex(({ name }) => name > after)
+    let start = positionOf(all, after)
+    while (all[start]?.name === after) start++
     const size = Math.max(MIN_PAGE_SIZE, Math.ceil(all.length / MAX_PAGES))
-    const items = start < 0 ? [] : all.slice(start, start + size)
+    const items = all.slice(start, start + size)
     const last = items.at(-1)
     const hasMore = last !== undefined && last !== all.at(-1)
     return { items, next: hasMore ? { nextCursor: Encoding.encodeBase64Url(PREFIX + last.name) } : {} }

@@ -5,19 +5,19 @@
 
 import type { CallToolResult, InputRequiredResult, ListToolsResult, Tool } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
-import type { Access } from "../../agent/Access.js"
+import { type Access, perListing } from "../../agent/Access.js"
 import { type AgentTool, errorResult, type ToolResult, textOf, WrongCall } from "../../agent/AgentTool.js"
 import { shorten } from "../../agent/markup.js"
-import { coreTools, statelessTools, toolBearing, toolsOfSkill } from "../../agent/tools/index.js"
+import { coreTools, toolsOfSkill } from "../../agent/tools/index.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { missingSkill } from "../../service/Snapshot.js"
 import { compareText } from "../../skill/names.js"
-import { permittedTools } from "../../skill/Skill.js"
+import { permittedTools, type SkillDescriptor } from "../../skill/Skill.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalPending } from "../../skill/ToolError.js"
 import { type Person, withApproval } from "./approval.js"
-import { pageAfter } from "./protocol.js"
+import { pageAfter, positionOf } from "./protocol.js"
 
 /** A hint that the tool does not give is left out, and the protocol then assumes the worst. */
 const describeTool = ({ name, description, parameters, readOnly, destructive, openWorld }: AgentTool): Tool => ({
@@ -31,16 +31,43 @@ const describeTool = ({ name, description, parameters, readOnly, destructive, op
   }
 })
 
+/** A skill's tool by its qualified name, before it is made. */
+interface ToolName {
+  readonly name: string
+  readonly skill: SkillDescriptor
+}
+
+const namesIn = perListing<ReadonlyArray<ToolName>>()
+
+/** Every tool of a skill that the model may call, in order of name. */
+const toolNames = (access: Access): Effect.Effect<ReadonlyArray<ToolName>> =>
+  Effect.map(access.list("model"), (all) =>
+    namesIn(all, "", () =>
+      all
+        .flatMap((skill) =>
+          permittedTools(skill).map(({ name }) => ({ name: qualifiedToolName(skill.name, name), skill }))
+        )
+        .sort((left, right) => compareText(left.name, right.name))
+    )
+  )
+
+/** Makes only the tools of the skills that have these. */
+const toolsNamed = (access: Access, wanted: ReadonlyArray<ToolName>): ReadonlyArray<AgentTool> => {
+  const names = new Set(wanted.map(({ name }) => name))
+  return [...new Set(wanted.map(({ skill }) => skill))]
+    .flatMap((skill) => toolsOfSkill(access, skill, "model"))
+    .filter(({ name }) => names.has(name))
+    .sort((left, right) => compareText(left.name, right.name))
+}
+
 /** `tools/list`. The three tools lead the first page, for clients that read no other. */
 export const listTools = Effect.fnUntraced(function* (
-  { skills, options }: Access,
+  access: Access,
   cursor: string | undefined
 ): Effect.fn.Return<ListToolsResult, Error> {
-  const all = yield* statelessTools(skills, options)
-  const own = all.filter(({ skill }) => skill !== undefined).sort((left, right) => compareText(left.name, right.name))
-  const { items, next } = yield* pageAfter(own, cursor)
-  const core = cursor === undefined ? all.filter(({ skill }) => skill === undefined) : []
-  return { tools: [...core, ...items].map(describeTool), ...next }
+  const { items, next } = yield* pageAfter(yield* toolNames(access), cursor)
+  const core = cursor === undefined ? coreTools(access) : []
+  return { tools: [...core, ...toolsNamed(access, items)].map(describeTool), ...next }
 })
 
 const toCallResult = ({ content, isError }: ToolResult): CallToolResult => ({ content: [...content], isError })
@@ -50,15 +77,13 @@ const failIfError = (result: ToolResult): Effect.Effect<CallToolResult, Error> =
   return result.isError ? new WrongCall({ message: textOf(result) }) : Effect.succeed(toCallResult(result))
 }
 
-/** Makes only the tools of the skill that has this one. */
 const findTool = Effect.fnUntraced(function* (access: Access, name: string): Effect.fn.Return<AgentTool, Error> {
   const isNamed = (tool: AgentTool): boolean => tool.name === name
   const core = coreTools(access).find(isNamed)
   if (core !== undefined) return core
-  const owner = (yield* toolBearing(access, "model")).find((skill) =>
-    permittedTools(skill).some((tool) => qualifiedToolName(skill.name, tool.name) === name)
-  )
-  const tool = owner && toolsOfSkill(access, owner, "model").find(isNamed)
+  const all = yield* toolNames(access)
+  const found = all[positionOf(all, name)]
+  const [tool] = found?.name === name ? toolsNamed(access, [found]) : []
   if (tool !== undefined) return tool
   const shown = shorten(name, 80)
   const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shown, [])

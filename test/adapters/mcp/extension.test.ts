@@ -1,10 +1,17 @@
 import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { SkillsClient } from "@modelcontextprotocol/client/ext/skills"
-import { Effect, Logger } from "effect"
+import { Effect, Logger, Schema } from "effect"
 import { expect, it } from "vitest"
 import { makeFetchHandler } from "../../../src/adapters/mcp/index.js"
-import { MemoryProvider, providerLayer, SkillService, SkillUnavailable } from "../../../src/index.js"
+import {
+  defineSkill,
+  MemoryProvider,
+  providerLayer,
+  SkillService,
+  SkillTool,
+  SkillUnavailable
+} from "../../../src/index.js"
 import * as FileSystemProvider from "../../../src/sources/filesystem/FileSystemProvider.js"
 import { skillMd, tempTree, writeTree } from "../../support/files.js"
 import { connect, namesOf, send, served, textOf } from "./support.js"
@@ -75,6 +82,27 @@ it("lists 10,000 prompts within the number of pages that the SDK's client follow
   const many = Array.from({ length: 10_000 }, (_, index) => ({ name: `s${index}`, description: "D.", body: "B." }))
   const { handler } = await served({ providers: [MemoryProvider.layer(many)] })
   expect((await (await connect(handler)).listPrompts()).prompts).toHaveLength(10_000)
+})
+
+it("pages tools in order of name, even within one skill, and finds each", async () => {
+  const tool = (name: string) =>
+    SkillTool.make({
+      name,
+      description: "D.",
+      parameters: Schema.Struct({}),
+      result: Schema.String,
+      handler: () => Effect.succeed(name)
+    })
+  const owners = Array.from({ length: 40 }, (_, index) => `s${index}`)
+  const skills = owners.map((name) =>
+    defineSkill({ name, description: "D.", body: "B.", category: "standard", tools: ["c", "a", "b"].map(tool) })
+  )
+  const client = await connect((await served({ providers: [MemoryProvider.layer(skills)] })).handler)
+  const expected = owners.flatMap((name) => ["a", "b", "c"].map((each) => `${name}__${each}`)).sort()
+  expect(namesOf((await client.listTools()).tools).slice(3)).toEqual(expected)
+  for (const name of [expected[0], expected[100], expected.at(-1)])
+    expect(textOf(await client.callTool({ name }))).toBe(name.at(-1))
+  await expect(client.callTool({ name: "s1__d" })).rejects.toMatchObject({ code: -32602 })
 })
 
 it("leaves what it cannot carry to the tools, and says why once", async () => {
