@@ -1,4 +1,11 @@
-import { createHash, randomBytes } from "node:crypto"
+/**
+ * Telling whether the process that made a file still runs. A file that only matters while its process lives says so by
+ * a mark in its name. A pid alone does not name a process: it is reused, and each container has its own. So a mark
+ * also has the pid's namespace and the process's start.
+ * @module
+ */
+
+import { randomBytes } from "node:crypto"
 import { readFileSync, readlinkSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { hostname } from "node:os"
@@ -7,9 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
-
-// A file that only matters while its process lives says so in its name. A pid alone does not name a process: it is
-// reused, and each container has its own. So a mark also has the pid's namespace and the process's start.
+import { hexDigestOf } from "./digest.js"
 
 export const DAY_MILLIS = 24 * 60 * 60 * 1000
 
@@ -20,7 +25,7 @@ const MISSED_HEARTBEATS = 10
 const MARK = /(?:([\da-f]{8})-([\da-f]{8})-)?([\da-f]{8})-(\d+)-[\da-f]{12}$/
 const UNKNOWN_START = "00000000"
 
-const hashOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8)
+const hashOf = (text: string): string => hexDigestOf(text).slice(0, 8)
 
 const orEmpty = (read: () => string): string => Either.getOrElse(Either.try(read), () => "")
 

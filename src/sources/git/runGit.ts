@@ -1,3 +1,8 @@
+/**
+ * Running the system's `git` as a child process, with no prompts, no hooks and a cap on its output.
+ * @module
+ */
+
 import { devNull } from "node:os"
 import * as Command from "@effect/platform/Command"
 import type { CommandExecutor } from "@effect/platform/CommandExecutor"
@@ -6,10 +11,10 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
-import { promptly } from "../../system/promptly.js"
+import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 
-export interface GitCall {
+interface GitCall {
   /** Always named, so that git never takes up the repository that the host happens to run in. */
   readonly gitDir: string
   readonly args: ReadonlyArray<string>
@@ -88,20 +93,14 @@ export const makeRunGit = (executor: CommandExecutor): RunGit =>
           })
         )
       )
-      const chunks: Array<Uint8Array> = []
-      let size = 0
-      yield* Stream.runForEach(child.stdout, (chunk) => {
-        chunks.push(chunk)
-        size += chunk.length
-        return size > cap.bytes ? Effect.fail(cap.failure) : Effect.void
-      })
+      const { buffer } = yield* collectCapped(child.stdout, cap.bytes, () => cap.failure)
       const code = yield* child.exitCode
       // A shared ssh connection that outlives git may hold stderr open.
       if (code !== 0) yield* Effect.timeoutOption(Fiber.await(listening), "1 second")
-      return { code, stdout: Buffer.concat(chunks), stderr: stderr.toString() }
+      return { code, stdout: Buffer.from(buffer), stderr: stderr.toString() }
     },
     Effect.scoped,
-    promptly,
+    withMicrotaskScheduler,
     Effect.mapError((failure) => (failure._tag === "GitFailure" ? failure : notRun(failure)))
   )
 
