@@ -39,6 +39,23 @@ export const makeInFlight = <A, E = never>(scope: Scope.Scope, whenClosed: Effec
     })
 }
 
+/** Runs `work` in its caller's fiber, but not before the first caller with the same key has ended. */
+export type AfterFirst = <A, E>(key: string, work: Effect.Effect<A, E>) => Effect.Effect<A, E>
+
+/** For work whose first run may leave a result that the others then find. */
+export const makeAfterFirst = (): AfterFirst => {
+  const firsts = new Map<string, Effect.Latch>()
+  return (key, work) =>
+    Effect.uninterruptibleMask((restore) => {
+      const first = firsts.get(key)
+      if (first !== undefined) return restore(first.whenOpen(work))
+      const ended = Effect.unsafeMakeLatch()
+      firsts.set(key, ended)
+      const end = Effect.sync(() => firsts.delete(key))
+      return Effect.ensuring(restore(work), Effect.zipRight(end, ended.open))
+    })
+}
+
 interface Coalescing<A, E> {
   readonly scope: Scope.Scope
   readonly whenClosed: Effect.Effect<A, E>

@@ -25,6 +25,7 @@ export interface StoresApprovals {
 
 const MAX_BYTES = 40 * 1024 * 1024
 const BYTES_PER_RECORD = 1024
+const CALLER = "caller "
 
 /** What the whole store, a service, one of its callers or one of their requests holds. */
 class Share {
@@ -51,10 +52,11 @@ class Share {
     this.whole?.grow(bytes)
   }
 
-  largestPart(): Share {
+  largestCaller(): Share {
+    if (this.name.startsWith(CALLER)) return this
     let largest: Share | undefined
     for (const part of this.parts.values()) if (part.bytes > (largest?.bytes ?? 0)) largest = part
-    return largest ?? this
+    return largest?.largestCaller() ?? this
   }
 }
 
@@ -77,8 +79,9 @@ export const makeMemoryApprovalStore = (): StoresApprovals => {
           take(oldest)
         }
         const share = all.partAt([
-          JSON.stringify(request?.service?.path) ?? "",
-          request?.caller ?? "",
+          // Step by step, so that a tenant gains no room by making children.
+          ...(request?.service?.path ?? []).map((step) => JSON.stringify(step)),
+          CALLER + (request?.caller ?? ""),
           request?.id ?? key,
           key
         ])
@@ -86,7 +89,7 @@ export const makeMemoryApprovalStore = (): StoresApprovals => {
         // V8 keeps a text in two bytes a character unless all of it is Latin-1.
         share.grow(BYTES_PER_RECORD + value.length * (/[\u0100-\uFFFF]/.test(value) ? 2 : 1))
         while (all.bytes > MAX_BYTES) {
-          const [oldest] = all.largestPart().largestPart().parts.values()
+          const [oldest] = all.largestCaller().parts.values()
           for (const each of oldest?.parts.keys() ?? []) take(each)
         }
         return records.has(key) ? Effect.void : Effect.fail("The request is too large for the memory store.")

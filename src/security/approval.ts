@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
-import { makeInFlight } from "../internal/concurrency.js"
+import { makeAfterFirst, makeInFlight } from "../internal/concurrency.js"
 import { sha256 } from "../internal/digest.js"
 import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalRequest } from "../skill/ToolError.js"
@@ -122,8 +122,8 @@ export const makeApprovals = (path: ServicePath, scope: Scope.Scope): Approvals 
     const answer = yield* approver.value.ask(structuredClone(request), context)
     if (answer === "pending")
       return earlier ? { decision: "pending", request } : yield* leavePending(store, request, true)
-    // It has its answer now, and must not get a second.
-    if (store && earlier) yield* takePending(store, earlier.id)
+    // It has its answer now, and must not get a second. If a person has just granted it, this call is that grant's.
+    if (store && earlier && !(yield* takePending(store, earlier.id)) && answer === true) yield* takeGrant(store, call)
     return answer === true ? { decision: "approved", request } : denied(request, "it was denied")
   })
 
@@ -136,10 +136,16 @@ export const makeApprovals = (path: ServicePath, scope: Scope.Scope): Approvals 
     return request ? { decision: "pending", request } : yield* leavePending(store, call, isRepeatable)
   })
 
+  // Identical calls that come together then find the first one's pending request, as a later one would.
+  const afterFirst = makeAfterFirst()
   return {
     seek: (subject, context) =>
-      Effect.flatMap(newRequest(path, subject, context), (call) => failClosed(call, ask(call, context))),
+      Effect.flatMap(newRequest(path, subject, context), (call) =>
+        failClosed(call, afterFirst(repeatKeyOf(call), ask(call, context)))
+      ),
     defer: (subject, context, isRepeatable) =>
-      Effect.flatMap(newRequest(path, subject, context), (call) => failClosed(call, defer(call, isRepeatable)))
+      Effect.flatMap(newRequest(path, subject, context), (call) =>
+        failClosed(call, isRepeatable ? afterFirst(repeatKeyOf(call), defer(call, true)) : defer(call, false))
+      )
   }
 }

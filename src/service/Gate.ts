@@ -5,6 +5,7 @@
  */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { sha256 } from "../internal/digest.js"
 import { describeCause } from "../internal/problems.js"
 import type { Subject } from "../security/approval.js"
@@ -12,7 +13,7 @@ import { levelOf, ruleFor } from "../security/Policy.js"
 import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
-import { fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
+import { changedSince, fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
 import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
 import {
   type ApprovalDenied,
@@ -27,7 +28,7 @@ import {
 import { type Catalog, findEntry } from "./Catalog.js"
 import { UNRECORDED } from "./decisions.js"
 import type { Entry } from "./Entry.js"
-import { makeManifest } from "./Manifest.js"
+import { agreesWith, type Manifest, makeManifest } from "./Manifest.js"
 import { pinOf, stamp } from "./providerCalls.js"
 import { callProvider, getErrorTags } from "./Registration.js"
 import { define, type Read, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
@@ -78,25 +79,47 @@ const toJson = ({ skill, tool, input, limits }: Call): Effect.Effect<string, Inv
 
 interface Scripts {
   readonly files: SkillFiles
-  /** A person's leave to run them, where that is needed. */
-  readonly consent: Subject | undefined
+  /** The version that a question is about, and that `files` are held to. */
+  readonly digest?: string
+  /** A person's leave to run them, where that is needed whatever the tool's level. */
+  readonly consent?: Subject | undefined
 }
+
+/** The same files, of which this skill's are refused unless they are as the manifest has them. */
+const heldTo = (files: SkillFiles, skill: string, manifest: Manifest): SkillFiles => ({
+  ...files,
+  readResource: (name, path) =>
+    Effect.filterOrFail(
+      files.readResource(name, path),
+      (bytes) => name !== skill || (agreesWith(manifest, path, bytes) ?? false),
+      () => changedSince("its scripts were approved", skill)
+    )
+})
 
 /** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
 const scriptsOf = Effect.fnUntraced(function* (
   { read, context }: Call,
-  name: string
+  name: string,
+  isAsked: boolean
 ): Effect.fn.Return<Scripts, GetError> {
   const target = findEntry(read.catalog, name)
   const filesOf = (allowedVersion?: string): SkillFiles =>
     onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
-  if (target === undefined || !scriptsNeedConsent(target)) return { files: filesOf(), consent: undefined }
+  if (target === undefined || !(isAsked || scriptsNeedConsent(target))) return { files: filesOf() }
   // Nobody is asked about a skill that this model cannot reach. The handler meets that refusal, and tells it.
-  if (yield* Effect.isFailure(withTerms(context.files.listResources(name), { fetchesNothing: true })))
-    return { files: filesOf(), consent: undefined }
-  const version = versionOf(target, yield* pinOf(target))
+  const reach = yield* Effect.either(withTerms(context.files.listResources(name), { fetchesNothing: true }))
+  if (Either.isLeft(reach) && reach.left._tag === "SkillNotFound") return { files: filesOf() }
+  const pin = yield* pinOf(target)
+  if (pin === undefined && !scriptsNeedConsent(target)) {
+    const manifest = yield* makeManifest(target, yield* define({ ...read, invoker: undefined }, target))
+    return { files: heldTo(filesOf(), name, manifest), digest: manifest.digest }
+  }
+  const version = versionOf(target, pin)
+  if (!scriptsNeedConsent(target)) return { files: filesOf(version), digest: version }
+  if (Either.isLeft(reach)) return { files: filesOf() }
   const input = { path: target.descriptor.path, server: serverOf(target.descriptor) }
-  return { files: filesOf(version), consent: { ...subjectOf(target.descriptor, version), action: "run", input } }
+  const consent: Subject = { ...subjectOf(target.descriptor, version), action: "run", input }
+  return { files: filesOf(version), digest: version, consent }
 })
 
 const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.Return<Admitted, Refusal> {
@@ -133,8 +156,9 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
   const level = yield* levelOf(rule, prepared.params, call.context)
   if (level === "BLOCKED") return yield* blocked("the host's policy blocks it with these arguments")
   const runs = scriptsRunBy(implementation, prepared.params)
-  const { files, consent } =
-    runs === undefined ? { files: call.context.files, consent: undefined } : yield* scriptsOf(call, runs)
+  const scripts: Scripts =
+    runs === undefined ? { files: call.context.files } : yield* scriptsOf(call, runs, level !== "SAFE")
+  const { files, consent } = scripts
   const decision = { skill, tool, input: JSON.parse(json) }
   const admitted = { entry, prepared, decision, files }
   if (level === "SAFE")
@@ -144,7 +168,7 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
     }
   // One question does for both: the arguments name the skill whose scripts would run, and the digest covers it.
   const own = (yield* pinOf(entry)) ?? (yield* makeManifest(entry, definition))
-  const digest = consent ? sha256(own.digest + consent.digest) : own.digest
+  const digest = scripts.digest === undefined ? own.digest : sha256(own.digest + scripts.digest)
   return {
     ...admitted,
     question: { ...subjectOf(definition, digest), ...decision, instance: entry.descriptor.instance }
@@ -237,11 +261,8 @@ export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Retu
   const { decisions } = call.read
   const admitted = yield* admitAndAudit(call)
   const { decision, question } = admitted
-  const verdict = question && (yield* decisions.ask(question, context))
-  // So that the log has a refusal, and not a yes that led to nothing.
-  if (verdict?.decision === "approved") yield* ifStillCurrent(call, admitted, Effect.void)
-  if (verdict !== undefined) yield* decisions.enforce(verdict, context)
-  if (question?.action === "run") decisions.keepConsent(question, context)
+  const seek = question?.action === "run" ? decisions.seekConsent : decisions.seekApproval
+  if (question !== undefined) yield* seek(question, context, ifStillCurrent(call, admitted, Effect.void))
   if (question?.tool === undefined && !(yield* decisions.audit({ ...decision, decision: "allowed" }, context)))
     return yield* new ToolBlocked({ skill: decision.skill, tool: call.tool, reason: UNRECORDED })
   return yield* ifStillCurrent(call, admitted, run(call, admitted))

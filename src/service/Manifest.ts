@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Inspectable from "effect/Inspectable"
 import { sha256 } from "../internal/digest.js"
 import { yieldToEventLoop } from "../internal/slices.js"
-import { type ReadTerms, selectFiles } from "../skill/files.js"
+import { omissionOf, type ReadTerms, selectFiles } from "../skill/files.js"
 import { matchPath, SKILL_FILE } from "../skill/paths.js"
 import type { SkillDefinition } from "../skill/Skill.js"
 import type { GetError } from "../skill/SkillError.js"
@@ -20,6 +20,8 @@ export interface Manifest {
   readonly definition: string
   /** By path, with `undefined` for a file that cannot be read. Absent if the provider cannot list them. */
   readonly files: ReadonlyMap<string, string | undefined> | undefined
+  /** The files and folders that are no part of the skill: secrets, and packages, which are many. */
+  readonly leftOut: ReadonlySet<string>
 }
 
 const SHARED: ReadTerms = { audience: "shared" }
@@ -49,8 +51,10 @@ export const makeManifest = Effect.fnUntraced(function* (
     Effect.catchTag("ResourceListingNotSupported", "LimitExceeded", () => Effect.succeed(undefined))
   )
   const files = new Map<string, string | undefined>()
+  const leftOut = new Set<string>()
+  const own = listed && selectFiles(listed, { ...SHARED, onOmission: ({ path }) => leftOut.add(path) }, [])
   let work = 0
-  for (const { path } of listed ? [{ path: SKILL_FILE }, ...selectFiles(listed, SHARED, [])] : []) {
+  for (const { path } of own ? [{ path: SKILL_FILE }, ...own] : []) {
     // A file that cannot be read gives nobody anything. If that changes, so does the digest.
     const bytes = yield* Effect.catchAll(fetchFile(entry, undefined, path, SHARED), (failure) =>
       failure._tag === "SkillUnavailable" ? failure : Effect.succeed(undefined)
@@ -61,12 +65,15 @@ export const makeManifest = Effect.fnUntraced(function* (
     work = 0
     yield* yieldToEventLoop
   }
-  return { definition, files: listed && files, digest: sha256(JSON.stringify([definition, ...files])) }
+  return { definition, files: listed && files, leftOut, digest: sha256(JSON.stringify([definition, ...files])) }
 })
 
-/** Whether a file is as the manifest has it. Nothing for one that it does not have: a new one, a secret or clutter. */
-export const agreesWith = ({ files }: Manifest, path: string, bytes: Uint8Array): boolean | undefined => {
+/** Whether a file is as the manifest has it, or is no part of the skill. Nothing for a new one. */
+export const agreesWith = ({ files, leftOut }: Manifest, path: string, bytes: Uint8Array): boolean | undefined => {
   if (files === undefined) return true
-  const listed = files.has(path) ? path : matchPath(path, [...files.keys()])
+  if (files.has(path)) return files.get(path) === sha256(bytes)
+  const isLeftOut = path.split("/").some((_, at, names) => leftOut.has(names.slice(0, at + 1).join("/")))
+  if (isLeftOut || omissionOf(path) !== undefined) return true
+  const listed = matchPath(path, [...files.keys()])
   return listed === undefined ? undefined : files.get(listed) === sha256(bytes)
 }

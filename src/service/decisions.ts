@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import { makeAfterFirst } from "../internal/concurrency.js"
 import { sha256 } from "../internal/digest.js"
 import { Lru } from "../internal/Lru.js"
 import { type AuditEvent, AuditLog } from "../security/AuditLog.js"
@@ -28,19 +29,25 @@ export const UNRECORDED = "the decision could not be written to the audit log"
 
 type Decision = Pick<AuditEvent, "skill" | "tool" | "action" | "input" | "decision" | "reason" | "approval">
 
+type Seek = <E = never>(
+  subject: Subject,
+  context: CallContext,
+  beforeYes?: Effect.Effect<void, E>
+) => Effect.Effect<void, ApprovalError | E>
+
 export interface Decisions {
   /** Records a decision, and tells whether every log took it. */
   readonly audit: (decision: Decision, context: CallContext) => Effect.Effect<boolean>
-  /** Asks for approval. An interruption is recorded as the no that it is. */
-  readonly ask: Approvals["seek"]
+
   readonly defer: Approvals["defer"]
   /** Records a verdict, and fails unless it is a recorded yes. */
   readonly enforce: (verdict: Verdict, context: CallContext) => Effect.Effect<void, ApprovalError>
   /** Whether a yes to this was remembered. It lasts for the conversation or, without one, for the call. */
   readonly hasConsent: (subject: Subject, context: CallContext) => boolean
-  readonly keepConsent: (subject: Subject, context: CallContext) => void
-  /** Asks, unless a yes was remembered, and remembers one. */
-  readonly seekConsent: (subject: Subject, context: CallContext) => Effect.Effect<void, ApprovalError>
+  /** Asks and enforces. `beforeYes` may still refuse, so that the log has no yes that led to nothing. */
+  readonly seekApproval: Seek
+  /** The same, unless a yes was remembered, and remembers one. Calls that come together are asked about once. */
+  readonly seekConsent: Seek
 }
 
 const MAX_CONSENTS = 10_000
@@ -89,26 +96,27 @@ export const makeDecisions = (
     if (decision === "pending") return yield* new ApprovalPending({ request })
   })
 
-  const ask: Decisions["ask"] = (subject, context) =>
-    Effect.onInterrupt(approvals.seek(subject, context), () =>
-      audit({ ...subject, decision: "denied", reason: "the call was interrupted" }, context)
+  const seekApproval: Seek = (subject, context, beforeYes = Effect.void) =>
+    approvals.seek(subject, context).pipe(
+      Effect.onInterrupt(() => audit({ ...subject, decision: "denied", reason: "the call was interrupted" }, context)),
+      Effect.tap(({ decision }) => (decision === "approved" ? beforeYes : Effect.void)),
+      Effect.flatMap((verdict) => enforce(verdict, context))
     )
 
-  const hasConsent: Decisions["hasConsent"] = (subject, context) => consents.get(consentKey(subject, context)) === true
-  const keepConsent: Decisions["keepConsent"] = (subject, context) =>
-    consents.set(consentKey(subject, context), true, 1)
-
+  const afterFirst = makeAfterFirst()
   return {
     audit,
-    ask,
     defer: approvals.defer,
     enforce,
-    hasConsent,
-    keepConsent,
-    seekConsent: Effect.fnUntraced(function* (subject, context) {
-      if (hasConsent(subject, context)) return
-      yield* enforce(yield* ask(subject, context), context)
-      keepConsent(subject, context)
-    })
+    hasConsent: (subject, context) => consents.get(consentKey(subject, context)) === true,
+    seekApproval,
+    seekConsent: (subject, context, beforeYes) => {
+      const key = consentKey(subject, context)
+      const seek = Effect.map(seekApproval(subject, context, beforeYes), () => consents.set(key, true, 1))
+      return afterFirst(
+        key,
+        Effect.suspend(() => (consents.get(key) ? Effect.void : seek))
+      )
+    }
   }
 }

@@ -122,12 +122,13 @@ const pinFor = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Pin | undefined, GetError> {
   const { descriptor } = entry
   const isBound =
-    heldTo !== undefined ||
+    (heldTo ?? terms.allowedVersion) !== undefined ||
     serverOf(descriptor) !== undefined ||
     (invoker !== undefined && descriptor.load === "REQUIRES_HITL")
   const pin = isBound ? yield* pinOf(entry) : undefined
   if (heldTo !== undefined && heldTo !== pin?.digest) return yield* changedSince("it was loaded", descriptor.name)
-  if (terms.audience === "script" && scriptsNeedConsent(entry) && terms.allowedVersion !== versionOf(entry, pin))
+  const needsLeave = terms.allowedVersion !== undefined || (terms.audience === "script" && scriptsNeedConsent(entry))
+  if (needsLeave && terms.allowedVersion !== versionOf(entry, pin))
     return yield* changedSince("its scripts were approved", descriptor.name)
   return pin
 })
@@ -221,10 +222,9 @@ export const listResources = (read: Read, name: string): Effect.Effect<ReadonlyA
     read,
     name,
     Effect.fnUntraced(function* (entry, pin) {
-      // Listing cannot ask a person, so it fetches nothing that is theirs to allow.
-      const isUnapproved = read.terms.fetchesNothing || entry.descriptor.load === "REQUIRES_HITL"
-      const mayFetch = serverOf(entry.descriptor) === undefined || !isUnapproved
-      if (read.invoker !== undefined && mayFetch) yield* define(read, entry, pin)
+      // Listing cannot ask a person, so it fetches nothing from a server that is theirs to allow.
+      const isUnapproved = serverOf(entry.descriptor) !== undefined && entry.descriptor.load === "REQUIRES_HITL"
+      if (read.invoker !== undefined && !read.terms.fetchesNothing && !isUnapproved) yield* define(read, entry, pin)
       return selectFiles(yield* fetchFileList(entry, pin, read.terms), read.terms, closedFoldersOf(read, entry))
     })
   )
@@ -249,7 +249,7 @@ const approveAcrossServers = Effect.fnUntraced(function* (
   if (otherServers.length === 0) return
   const input = { path, server: serverOf(entry.descriptor), whileFollowing: otherServers }
   const subject: Subject = { ...subjectOf(entry.descriptor, versionOf(entry, pin)), action: "read", input }
-  yield* decisions.enforce(yield* decisions.ask(subject, context()), context())
+  yield* decisions.seekApproval(subject, context())
 })
 
 /** A file of a skill whose approval rests on a manifest. Any difference from that means asking again. */
@@ -266,8 +266,7 @@ const readApproved = Effect.fnUntraced(function* (
   const manifest = isApproved ? known : yield* approveAfresh(read, entry, skill)
   const path = yield* admitPath(read, entry, given)
   const bytes = yield* fetchFile(entry, undefined, path, read.terms)
-  // A script gets its packages too, which are many and no part of the skill.
-  if (agreesWith(manifest, path, bytes) ?? read.terms.listsClutter) return bytes
+  if (agreesWith(manifest, path, bytes)) return bytes
   const agrees = agreesWith(yield* approveAfresh(read, entry, skill), path, bytes)
   return agrees === false ? yield* changedSince("it was approved", skill.name) : bytes
 })

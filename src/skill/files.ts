@@ -115,7 +115,7 @@ export interface ReadTerms {
   /** By default `shared` if the lookup has an invoker, and else `host`. */
   readonly audience?: Audience | undefined
   readonly listsClutter?: boolean | undefined
-  /** For a listing that only asks whether a skill from an MCP server is within reach. */
+  /** For a listing that need not read the skill's own file: it has just been read, or nobody has allowed that yet. */
   readonly fetchesNothing?: boolean | undefined
   readonly onOmission?: ((omission: Omission) => void) | undefined
   /** For `script`: the version of the skill whose scripts a person has allowed. */

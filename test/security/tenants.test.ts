@@ -140,6 +140,19 @@ describe("a repeated call", () => {
       expect((await other).id).not.toBe(first.id)
   })
 
+  it("shares one request with identical calls that come together", async () => {
+    const { skills } = await setUp({ approve: () => new Promise((resolve) => setTimeout(resolve, 5, "pending")) })
+    const requests = await Promise.all([save(skills), save(skills), save(skills)])
+    expect(new Set(requests.map(({ id }) => id)).size).toBe(1)
+  })
+
+  it("runs once if a person grants its request while the approver says yes to it", async () => {
+    const answers = [() => "pending", ({ id }) => skills.grantApproval(id).then(() => true), () => false]
+    const { skills } = await setUp({ approve: (request) => answers.shift()(request) })
+    await save(skills)
+    expect([await save(skills), await save(skills)]).toEqual(["ran", "ApprovalDenied"])
+  })
+
   it("gets a new request once the old one is answered, even if that happened while it looked", async () => {
     const { skills, approvalStore } = await setUp()
     const first = await save(skills)
@@ -187,6 +200,15 @@ it.each([
   expect(kept.reduce((sum, each) => sum + each)).toBe(19)
   await parent.grantApproval(mine.id)
   expect(await save(quiet)).toBe("ran")
+})
+
+it("gives a tenant no more room in the memory store for having children", async () => {
+  const parent = await root()
+  await parent.register(notes())
+  const [quiet, loud] = [await parent.child(), await parent.child()]
+  const mine = [await save(quiet, "€".repeat(1 << 20)), await save(quiet, "£€".repeat(1 << 19))]
+  for (let index = 0; index < 22; index++) await save(await loud.child(), "€".repeat(1 << 20))
+  for (const { id } of mine) expect((await parent.denyApproval(id)).id).toBe(id)
 })
 
 it.each(["released", "shadowed", "closed", "closed above"])(

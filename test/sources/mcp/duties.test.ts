@@ -134,6 +134,14 @@ if (requiredProgram("bwrap", "bubblewrap")) {
     })
   )
 
+  it.scopedLive("asks once about runs that come together", () =>
+    Effect.gen(function* () {
+      const { state, run } = talkTo(yield* serviceOf(from(yield* scriptedServer(tides())), sandbox()))
+      const results = yield* Effect.all([run, run, run], { concurrency: "unbounded" })
+      expect([results, state.asked.length]).toEqual([Array(3).fill(expect.stringContaining("RAN-one")), 1])
+    })
+  )
+
   it.scopedLive("asks nobody about a skill that the host has named", () =>
     Effect.gen(function* () {
       const server = yield* scriptedServer(tides())
