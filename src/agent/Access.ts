@@ -3,10 +3,11 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { Lru } from "../internal/Lru.js"
 import { flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
-import { allNamed, firstNamed } from "../internal/sorted.js"
+import { allNamed } from "../internal/sorted.js"
 import type { Lookup, Skills } from "../service/Skills.js"
-import { missingSkill, type Snapshot } from "../service/Snapshot.js"
+import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
 import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
@@ -52,20 +53,24 @@ export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillD
     (tagged === undefined || (skill.tags ?? []).some((tag) => tagged.has(lookupKey(tag))))
 }
 
+export const narrowed = (skills: Listed, filter: SkillFilter): Listed =>
+  isFiltered(filter) ? skills.filter(matcher(filter)) : skills
+
 const MAX_VARIANTS = 16
 
-type Memo<A> = (skills: ReadonlyArray<SkillDescriptor>, variant: string, compute: () => A) => A
+type Listed = ReadonlyArray<SkillDescriptor>
 
-/** Remembers what was computed from a listing. The service hands out one frozen array until its revision moves. */
-export const perListing = <A extends object>(): Memo<A> => {
-  const listings = new WeakMap<ReadonlyArray<SkillDescriptor>, Map<string, A>>()
-  return (skills, variant, compute) => {
-    if (!Object.isFrozen(skills)) return compute()
-    const variants = listings.get(skills) ?? new Map<string, A>()
+type Memo<A> = (from: Listed | Snapshot, variant: string, compute: () => A) => A
+
+/** Remembers what was computed from a list or a snapshot. The service hands out the same until its revision moves. */
+export const perListing = <A extends NonNullable<unknown>>(): Memo<A> => {
+  const listings = new WeakMap<Listed | Snapshot, Lru<A>>()
+  return (from, variant, compute) => {
+    if (Array.isArray(from) && !Object.isFrozen(from)) return compute()
+    const variants = listings.get(from) ?? new Lru<A>(MAX_VARIANTS)
     const value = variants.get(variant) ?? compute()
-    variants.delete(variant)
-    listings.set(skills, variants.set(variant, value))
-    for (const oldest of variants.keys()) if (variants.size > MAX_VARIANTS) variants.delete(oldest)
+    variants.set(variant, value, 1)
+    listings.set(from, variants)
     return value
   }
 }
@@ -91,6 +96,9 @@ export interface Access {
   readonly matches: (skill: SkillDescriptor) => boolean
   readonly lookup: (invoker: Invoker, callId?: string) => Lookup
   readonly list: (invoker: Invoker) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
+  /** Something small that follows from that list. Unlike the list, it costs a tenant no copy of its parent's. */
+  readonly derive: <A>(memo: Memo<A>, invoker: Invoker, compute: (skills: Listed) => A) => Effect.Effect<A>
+  readonly count: (invoker: Invoker) => Effect.Effect<number>
   readonly find: (name: string, invoker: Invoker) => Effect.Effect<SkillDescriptor | undefined>
   /** `find` in the catalog as it is now, for many names. */
   readonly finder: Effect.Effect<(name: string, invoker: Invoker) => SkillDescriptor | undefined>
@@ -103,11 +111,12 @@ export interface Access {
 
 const DEFAULT_PAGE_SIZE = 40_000
 
-const filtered = perListing<ReadonlyArray<SkillDescriptor>>()
+const filtered = perListing<Listed>()
+const counts = perListing<number>()
 /** The winner of a name, or by `plugin:name` that plugin's skill, winner or not. */
 const findIn = (snapshot: Snapshot, key: string): SkillDescriptor | undefined => {
   const name = key.slice(key.lastIndexOf(":") + 1)
-  const winner = firstNamed(snapshot.skills, name)
+  const winner = behind(snapshot).winnerOf(name)
   if (name === key || winner === undefined || qualifiedNameOf(winner) === key) return winner
   return allNamed(snapshot.shadowed, name).find((skill) => qualifiedNameOf(skill) === key)
 }
@@ -120,6 +129,10 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     Effect.map(skills.list({ cwd, invoker }), (all) =>
       isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
     )
+  const derive: Access["derive"] = (memo, invoker, compute) =>
+    Effect.map(skills.snapshot({ cwd }), (snapshot) =>
+      memo(snapshot, invoker + variant, () => compute(narrowed(behind(snapshot).listOnce(invoker), options)))
+    )
   const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), (snapshot) => (requested, invoker) => {
     const skill = findIn(snapshot, lookupKey(requested))
     return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
@@ -131,6 +144,8 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     pageSize: Math.floor(pageSize),
     matches,
     list,
+    derive,
+    count: (invoker) => derive(counts, invoker, ({ length }) => length),
     find,
     finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),

@@ -219,7 +219,7 @@ export const openConversation = (
       )
     }),
     tools: Effect.gen(function* () {
-      const hasSkills = ledger.loaded().length > 0 || (yield* access.list("model")).length > 0
+      const hasSkills = ledger.loaded().length > 0 || (yield* access.count("model")) > 0
       return hasSkills || !(yield* access.isComplete) ? [...core, ...(yield* ownTools)] : []
     }),
     reinject: Effect.gen(function* () {

@@ -6,9 +6,10 @@ import * as Effect from "effect/Effect"
 import { frozenCopy, once, printingValues } from "../internal/frozen.js"
 import { anything, checkKnownOptions } from "../internal/options.js"
 import type { Skills } from "../service/Skills.js"
+import { behind, type Snapshot } from "../service/Snapshot.js"
 import { byName, lookupKey } from "../skill/names.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
-import { agentRules, matcher, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
+import { agentRules, narrowed, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
 import { count, escapeXml, field, oneLine } from "./markup.js"
 
 export interface Format {
@@ -155,11 +156,10 @@ const whatWasCut = (omitted: number): string =>
     ? `${count(omitted, "more skill")} not shown. Search with find_skills.`
     : "Descriptions are cut. find_skills gives them whole."
 
-/** The skills that a model gets, in the order of the text. */
+/** The skills that a model gets, in the order of the text. They come in order of name. */
 const arrange = (skills: Listed, options: CatalogOptions): { readonly pinned: Listed; readonly others: Listed } => {
   const pins = new Set(options.pinned?.map(lookupKey))
-  const matches = matcher(options)
-  const shown = [...skills].filter((skill) => isOpenTo(skill, "model") && matches(skill)).sort(byName)
+  const shown = narrowed(skills, options)
   if (pins.size === 0) return { pinned: [], others: shown }
   return { pinned: shown.filter(({ name }) => pins.has(name)), others: shown.filter(({ name }) => !pins.has(name)) }
 }
@@ -175,7 +175,7 @@ const write = (
   budget: number,
   complete: boolean
 ): Written => {
-  const all = pinned.concat(others)
+  const all = pinned.length === 0 ? others : pinned.concat(others)
   const warnings = complete ? [] : [format.note(INCOMPLETE)]
   const frame = (rows: ReadonlyArray<string>): string => `${format.open}${rows.join("\n")}${format.close}`
   const nothing = { text: "", shortened: [], nameOnly: [], count: 0 }
@@ -202,10 +202,10 @@ const write = (
 }
 
 /** `omitted` may name a hundred thousand skills, for each tenant, so it is made only if it is read. */
-const render = (skills: Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
-  const { count, ...written } = write(arrange(skills, options), formats[options.format ?? "xml"], budget, complete)
+const render = (skills: () => Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
+  const { count, ...written } = write(arrange(skills(), options), formats[options.format ?? "xml"], budget, complete)
   const omitted = once(() => {
-    const { pinned, others } = arrange(skills, options)
+    const { pinned, others } = arrange(skills(), options)
     return Object.freeze(namesOf(pinned.concat(others).slice(count)))
   })
   return Object.freeze(
@@ -222,6 +222,17 @@ const catalogRules = { ...agentRules, complete: anything }
 
 const remembered = perListing<RenderedCatalog>()
 
+type Options = CatalogOptions & { readonly complete?: boolean | undefined }
+
+const renderOnce = (from: Listed | Snapshot, skills: () => Listed, options: Options): RenderedCatalog => {
+  checkKnownOptions("The catalog", options, catalogRules, (key) => `The option "${key}"`)
+  const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
+  const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
+  return remembered(from, variant, () =>
+    render(skills, frozenCopy({ format, names, tags, category, pinned }), budget, complete)
+  )
+}
+
 /**
  * The skills that a model may invoke, for its system prompt. Nothing at all when there are none.
  * Pass a snapshot's `complete`, so that the text says when a source is down.
@@ -229,25 +240,18 @@ const remembered = perListing<RenderedCatalog>()
 export const renderCatalog = (
   skills: ReadonlyArray<SkillDescriptor>,
   options: CatalogOptions & { readonly complete?: boolean | undefined } = {}
-): RenderedCatalog => {
-  checkKnownOptions("The catalog", options, catalogRules, (key) => `The option "${key}"`)
-  const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
-  const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
-  return remembered(skills, variant, () =>
-    render(
-      Object.isFrozen(skills) ? skills : [...skills],
-      frozenCopy({ format, names, tags, category, pinned }),
-      budget,
-      complete
-    )
+): RenderedCatalog =>
+  renderOnce(
+    skills,
+    once(() => skills.filter((skill) => isOpenTo(skill, "model")).sort(byName)),
+    options
   )
-}
 
 /** The catalog as it is now. It says so if a source is down. */
 export const currentCatalog = (
   skills: Pick<Skills, "snapshot">,
   options: CatalogOptions & Pick<ToolOptions, "cwd"> = {}
 ): Effect.Effect<RenderedCatalog> =>
-  Effect.map(skills.snapshot({ cwd: options.cwd }), ({ skills, complete }) =>
-    renderCatalog(skills, { ...options, complete })
+  Effect.map(skills.snapshot({ cwd: options.cwd }), (snapshot) =>
+    renderOnce(snapshot, () => behind(snapshot).listOnce("model"), { ...options, complete: snapshot.complete })
   )

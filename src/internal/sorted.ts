@@ -111,5 +111,6 @@ export const patch = <A extends Named>(
       0,
       item
     )
-  return copy
+  // An array that has grown keeps room for half as much again, which every tenant's list would then hold.
+  return copy.length > items.length ? copy.slice() : copy
 }

@@ -23,7 +23,7 @@ import { byPrecedence, type Entry } from "./Entry.js"
 import { hasGuards, type Offer, wordsWithoutEffect } from "./HostWord.js"
 import type { Listing } from "./Listing.js"
 import type { Indexed } from "./ProviderIndex.js"
-import { leftOutOf, type ProviderStatus, type Snapshot } from "./Snapshot.js"
+import { type Behind, behind, behindSnapshots, type ProviderStatus, type Snapshot } from "./Snapshot.js"
 
 /** A provider's listing, as one catalog uses it. */
 export interface Contribution extends Listing, Indexed {}
@@ -176,7 +176,12 @@ const reportOn = (
   return { shadowed, diagnostics }
 }
 
-const makeCatalog = (levels: Catalog["levels"], revision: number, openTo: Catalog["openTo"]): Catalog => {
+const makeCatalog = (
+  levels: Catalog["levels"],
+  revision: number,
+  openTo: Catalog["openTo"],
+  listOnce: Behind["listOnce"] = openTo
+): Catalog => {
   const contributions = levels.flatMap((level) => level.contributions)
   const providers = levels.flatMap((level, depth) => level.contributions.map((each) => statusOf(each, depth > 0)))
   const report = once(() => reportOn(levels, contributions))
@@ -194,7 +199,11 @@ const makeCatalog = (levels: Catalog["levels"], revision: number, openTo: Catalo
     complete: providers.every((each) => each.complete),
     revision
   })
-  leftOutOf.set(snapshot, () => contributions.flatMap(({ leftOut }) => leftOut()))
+  behindSnapshots.set(snapshot, {
+    leftOut: () => contributions.flatMap(({ leftOut }) => leftOut()),
+    winnerOf: (name) => findEntry({ levels }, name)?.descriptor,
+    listOnce
+  })
   return { levels, contributions, revision, openTo, snapshot }
 }
 
@@ -211,25 +220,26 @@ export const mergeCatalog = (
 
 /** Lays a child's catalog over its parent's. The child's skills win, whatever their rank. */
 export const overlayCatalog = (child: Catalog, parent: Catalog): Catalog => {
+  const over = (inherited: Descriptors, invoker: Invoker | undefined): Descriptors =>
+    patchFrozen(inherited, {
+      removed: child.openTo(undefined).flatMap(({ name }) => firstNamed(inherited, name) ?? []),
+      added: child.openTo(invoker)
+    })
   const lists = new Map<Invoker | undefined, Descriptors>()
   const openTo: Catalog["openTo"] = (invoker) => {
-    const [own, inherited] = [child.openTo(invoker), parent.openTo(invoker)]
-    if (invoker !== undefined && own === child.openTo(undefined) && inherited === parent.openTo(undefined))
-      return openTo(undefined)
-    const list =
-      lists.get(invoker) ??
-      patchFrozen(inherited, {
-        removed: child.openTo(undefined).flatMap(({ name }) => firstNamed(inherited, name) ?? []),
-        added: own
-      })
-    lists.set(invoker, list)
+    const inherited = parent.openTo(invoker)
+    const isAll = child.openTo(invoker) === child.openTo(undefined) && inherited === parent.openTo(undefined)
+    const key = isAll ? undefined : invoker
+    const list = lists.get(key) ?? over(inherited, invoker)
+    lists.set(key, list)
     return list
   }
-  return makeCatalog([...child.levels, ...parent.levels], child.revision + parent.revision, openTo)
+  const listOnce: Behind["listOnce"] = (invoker) => over(behind(parent.snapshot).listOnce(invoker), invoker)
+  return makeCatalog([...child.levels, ...parent.levels], child.revision + parent.revision, openTo, listOnce)
 }
 
 /** The winner of a name, in any letter case. `plugin:name` gives that plugin's skill, winner or not. */
-export const findEntry = ({ levels }: Catalog, requested: string): Entry | undefined => {
+export const findEntry = ({ levels }: Pick<Catalog, "levels">, requested: string): Entry | undefined => {
   const key = lookupKey(requested)
   const name = key.slice(key.lastIndexOf(":") + 1)
   for (const { merge } of levels) {

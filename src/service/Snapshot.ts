@@ -3,8 +3,8 @@
  * @module
  */
 import type { Diagnostic } from "../skill/Diagnostic.js"
-import { nearNames } from "../skill/names.js"
-import type { ShadowedSkill, SkillDescriptor } from "../skill/Skill.js"
+import { byName, nearNames } from "../skill/names.js"
+import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
 import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 
 /** One provider's part in a snapshot. The `supports` flags come from the services in its Layer, and from its answers. */
@@ -39,8 +39,24 @@ export interface LeftOutSkill
   readonly by: "include" | "exclude"
 }
 
-/** They exist on no route, a snapshot's JSON included, so only `why` is told. */
-export const leftOutOf = new WeakMap<Snapshot, () => ReadonlyArray<LeftOutSkill>>()
+/** What the service knows behind one of its snapshots, and keeps off that public face. */
+export interface Behind {
+  /** They exist on no route, a snapshot's JSON included, so only `why` is told. */
+  readonly leftOut: () => ReadonlyArray<LeftOutSkill>
+  readonly winnerOf: (name: string) => SkillDescriptor | undefined
+  /** The winners that an invoker may see. For a tenant this is a copy of its parent's list, which nothing keeps. */
+  readonly listOnce: (invoker: Invoker) => ReadonlyArray<SkillDescriptor>
+}
+
+export const behindSnapshots = new WeakMap<Snapshot, Behind>()
+
+/** A host's own stand-in for the service makes snapshots with nothing behind them. */
+export const behind = (snapshot: Snapshot): Behind =>
+  behindSnapshots.get(snapshot) ?? {
+    leftOut: () => [],
+    winnerOf: (name) => snapshot.skills.find((skill) => skill.name === name),
+    listOnce: (invoker) => snapshot.skills.filter((skill) => isOpenTo(skill, invoker)).sort(byName)
+  }
 
 /** The providers that cannot list their skills, if there is any. */
 const cannotList = ({ providers }: Snapshot): ReadonlyArray<string> | undefined => {

@@ -1,8 +1,9 @@
 import { Effect, FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
 import { contextOf } from "../../src/adapters/promise/client.js"
+import { makeAccess } from "../../src/agent/Access.js"
 import { textOf } from "../../src/agent/AgentTool.js"
-import { statelessTools } from "../../src/agent/tools/index.js"
+import { coreTools, toolBearing, toolsOfSkill } from "../../src/agent/tools/index.js"
 import { MemoryProvider, providerLayer, SecureSkill, SkillService, SkillUnavailable } from "../../src/index.js"
 import { skillMd, tempTree } from "../support/files.js"
 import { bank, bankPolicy } from "../support/guarded.js"
@@ -128,7 +129,13 @@ it("without a conversation, repeats a load, offers every permitted tool and show
   const skills = await clientOf([SecureSkill.make(raw, bankPolicy)], { approve: () => "pending" })
   const run = (effect) => Effect.runPromise(Effect.provide(effect, contextOf(skills)))
   const [, load, , quote, pay, ...others] = await run(
-    Effect.flatMap(SkillService, (all) => statelessTools(all, { caller: "c" }))
+    Effect.flatMap(SkillService, (all) => {
+      const access = makeAccess(all, { caller: "c" })
+      return Effect.map(toolBearing(access, "model"), ([bank]) => [
+        ...coreTools(access),
+        ...toolsOfSkill(access, bank, "model")
+      ])
+    })
   )
   expect([quote.name, pay.name, others]).toEqual(["bank__quote", "bank__pay", []])
   for (const _ of [1, 2]) expect(textOf(await run(load.run({ name: "bank" })))).toContain("Be careful.")

@@ -32,16 +32,15 @@ export const findSkills = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ToolResult, Error> {
   const size = Math.min(limit ?? (query === undefined ? MAX_FOUND : DEFAULT_HITS), MAX_FOUND)
   const [start, end] = [(page - 1) * size, page * size]
-  const all = yield* access.list("model")
   const found =
     query === undefined
-      ? all.filter((skill) => skill.category === (category ?? skill.category))
+      ? (yield* access.list("model")).filter((skill) => skill.category === (category ?? skill.category))
       : yield* access.skills.search(query, {
           cwd: access.options.cwd,
           invoker: "model",
           category,
           // One more than is shown tells whether there is a next page.
-          limit: Math.min(end, all.length) + 1,
+          limit: end + 1,
           filter: isFiltered(access.options) ? access.matches : undefined
         })
   const rows = found.slice(start, end).map(rowOf)

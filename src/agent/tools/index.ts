@@ -8,12 +8,12 @@ import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { errorsToCollect, explainProblems } from "../../internal/problems.js"
-import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
+import type { CallOptions, Lookup } from "../../service/Skills.js"
 import { type ReadTerms, withTerms } from "../../skill/files.js"
 import { type Invoker, permittedTools, SkillCategory, type SkillDescriptor } from "../../skill/Skill.js"
 import type { GetError } from "../../skill/SkillError.js"
 import { qualifiedToolName, type SkillFiles } from "../../skill/Tool.js"
-import { type Access, makeAccess, perListing, type ToolOptions } from "../Access.js"
+import { type Access, perListing } from "../Access.js"
 import { type AgentTool, settle, type ToolResult, textResult, WrongCall } from "../AgentTool.js"
 import { contained, count, cut, note, visible } from "../markup.js"
 import { LOAD_SKILL } from "../state.js"
@@ -195,19 +195,4 @@ const withTools = perListing<ReadonlyArray<SkillDescriptor>>()
 
 /** The skills that have a tool which this invoker could call. */
 export const toolBearing = (access: Access, invoker: Invoker): Effect.Effect<ReadonlyArray<SkillDescriptor>> =>
-  Effect.map(access.list(invoker), (all) =>
-    withTools(all, "", () => all.filter((skill) => permittedTools(skill).length > 0))
-  )
-
-/** The tools for a model whose conversation is not known: the three, then every permitted tool of every skill. */
-export const statelessTools = (
-  skills: Skills,
-  options: ToolOptions & { readonly conversation?: string | undefined } = {}
-): Effect.Effect<ReadonlyArray<AgentTool>> =>
-  Effect.suspend(() => {
-    const access = makeAccess(skills, options, options.conversation)
-    return Effect.map(toolBearing(access, "model"), (bearing) => [
-      ...coreTools(access),
-      ...bearing.flatMap((skill) => toolsOfSkill(access, skill, "model"))
-    ])
-  })
+  access.derive(withTools, invoker, (all) => all.filter((skill) => permittedTools(skill).length > 0))

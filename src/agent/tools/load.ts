@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import type { Lookup, Skills } from "../../service/Skills.js"
+import { withTerms } from "../../skill/files.js"
 import { lookupKey } from "../../skill/names.js"
 import {
   type Identity,
@@ -66,8 +67,9 @@ const sectionIn = (body: string, wanted: string): Effect.Effect<Section, WrongCa
   return new WrongCall({ message: `The skill has no section "${shorten(wanted, 80)}". ${next}` })
 }
 
+/** Of a skill whose own file has just been read, and so need not be again. */
 const filesOf = (skills: Skills, name: string, lookup: Lookup): Effect.Effect<string> =>
-  Effect.match(skills.listResources(name, lookup), {
+  Effect.match(withTerms(skills.listResources(name, lookup), { fetchesNothing: true }), {
     onSuccess: (files) =>
       files.length === 0
         ? note("This skill has no other files.")

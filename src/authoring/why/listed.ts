@@ -1,5 +1,5 @@
 import { isAbsolute, join } from "node:path"
-import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
+import { behind, type Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
@@ -70,7 +70,8 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
 
 /** The skills of this name that the host's `include` or `exclude` has left out. */
 export const leftOutSightings = (snapshot: Snapshot, matches: Matcher): Array<Sighting> =>
-  (leftOutOf.get(snapshot)?.() ?? [])
+  behind(snapshot)
+    .leftOut()
     .filter(({ name }) => matches(name))
     .map(({ name, provider, path, by }) => ({
       fate: "excluded",

@@ -1,6 +1,6 @@
 import { basename, isAbsolute, join, sep } from "node:path"
 import * as Effect from "effect/Effect"
-import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
+import { behind, type Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
@@ -64,7 +64,12 @@ export const findUnlisted = Effect.fnUntraced(function* (
   const errors = snapshot.diagnostics.filter(isError)
   const listed = new Set([...snapshot.skills, ...snapshot.shadowed].flatMap(({ path }) => path ?? []))
   const listedByRealPath = new Map([...listed].filter(isAbsolute).map((path) => [realPathOf(path), path]))
-  const met = new Set([...listed, ...(leftOutOf.get(snapshot)?.() ?? []).map(({ path }) => path)])
+  const met = new Set([
+    ...listed,
+    ...behind(snapshot)
+      .leftOut()
+      .map(({ path }) => path)
+  ])
 
   const consider = (path: string, placeName: string, judge: (source: SkillSource) => Verdict | undefined): void => {
     if (met.has(path)) return
