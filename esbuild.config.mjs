@@ -1,48 +1,63 @@
 // Bundles the command line into dist/bin, so that it starts quickly and needs no other package.
-import { execFileSync } from "node:child_process"
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { build } from "esbuild"
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { isBuiltin } from "node:module"
+import { basename, resolve } from "node:path"
+import { build, transform } from "esbuild"
+import { rollup } from "rollup"
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"))
-const bundled = new Set()
 
-const bundle = async (name, options) => {
-  const { metafile } = await build({
-    outfile: `dist/bin/${name}.js`,
-    bundle: true,
-    minify: true,
-    metafile: true,
-    format: "cjs",
-    platform: "node",
-    target: "node20",
-    logLevel: "warning",
-    ...options
-  })
-  for (const { inputs } of Object.values(metafile.outputs)) for (const path of Object.keys(inputs)) bundled.add(path)
-}
+// esbuild resolves, shakes and splits at each `import()`, so that a command reads only the code that it may run.
+const { outputFiles, metafile } = await build({
+  entryPoints: ["src/cli/launch.ts"],
+  outdir: "dist/bin",
+  write: false,
+  bundle: true,
+  splitting: true,
+  minify: true,
+  metafile: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  external: ["pg-native"],
+  logLevel: "warning",
+  // `createRequire`, its only reader, takes a path as well as a URL.
+  define: { PACKAGE_VERSION: JSON.stringify(readJson("package.json").version), "import.meta.url": "__filename" }
+})
+const pieces = new Map(outputFiles.map(({ path, text }) => [path, text]))
 
-/** Large libraries that few commands need. Each gets a file of its own, which is read on first use. */
-const chunks = [
-  { name: "mcp", filter: /^@modelcontextprotocol\//, used: new Set() },
-  { name: "pg", filter: /^pg(-|$)/, used: new Set() }
-]
+/** esbuild leaves other characters in regular expressions, and one is enough to make V8 hold a file as UTF-16. */
+const asAscii = (code) =>
+  code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
 
-const chunksApart = {
-  name: "chunks-apart",
-  setup({ onResolve, onLoad }) {
-    for (const { name, filter, used } of chunks) {
-      onResolve({ filter: new RegExp(`^\\./${name}\\.js$`) }, ({ path }) => ({ path, external: true }))
-      onResolve({ filter }, ({ path }) => ({ path, namespace: name }))
-      onLoad({ filter, namespace: name }, ({ path }) => {
-        used.add(path)
-        return { contents: `module.exports = require("./${name}.js")[${JSON.stringify(path)}]()` }
-      })
+// It splits only ES modules, and into dozens of pieces for each command. Rollup joins those that load together, as
+// CommonJS, which Node loads sooner.
+const joined = await rollup({
+  input: resolve("dist/bin/launch.js"),
+  external: (id) => isBuiltin(id),
+  treeshake: false,
+  plugins: [{ name: "pieces", resolveId: (id) => resolve("dist/bin", id), load: (id) => pieces.get(id) }]
+})
+
+rmSync("dist/bin", { recursive: true, force: true })
+await joined.write({
+  dir: "dist/bin",
+  format: "cjs",
+  dynamicImportInCjs: false,
+  externalLiveBindings: false,
+  // Nearly every command needs all that `list` does, so that is one file.
+  manualChunks: { core: [...pieces.keys()].filter((path) => /^(?:main|list)-/.test(basename(path))) },
+  entryFileNames: "main.js",
+  chunkFileNames: ({ name }) => `${name.replace(/-[A-Z\d]{8}$/, "")}-[hash].js`,
+  plugins: [
+    {
+      name: "minify",
+      renderChunk: async (code) => asAscii((await transform(code, { minify: true, format: "cjs" })).code)
     }
-  }
-}
-
-const bundleLauncher = (writesCache) =>
-  bundle("main", { entryPoints: ["src/cli/launch.ts"], define: { WRITES_CACHE: String(writesCache) } })
+  ]
+})
+chmodSync("dist/bin/main.js", 0o755)
+writeFileSync("dist/bin/package.json", JSON.stringify({ type: "commonjs" }))
 
 const noticeOf = (folder) => {
   const { name, version, license } = readJson(`${folder}/package.json`)
@@ -54,30 +69,7 @@ const noticeOf = (folder) => {
   return `${name} ${version} (${license})\n\n${(texts.length > 0 ? texts.join("\n") : inReadme()).trim()}\n`
 }
 
-rmSync("dist/bin", { recursive: true, force: true })
-
-await bundle("cli", {
-  entryPoints: ["src/cli/main.ts"],
-  plugins: [chunksApart],
-  supported: { "dynamic-import": false },
-  // `createRequire`, its only reader, takes a path as well as a URL.
-  define: { PACKAGE_VERSION: JSON.stringify(readJson("package.json").version), "import.meta.url": "__filename" }
-})
-
-for (const { name, used } of chunks) {
-  const contents = Array.from(
-    used,
-    (path) => `exports[${JSON.stringify(path)}] = () => require(${JSON.stringify(path)})`
-  ).join("\n")
-  await bundle(name, { stdin: { contents, resolveDir: "." }, external: ["pg-native"] })
-}
-
-// Only a script can have a code cache on Node 20.
-writeFileSync("dist/bin/package.json", JSON.stringify({ type: "commonjs" }))
-await bundleLauncher(true)
-execFileSync(process.execPath, ["dist/bin/main.js", "list", "--root", "examples/skills"])
-await bundleLauncher(false)
-
-const folders = new Set([...bundled].flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []))
+const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs))
+const folders = new Set(bundled.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []))
 const notices = ["The command line bundles these packages.\n", ...[...folders].sort().map(noticeOf)]
 writeFileSync("dist/bin/LICENSES.txt", notices.join(`\n${"-".repeat(80)}\n\n`))

@@ -1,30 +1,26 @@
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import type * as Redacted from "effect/Redacted"
 import { InvalidOptions } from "../skill/SkillError.js"
 import type * as Postgres from "../sources/postgres/index.js"
 import { DEFAULT_NAMESPACE } from "../sources/postgres/options.js"
 import type { Difference } from "../sources/postgres/store.js"
 import { UsageError } from "./exit.js"
 import { counted, oneLine } from "./output.js"
+import * as Parameter from "./Parameter.js"
 
-export const urlOption = (name: string): Options.Options<Redacted.Redacted> =>
-  Options.redacted(name).pipe(
-    Options.withPseudoName("URL"),
-    Options.withDescription("The PostgreSQL database. Its password may be in PGPASSWORD instead.")
-  )
+export const urlOption = (name: string): Parameter.Option<string> =>
+  Parameter.required(Parameter.text(name, "URL", "The PostgreSQL database. Its password may be in PGPASSWORD instead."))
 
-export const namespaceOption = Options.text("namespace").pipe(
-  Options.withPseudoName("NAME"),
-  Options.withDescription(`The namespace in that database, "${DEFAULT_NAMESPACE}" unless given.`),
-  Options.withDefault(DEFAULT_NAMESPACE)
+export const namespaceOption = Parameter.text(
+  "namespace",
+  "NAME",
+  `The namespace in that database, "${DEFAULT_NAMESPACE}" unless given.`
 )
 
-export const jsonOption = Options.boolean("json").pipe(Options.withDescription("Print the result as JSON."))
+export const jsonOption = Parameter.flag("json", "Print the result as JSON.")
 
 /** Runs a command against a database. The driver is loaded only now, so that help does not pay for it. */
 export const withDatabase = <A, R>(
-  url: Redacted.Redacted,
+  url: string,
   command: (postgres: typeof Postgres) => Effect.Effect<A, unknown, R>
 ): Effect.Effect<A, unknown, Exclude<R, Postgres.SkillDatabase>> =>
   Effect.promise(() => import("../sources/postgres/index.js")).pipe(

@@ -1,28 +1,13 @@
 #!/usr/bin/env node
-// Starts the bundled command line from V8's code cache, since compiling Effect is most of a short command's time.
-// The build makes the cache. Another version of Node declines it, and compiles as usual.
-import { readFileSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
-import { Script } from "node:vm"
+/**
+ * The executable. Compiling Effect is much of a short command's time, so it turns on Node's compile cache, which
+ * holds only for what is loaded afterwards. Node has one from 22.8.
+ * @module
+ */
+import Module from "node:module"
 
-/** Set by the bundler, and true only in the launcher that it runs once to make the cache. */
-declare const WRITES_CACHE: boolean
+// The types are those of Node 20.
+const { enableCompileCache } = Module as { readonly enableCompileCache?: () => unknown }
+enableCompileCache?.()
 
-const filename = join(__dirname, "cli.js")
-const cachePath = join(__dirname, "cli.cache")
-
-const readCache = (): { readonly cachedData?: Buffer } => {
-  try {
-    return { cachedData: readFileSync(cachePath) }
-  } catch {
-    return {}
-  }
-}
-
-const script = new Script(`(function (require, __filename) {${readFileSync(filename, "utf8")}\n})`, {
-  filename,
-  ...readCache()
-})
-// At exit, so that it also holds the functions that were compiled on their first call.
-if (WRITES_CACHE) process.on("exit", () => writeFileSync(cachePath, script.createCachedData()))
-script.runInThisContext()(require, filename)
+void import("./main.js")

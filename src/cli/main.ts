@@ -1,17 +1,14 @@
 import { fstatSync, writeFileSync } from "node:fs"
-import * as Path from "@effect/platform/Path"
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
-import * as NodeTerminal from "@effect/platform-node/NodeTerminal"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import { describeCause } from "../internal/problems.js"
-import { dispatch } from "./dispatch.js"
-import { Findings, UsageError } from "./exit.js"
-import { printable, stderrLogger, writeErr } from "./output.js"
+import * as Command from "./Command.js"
+import { commands } from "./commands/index.js"
+import { Findings, UsageError, unknownWord } from "./exit.js"
+import { printable, stderrLogger, writeErr, writeOut } from "./output.js"
 
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string
@@ -34,6 +31,29 @@ process.stdout.on("error", (failure: NodeJS.ErrnoException) => {
 })
 process.stderr.on("error", () => {})
 
+const overview = Effect.promise(async () => {
+  const rows = await Promise.all(
+    Array.from(commands, async ([name, load]) => [name, (await load()).command.summary] as const)
+  )
+  return (
+    `Usage: effect-skills COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n${Command.definitions(rows)}\n` +
+    'See "effect-skills COMMAND --help" for its options, and --version for the version.\n'
+  )
+})
+
+const dispatch = Effect.fnUntraced(function* ([name, ...rest]: ReadonlyArray<string>): Effect.fn.Return<void, unknown> {
+  if (name === "--version") return yield* writeOut(`${PACKAGE_VERSION}\n`)
+  if (name === "--help" || name === "-h" || name === "help") return yield* writeOut(yield* overview)
+  if (name === undefined || name.startsWith("-")) {
+    yield* writeErr(`${yield* overview}\n`)
+    return yield* new UsageError({ message: "Name a command first." })
+  }
+  const load = commands.get(name)
+  if (load === undefined) return yield* unknownWord("command", name, commands.keys())
+  const { command } = yield* Effect.promise(load)
+  yield* Command.run(name, command, rest)
+})
+
 const NO_CWD = "The working directory has been deleted, or is out of reach. Change to another."
 
 const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
@@ -46,8 +66,8 @@ const report = (cause: Cause.Cause<unknown>): Effect.Effect<void> => {
 
 const logToStderr = Logger.replace(Logger.defaultLogger, stderrLogger)
 
-dispatch(process.argv.slice(2), PACKAGE_VERSION).pipe(
-  Effect.provide(Layer.mergeAll(NodeFileSystem.layer, NodeTerminal.layer, Path.layer, logToStderr)),
+dispatch(process.argv.slice(2)).pipe(
+  Effect.provide(logToStderr),
   Effect.catchAllCause(report),
   NodeRuntime.runMain({ disablePrettyLogger: true })
 )

@@ -1,15 +1,10 @@
-import { dirname, join, resolve } from "node:path"
-import type { FileSystem } from "@effect/platform/FileSystem"
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
 import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
-import { homeFolder } from "../system/cacheFolder.js"
-import { builtinProvider } from "./builtins.js"
-import { Configuration, type Setting } from "./Configuration.js"
-import { ConfigurationError, decodeAt } from "./ConfigurationError.js"
+import type { Configuration, Setting } from "./Configuration.js"
+import type { ConfigurationError } from "./ConfigurationError.js"
 import { folderProvider } from "./folders.js"
-import { readConfigurationFile } from "./readConfigurationFile.js"
-import { remoteProviders } from "./remotes.js"
 
 type Entries = Array<ProviderEntry<unknown>>
 
@@ -23,6 +18,11 @@ interface Part {
   readonly builtins: Entries
 }
 
+// Loaded when they are needed, so that listing local folders builds no schema.
+const loadFile = Effect.promise(() => import("./readConfigurationFile.js"))
+const loadRemotes = Effect.promise(() => import("./remotes.js"))
+const loadBuiltins = Effect.promise(() => import("./builtins.js"))
+
 const partOf = Effect.fnUntraced(function* (
   configuration: Configuration,
   setting: Setting
@@ -30,44 +30,28 @@ const partOf = Effect.fnUntraced(function* (
   const [roots, extraRoots, plugins] = [configuration.roots, configuration.extraRoots, configuration.plugins].map(
     (paths) => paths?.map(setting.resolve)
   )
+  const { urls = [], repositories = [], databases = [], mcpServers = {}, builtins = {} } = configuration
+  const hasRemotes = [urls, repositories, databases, Object.keys(mcpServers)].some(({ length }) => length > 0)
   return {
     folders: { roots, extraRoots, plugins, folders: configuration.folders },
-    remotes: yield* remoteProviders(configuration, setting),
-    builtins: yield* Effect.forEach(Object.entries(configuration.builtins ?? {}), ([name, json]) =>
-      builtinProvider(name, json, setting)
+    remotes: hasRemotes ? yield* (yield* loadRemotes).remoteProviders(configuration, setting) : [],
+    builtins: yield* Effect.forEach(Object.entries(builtins), ([name, json]) =>
+      Effect.flatMap(loadBuiltins, ({ builtinProvider }) => builtinProvider(name, json, setting))
     )
   }
 })
 
-/** A file's paths are relative to the file, since an MCP client starts its servers in any folder. */
-const filePart = Effect.fnUntraced(
-  function* (file: string, live: boolean): Effect.fn.Return<Part, ConfigurationError, FileSystem> {
-    const { json, conceal } = yield* readConfigurationFile(file)
-    const home = homeFolder()
-    let needsHome = false
-    const fromFile = (path: string): string => {
-      if (!/^~(?:[\\/]|$)/.test(path)) return resolve(dirname(file), path)
-      needsHome = true
-      return join(home ?? "~", path.slice(1))
-    }
-    return yield* decodeAt([], Configuration, json).pipe(
-      Effect.flatMap((configuration) => partOf(configuration, { resolve: fromFile, live })),
-      Effect.filterOrFail(
-        () => home !== undefined || !needsHome,
-        () => ({ message: 'A path starts with "~", and this user has no home folder. Set HOME, or write it in full' })
-      ),
-      Effect.mapError(({ message }) => new ConfigurationError({ message: conceal(message) }))
-    )
-  },
-  (effect, file) => Effect.mapError(effect, ({ message }) => new ConfigurationError({ message: `${file}: ${message}` }))
-)
+const filePart = Effect.fnUntraced(function* (file: string, live: boolean): Effect.fn.Return<Part, ConfigurationError> {
+  const { withConfigurationFile } = yield* loadFile
+  return yield* withConfigurationFile(file, (configuration, resolve) => partOf(configuration, { resolve, live }))
+})
 
 /** The providers for the command line's options and then its configuration file, which is read only when it is named. */
 export const configuredProviders = Effect.fnUntraced(function* (
   flags: Flags,
   file: string | undefined,
   live: boolean
-): Effect.fn.Return<Entries, ConfigurationError, FileSystem> {
+): Effect.fn.Return<Entries, ConfigurationError> {
   const given = yield* partOf(flags, { resolve: (path) => resolve(path), live })
   const parts = file === undefined ? [given] : [given, yield* filePart(file, live)]
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>

@@ -1,14 +1,17 @@
-import { FileSystem } from "@effect/platform/FileSystem"
+import { readFile, stat } from "node:fs/promises"
+import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
-import { type At, ConfigurationError, problemAt } from "./ConfigurationError.js"
+import { homeFolder } from "../system/cacheFolder.js"
+import { Configuration, type Setting } from "./Configuration.js"
+import { type At, ConfigurationError, decodeAt, problemAt } from "./ConfigurationError.js"
 
 const MAX_BYTES = 1024 * 1024
 const MAX_DEPTH = 16
 
-export interface ConfigurationFile {
+interface ConfigurationFile {
   readonly json: unknown
   /** Puts `${VAR}` back where a message holds that variable's value. */
   readonly conceal: (message: string) => string
@@ -16,19 +19,21 @@ export interface ConfigurationFile {
 
 const wrong = (message: string): ConfigurationError => new ConfigurationError({ message })
 
-const readText = Effect.fnUntraced(
-  function* (path: string) {
-    const fs = yield* FileSystem
-    const { type, size } = yield* fs.stat(path)
-    if (type !== "File") return yield* wrong("It is not a regular file")
-    if (size > MAX_BYTES) return yield* wrong(`It is over the limit of ${MAX_BYTES.toLocaleString("en-US")} bytes`)
-    return decodeText(toAsciiCompatible(yield* fs.readFile(path))).text
-  },
-  Effect.catchTags({
-    SystemError: ({ reason }) => wrong(reason === "NotFound" ? "It does not exist" : `It cannot be read (${reason})`),
-    BadArgument: () => wrong("It is not a path")
+const onDisk = <A>(call: () => Promise<A>): Effect.Effect<A, ConfigurationError> =>
+  Effect.tryPromise({
+    try: call,
+    catch: (cause) => {
+      const code = Predicate.hasProperty(cause, "code") ? String(cause.code) : "no reason given"
+      return wrong(code === "ENOENT" ? "It does not exist" : `It cannot be read (${code})`)
+    }
   })
-)
+
+const readText = Effect.fnUntraced(function* (path: string) {
+  const stats = yield* onDisk(() => stat(path))
+  if (!stats.isFile()) return yield* wrong("It is not a regular file")
+  if (stats.size > MAX_BYTES) return yield* wrong(`It is over the limit of ${MAX_BYTES.toLocaleString("en-US")} bytes`)
+  return decodeText(toAsciiCompatible(yield* onDisk(() => readFile(path)))).text
+})
 
 // The parser's own message quotes the file, which may hold a secret.
 const parseJson = (text: string): Effect.Effect<unknown, ConfigurationError> =>
@@ -55,9 +60,9 @@ const mapTexts = (value: unknown, at: At, change: (text: string, at: At) => stri
 }
 
 /** Reads a JSON file, and replaces each `${VAR}` in its texts from the environment. `$${VAR}` stands for itself. */
-export const readConfigurationFile = Effect.fnUntraced(function* (
+const readConfigurationFile = Effect.fnUntraced(function* (
   path: string
-): Effect.fn.Return<ConfigurationFile, ConfigurationError, FileSystem> {
+): Effect.fn.Return<ConfigurationFile, ConfigurationError> {
   const written = yield* parseJson(yield* readText(path))
   const firstUses = new Map<string, At>()
   const noteUses = (text: string, at: At): string => {
@@ -88,3 +93,30 @@ export const readConfigurationFile = Effect.fnUntraced(function* (
     )
   return { json, conceal }
 })
+
+/**
+ * Reads and decodes a file for `use`. Any failure names the file, and shows no variable's value. The `resolve` that
+ * `use` gets takes paths as relative to the file, since an MCP client starts its servers in any folder.
+ */
+export const withConfigurationFile = <A>(
+  file: string,
+  use: (configuration: Configuration, resolve: Setting["resolve"]) => Effect.Effect<A, ConfigurationError>
+): Effect.Effect<A, ConfigurationError> =>
+  Effect.gen(function* () {
+    const { json, conceal } = yield* readConfigurationFile(file)
+    const home = homeFolder()
+    let needsHome = false
+    const fromFile = (path: string): string => {
+      if (!/^~(?:[\\/]|$)/.test(path)) return resolve(dirname(file), path)
+      needsHome = true
+      return join(home ?? "~", path.slice(1))
+    }
+    return yield* decodeAt([], Configuration, json).pipe(
+      Effect.flatMap((configuration) => use(configuration, fromFile)),
+      Effect.filterOrFail(
+        () => home !== undefined || !needsHome,
+        () => wrong('A path starts with "~", and this user has no home folder. Set HOME, or write it in full')
+      ),
+      Effect.mapError(({ message }) => wrong(conceal(message)))
+    )
+  }).pipe(Effect.mapError(({ message }) => wrong(`${file}: ${message}`)))

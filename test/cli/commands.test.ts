@@ -47,11 +47,25 @@ it.each([
   [["list", "--ROOT", "x"], 2, "Did you mean --root?"],
   [["list", "--cwd"], 2, "--cwd needs a value"],
   [["list", "extra"], 2, "extra"],
+  [["list", "-root", "x"], 2, 'Unknown option "-root". Did you mean --root?'],
+  [["list", "-hx"], 2, '"-hx"'],
+  [["list", "--cwd="], 2, "--cwd needs a value"],
+  [["list", "--json=true"], 2, "--json takes no value"],
+  [["list", "--json", "--json"], 2, "--json can be given only once"],
+  [["find", "x", "--limit", "-1"], 2, "--limit takes a whole number from 1"],
+  [["prompt", "--format", "XML"], 2, "--format takes one of xml, markdown"],
+  [["build"], 2, "Missing option --out"],
   [["list", "postgres://me:hunter2@127.0.0.1/db"], 2, '"postgres://…"']
 ])("answers %j with exit %i and one line", (args, status, message) => {
   const result = cli([...args, "--root", library()])
   expect(result).toMatchObject({ status, stdout: "", stderr: expect.stringContaining(message) })
   expect(result.stderr.trimEnd()).not.toContain("\n")
+})
+
+it("takes a value that begins with a dash, and any argument after --", () => {
+  const cwd = tempTree({ "-a/one/SKILL.md": skillMd("one"), "--b/two/SKILL.md": skillMd("two") })
+  expect(cli(["list", "--root", "-a", "--root=--b"], { cwd }).stdout).toMatch(/^one .*\ntwo /)
+  expect(cli(["show", "--root=-a", "--", "--help"], { cwd }).stderr).toContain('no skill named "--help"')
 })
 
 it("prints help without colour codes into a pipe", () => {

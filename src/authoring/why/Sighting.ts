@@ -1,5 +1,8 @@
+import { isAbsolute } from "node:path"
+import type { Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey } from "../../skill/names.js"
+import { placeNameOf } from "../disk.js"
 
 /** What became of a skill. With `won`, `hidden` and `withheld` it is listed; with the rest it is not. */
 export type Fate =
@@ -40,3 +43,12 @@ export const matcherFor = (wanted: string): Matcher => {
   const letters = lettersOf(wanted)
   return (text) => typeof text === "string" && lettersOf(text) === letters
 }
+
+/** The loader's errors that speak of this name, by their path or in their words. */
+export const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
+  diagnostics.filter(
+    ({ severity, path, message }) =>
+      severity === "error" &&
+      ((path !== undefined && matches(placeNameOf(path))) ||
+        ((path === undefined || !isAbsolute(path)) && (message.match(/(?<!provider )"[^"\s]+"/gi) ?? []).some(matches)))
+  )

@@ -2,13 +2,12 @@ import { isAbsolute } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { Lookup } from "../../service/Skills.js"
-import type { Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
-import { placeNameOf, statOf } from "../disk.js"
+import { statOf } from "../disk.js"
 import { leftOutSightings, listedSightings } from "./listed.js"
-import { type Matcher, matcherFor, type Sighting } from "./Sighting.js"
+import { errorsAbout, type Matcher, matcherFor, type Sighting } from "./Sighting.js"
 import { findUnlisted, skippedBy } from "./unlisted.js"
 
 /** Where a name was looked for, and what became of all that it could have meant. */
@@ -26,15 +25,6 @@ export interface Explanation {
   /** What kept whole roots or providers from being searched. */
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
-
-/** The loader's errors that speak of this name, by their path or in their words. */
-export const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
-  diagnostics.filter(
-    ({ severity, path, message }) =>
-      severity === "error" &&
-      ((path !== undefined && matches(placeNameOf(path))) ||
-        ((path === undefined || !isAbsolute(path)) && (message.match(/(?<!provider )"[^"\s]+"/gi) ?? []).some(matches)))
-  )
 
 /** Explains why a name is or is not in the catalog of the service in context. `plugin:name` works too. */
 export const why = Effect.fn("Authoring.why")(function* (

@@ -1,21 +1,19 @@
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `build`: the skills as a static site.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { build as buildSite } from "../../authoring/build/build.js"
 import { SkillService } from "../../service/SkillService.js"
-import { conclude, UsageError } from "../exit.js"
+import * as Command from "../Command.js"
+import { conclude } from "../exit.js"
 import { counted, formatPlace, writeDiagnostics, writeErr, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
-const out = Options.text("out").pipe(
-  Options.withPseudoName("DIR"),
-  Options.withDescription("The root of the site. Only DIR/.well-known/agent-skills is written.")
-)
-
-const publish = Effect.fnUntraced(
+const buildAndReport = Effect.fnUntraced(
   function* (folder: string) {
-    if (folder === "") return yield* new UsageError({ message: "--out needs a folder." })
     const skills = yield* SkillService
     const site = yield* withProgress("Packing skills", (onProgress) => buildSite(skills, { out: folder, onProgress }))
     yield* writeDiagnostics(site.diagnostics)
@@ -26,6 +24,13 @@ const publish = Effect.fnUntraced(
   )
 )
 
-export const build = Command.make("build", { out, sources: sourceOptions }, ({ out, sources }) =>
-  withSkills(sources, publish(out))
-).pipe(Command.withDescription("Write the skills as a static site, for any web server to host."))
+export const command = Command.make(
+  "Write the skills as a static site, for any web server to host.",
+  {
+    out: Parameter.required(
+      Parameter.text("out", "DIR", "The root of the site. Only DIR/.well-known/agent-skills is written.")
+    ),
+    ...sourceOptions
+  },
+  ({ out, ...sources }) => withSkills(sources, buildAndReport(out))
+)

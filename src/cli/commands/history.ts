@@ -1,6 +1,11 @@
-import * as Command from "@effect/cli/Command"
+/**
+ * `history`: the releases of a namespace in PostgreSQL.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type { Release } from "../../sources/postgres/index.js"
+import { DEFAULT_NAMESPACE } from "../../sources/postgres/options.js"
+import * as Command from "../Command.js"
 import { jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
 import { table } from "../layout.js"
 import { counted, joinLines, oneLine, writeErr, writeJson, writeOut } from "../output.js"
@@ -14,16 +19,19 @@ const rowOf = ({ number, createdAt, skills, added, changed, removed, restores }:
   restores === null ? "" : `rollback to ${restores}`
 ]
 
-const options = { database: urlOption("database"), namespace: namespaceOption, json: jsonOption }
+const parameters = { database: urlOption("database"), namespace: namespaceOption, json: jsonOption }
 
-export const history = Command.make("history", options, ({ database, namespace, json }) =>
-  Effect.flatMap(
-    withDatabase(database, (postgres) => postgres.history({ namespace })),
-    (releases) => {
-      if (json) return writeJson(releases)
-      if (releases.length === 0) return writeErr(`Nothing has been published to "${oneLine(namespace)}".\n`)
-      const header = ["RELEASE", "PUBLISHED", "SIZE", "CHANGES", "NOTES"]
-      return writeOut(joinLines(table(header, releases.map(rowOf), screenOf("stdout"))))
-    }
-  )
-).pipe(Command.withDescription("List the releases in PostgreSQL, newest first."))
+export const command = Command.make(
+  "List the releases in PostgreSQL, newest first.",
+  parameters,
+  ({ database, namespace = DEFAULT_NAMESPACE, json }) =>
+    Effect.flatMap(
+      withDatabase(database, (postgres) => postgres.history({ namespace })),
+      (releases) => {
+        if (json) return writeJson(releases)
+        if (releases.length === 0) return writeErr(`Nothing has been published to "${oneLine(namespace)}".\n`)
+        const header = ["RELEASE", "PUBLISHED", "SIZE", "CHANGES", "NOTES"]
+        return writeOut(joinLines(table(header, releases.map(rowOf), screenOf("stdout"))))
+      }
+    )
+)

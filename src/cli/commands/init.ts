@@ -1,39 +1,36 @@
+/**
+ * `init`: a new skill from a template.
+ * @module
+ */
+
 import { sep } from "node:path"
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { init as createSkill } from "../../authoring/init.js"
+import * as Command from "../Command.js"
 import { UsageError } from "../exit.js"
 import { formatPlace, writeErr, writeOut } from "../output.js"
-
-const root = Options.text("root").pipe(
-  Options.withPseudoName("DIR"),
-  Options.withDescription(
-    "The folder of skills to put it in, such as .agents/skills. The working directory by default."
-  ),
-  Options.optional
-)
-
-const description = Options.text("description").pipe(
-  Options.withPseudoName("TEXT"),
-  Options.withDescription("What the skill does and when to use it."),
-  Options.optional
-)
+import * as Parameter from "../Parameter.js"
 
 /** A path as one word of a shell's command. */
 const asWord = (path: string): string =>
   /^[\p{L}\p{N}_./:@-]+$/u.test(path.replaceAll(sep, "/")) ? path : `'${path.replaceAll("'", "'\\''")}'`
 
-export const init = Command.make("init", { name: Args.text({ name: "NAME" }), root, description }, (options) =>
-  createSkill(options.name, {
-    root: Option.getOrUndefined(options.root),
-    description: Option.getOrUndefined(options.description)
-  }).pipe(
-    Effect.catchTag("InvalidSkill", ({ message }) => new UsageError({ message })),
-    Effect.map(formatPlace),
-    Effect.tap((file) => writeOut(`${file}\n`)),
-    Effect.flatMap((file) => writeErr(`Edit this file, then check it with: effect-skills validate ${asWord(file)}\n`))
-  )
-).pipe(Command.withDescription("Create a new skill. It never overwrites."))
+export const command = Command.make(
+  "Create a new skill. It never overwrites.",
+  {
+    name: Parameter.argument("NAME"),
+    root: Parameter.text(
+      "root",
+      "DIR",
+      "The folder of skills to put it in, such as .agents/skills. The working directory by default."
+    ),
+    description: Parameter.text("description", "TEXT", "What the skill does and when to use it.")
+  },
+  ({ name, ...options }) =>
+    createSkill(name, options).pipe(
+      Effect.catchTag("InvalidSkill", ({ message }) => new UsageError({ message })),
+      Effect.map(formatPlace),
+      Effect.tap((file) => writeOut(`${file}\n`)),
+      Effect.flatMap((file) => writeErr(`Edit this file, then check it with: effect-skills validate ${asWord(file)}\n`))
+    )
+)

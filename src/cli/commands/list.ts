@@ -1,14 +1,16 @@
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `list`: the skills as a table or as JSON, with their diagnostics.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
+import * as Command from "../Command.js"
 import { table } from "../layout.js"
 import { joinLines, writeDiagnostics, writeErr, writeJson, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { screenOf } from "../screen.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
-
-const json = Options.boolean("json").pipe(Options.withDescription("Print the whole snapshot as JSON."))
 
 const notesOn = ({ category, withheld, modelInvocable, userInvocable }: SkillDescriptor): string => {
   const audience = modelInvocable ? "model only" : userInvocable ? "user only" : "hidden"
@@ -32,6 +34,8 @@ const printList = Effect.fnUntraced(function* (asJson: boolean) {
     yield* writeErr("No skills found. Name a folder of them with --root DIR.\n")
 })
 
-export const list = Command.make("list", { json, sources: sourceOptions }, ({ json, sources }) =>
-  withSkills(sources, printList(json))
-).pipe(Command.withDescription("List the skills, and what is wrong with any."))
+export const command = Command.make(
+  "List the skills, and what is wrong with any.",
+  { json: Parameter.flag("json", "Print the whole snapshot as JSON."), ...sourceOptions },
+  ({ json, ...sources }) => withSkills(sources, printList(json))
+)

@@ -1,17 +1,14 @@
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `prompt`: the catalog as a model gets it, and what its budget cut.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { type CatalogOptions, renderCatalog } from "../../agent/catalog.js"
 import { SkillService } from "../../service/SkillService.js"
-import { countOption } from "../countOption.js"
+import * as Command from "../Command.js"
 import { counted, printable, writeErr, writeOut, writeOutages } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
-
-const budget = countOption("budget", 0, "The most characters to print. 16,000 by default.")
-const format = Options.choice("format", ["xml", "markdown"]).pipe(
-  Options.withDefault("xml" as const),
-  Options.withDescription("xml by default.")
-)
 
 const printCatalog = Effect.fnUntraced(function* ({ budget, format }: CatalogOptions) {
   const snapshot = yield* (yield* SkillService).snapshot()
@@ -29,6 +26,12 @@ const printCatalog = Effect.fnUntraced(function* ({ budget, format }: CatalogOpt
   }
 })
 
-export const prompt = Command.make("prompt", { budget, format, sources: sourceOptions }, ({ sources, ...options }) =>
-  withSkills(sources, printCatalog(options))
-).pipe(Command.withDescription("Print the catalog as a model gets it."))
+export const command = Command.make(
+  "Print the catalog as a model gets it.",
+  {
+    budget: Parameter.count("budget", 0, "The most characters to print. 16,000 by default."),
+    format: Parameter.choice("format", ["xml", "markdown"], "xml by default."),
+    ...sourceOptions
+  },
+  ({ budget, format, ...sources }) => withSkills(sources, printCatalog({ budget, format }))
+)

@@ -1,10 +1,12 @@
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `publish`: the skills as one release in PostgreSQL.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
+import * as Command from "../Command.js"
 import { describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
-import { Findings, UsageError } from "../exit.js"
+import { Findings } from "../exit.js"
 import {
   counted,
   joinLines,
@@ -15,25 +17,26 @@ import {
   writeJson,
   writeOut
 } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
-const flag = (name: string, description: string): Options.Options<boolean> =>
-  Options.withDescription(Options.boolean(name), description)
-
-const options = {
+const parameters = {
   to: urlOption("to"),
-
-  dryRun: flag("dry-run", "Show what would change, and change nothing."),
-  allowEmpty: flag("allow-empty", "Publish even if there are no skills, which empties the namespace."),
-  allowIncomplete: flag("allow-incomplete", "Publish even if the source has errors. Skills that it lacks are removed."),
-  keep: Options.integer("keep").pipe(
-    Options.withPseudoName("N"),
-    Options.withDescription("Afterwards, delete all but the newest N releases."),
-    Options.optional
+  dryRun: Parameter.flag("dry-run", "Show what would change, and change nothing."),
+  allowEmpty: Parameter.flag("allow-empty", "Publish even if there are no skills, which empties the namespace."),
+  allowIncomplete: Parameter.flag(
+    "allow-incomplete",
+    "Publish even if the source has errors. Skills that it lacks are removed."
+  ),
+  // Not `Parameter.count`, since this option also takes spellings such as `3.0`.
+  keep: Parameter.parsed(
+    Parameter.text("keep", "N", "Afterwards, delete all but the newest N releases."),
+    "a whole number from 1",
+    (word) => (Number.isSafeInteger(Number(word)) && Number(word) >= 1 ? Number(word) : undefined)
   ),
   json: jsonOption,
-  sources: sourceOptions
+  ...sourceOptions
 }
 
 const verdictOn = ({ release, namespace }: Published, dryRun: boolean): string => {
@@ -46,24 +49,24 @@ const explain = ({ reason, message }: PublishRefused): Effect.Effect<never, Find
   return Effect.zipRight(writeErr(joinLines([printable(withShortPaths(message)), ...cure])), new Findings())
 }
 
-export const publish = Command.make("publish", options, ({ to, keep, json, sources, ...terms }) =>
-  withDatabase(
-    to,
-    Effect.fnUntraced(function* (postgres) {
-      if (Option.exists(keep, (count) => count < 1))
-        return yield* new UsageError({ message: "--keep must be 1 or more." })
-      const { namespace } = sources
-      const publishing = withProgress("Publishing", (onProgress) =>
-        postgres.publish({ ...terms, namespace, onProgress })
-      )
-      const published = yield* withSkills(sources, Effect.catchTag(publishing, "PublishRefused", explain))
-      yield* writeDiagnostics(published.diagnostics)
-      if (!json) yield* writeOut(joinLines(describeDifference(verdictOn(published, terms.dryRun), published)))
-      const pruned =
-        Option.isSome(keep) && !terms.dryRun ? yield* postgres.prune({ namespace, keep: keep.value }) : undefined
-      if (json) yield* writeJson({ ...published, release: published.release ?? null, pruned })
-      else if (pruned)
-        yield* writeOut(`Pruned ${counted(pruned.releases, "release")} and ${counted(pruned.files, "file")}.\n`)
-    })
-  )
-).pipe(Command.withDescription("Publish the skills to PostgreSQL, as one release."))
+export const command = Command.make(
+  "Publish the skills to PostgreSQL, as one release.",
+  parameters,
+  ({ to, dryRun, allowEmpty, allowIncomplete, keep, json, ...sources }) =>
+    withDatabase(
+      to,
+      Effect.fnUntraced(function* (postgres) {
+        const { namespace } = sources
+        const publishing = withProgress("Publishing", (onProgress) =>
+          postgres.publish({ dryRun, allowEmpty, allowIncomplete, namespace, onProgress })
+        )
+        const published = yield* withSkills(sources, Effect.catchTag(publishing, "PublishRefused", explain))
+        yield* writeDiagnostics(published.diagnostics)
+        if (!json) yield* writeOut(joinLines(describeDifference(verdictOn(published, dryRun), published)))
+        const pruned = keep !== undefined && !dryRun ? yield* postgres.prune({ namespace, keep }) : undefined
+        if (json) yield* writeJson({ ...published, release: published.release ?? null, pruned })
+        else if (pruned)
+          yield* writeOut(`Pruned ${counted(pruned.releases, "release")} and ${counted(pruned.files, "file")}.\n`)
+      })
+    )
+)

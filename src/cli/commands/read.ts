@@ -1,10 +1,14 @@
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
+/**
+ * `read`: one file of a skill.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
+import * as Command from "../Command.js"
 import { UsageError } from "../exit.js"
 import { printable, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
 const printFile = Effect.fnUntraced(function* (name: string, path: string) {
@@ -15,8 +19,8 @@ const printFile = Effect.fnUntraced(function* (name: string, path: string) {
   yield* writeOut(printable(decodeText(readable).text))
 })
 
-export const read = Command.make(
-  "read",
-  { name: Args.text({ name: "NAME" }), path: Args.text({ name: "PATH" }), sources: sourceOptions },
-  ({ name, path, sources }) => withSkills(sources, printFile(name, path))
-).pipe(Command.withDescription("Print one file of a skill: byte for byte, except to a terminal."))
+export const command = Command.make(
+  "Print one file of a skill: byte for byte, except to a terminal.",
+  { name: Parameter.argument("NAME"), path: Parameter.argument("PATH"), ...sourceOptions },
+  ({ name, path, ...sources }) => withSkills(sources, printFile(name, path))
+)

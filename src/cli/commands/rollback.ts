@@ -1,26 +1,30 @@
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
+/**
+ * `rollback`: a new release in PostgreSQL with the skills of an earlier one.
+ * @module
+ */
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import { DEFAULT_NAMESPACE } from "../../sources/postgres/options.js"
+import * as Command from "../Command.js"
 import { describeDifference, jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
 import { UsageError } from "../exit.js"
 import { joinLines, writeJson, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 
-const options = {
+const parameters = {
   // Text and not a number, so that a URL in its place is not echoed with its password.
-  target: Args.optional(Args.text({ name: "RELEASE" })),
+  target: Parameter.optionalArgument("RELEASE"),
   database: urlOption("database"),
   namespace: namespaceOption,
   json: jsonOption
 }
 
-export const rollback = Command.make(
-  "rollback",
-  options,
-  Effect.fnUntraced(function* ({ target, database, namespace, json }) {
-    if (Option.exists(target, (text) => !/^\d{1,9}$/.test(text)))
+export const command = Command.make(
+  "Go back to an earlier release in PostgreSQL, by default the one before.",
+  parameters,
+  Effect.fnUntraced(function* ({ target, database, namespace = DEFAULT_NAMESPACE, json }) {
+    if (target !== undefined && !/^\d{1,9}$/.test(target))
       return yield* new UsageError({ message: 'RELEASE must be a number from "effect-skills history".' })
-    const to = Option.getOrUndefined(Option.map(target, Number))
+    const to = target === undefined ? undefined : Number(target)
     const result = yield* withDatabase(database, (postgres) => postgres.rollback({ namespace, to }))
     if (json) return yield* writeJson({ ...result, release: result.release ?? null })
     const verdict =
@@ -29,4 +33,4 @@ export const rollback = Command.make(
         : `Release ${result.release} of "${namespace}" restores release ${result.restores}`
     yield* writeOut(joinLines(describeDifference(verdict, result)))
   })
-).pipe(Command.withDescription("Go back to an earlier release in PostgreSQL, by default the one before."))
+)

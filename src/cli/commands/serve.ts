@@ -1,8 +1,9 @@
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `serve`: the skills as an MCP server, over stdio or HTTP.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import { hostnameOf } from "../../adapters/mcp/hosts.js"
 import {
   type Authenticate,
@@ -14,9 +15,10 @@ import {
 } from "../../adapters/mcp/index.js"
 import { SkillService } from "../../service/SkillService.js"
 import { isLoopback } from "../../system/urls.js"
-import { countOption } from "../countOption.js"
+import * as Command from "../Command.js"
 import { UsageError } from "../exit.js"
 import { writeDiagnostics, writeErr } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
 
 /** Set by the bundler. */
@@ -25,23 +27,22 @@ declare const PACKAGE_VERSION: string
 const TOKEN = "EFFECT_SKILLS_TOKEN"
 const MAX_PORT = 65_535
 
-const flags = Options.all({
-  port: countOption("port", 0, "Serve streamable HTTP at /mcp, and not stdio. 0 takes a free port."),
-  host: Options.text("host").pipe(
-    Options.withPseudoName("ADDRESS"),
-    Options.withDescription(`Where to listen. Any address but loopback's needs a bearer token in $${TOKEN}.`),
-    Options.optional,
-    Options.map(Option.getOrUndefined)
+const serverOptions = {
+  port: Parameter.count("port", 0, "Serve streamable HTTP at /mcp, and not stdio. 0 takes a free port."),
+  host: Parameter.text(
+    "host",
+    "ADDRESS",
+    `Where to listen. Any address but loopback's needs a bearer token in $${TOKEN}.`
   ),
-  allowedHosts: Options.text("allowed-host").pipe(
-    Options.withPseudoName("NAME"),
-    Options.withDescription("A name that clients reach the server by. It needs the token too."),
-    Options.repeated
+  allowedHosts: Parameter.repeated(
+    "allowed-host",
+    "NAME",
+    "A name that clients reach the server by. It needs the token too."
   ),
-  budget: countOption("budget", 0, "The most characters in the server's instructions. 16,000 by default.")
-})
+  budget: Parameter.count("budget", 0, "The most characters in the server's instructions. 16,000 by default.")
+}
 
-type Flags = typeof flags extends Options.Options<infer A> ? A : never
+type ServerOptions = Parameter.Values<typeof serverOptions>
 type ServerLayer = Layer.Layer<RunningServer, ServerNotStarted, SkillService>
 
 const wrong = (message: string): UsageError => new UsageError({ message })
@@ -54,7 +55,10 @@ const authentication = Effect.try({
   catch: () => wrong(`${TOKEN} must be printable ASCII, with no spaces.`)
 })
 
-const serverFor = Effect.fnUntraced(function* ({ port, ...rest }: Flags): Effect.fn.Return<ServerLayer, UsageError> {
+const serverFor = Effect.fnUntraced(function* ({
+  port,
+  ...rest
+}: ServerOptions): Effect.fn.Return<ServerLayer, UsageError> {
   const options = { ...rest, info: { name: "effect-skills", version: PACKAGE_VERSION } }
   const hosts = rest.host === undefined ? rest.allowedHosts : [rest.host, ...rest.allowedHosts]
   if (port === undefined)
@@ -83,6 +87,11 @@ const runServer = Effect.gen(function* () {
   yield* done
 })
 
-export const serve = Command.make("serve", { flags, sources: sourceOptions }, ({ flags, sources }) =>
-  Effect.flatMap(serverFor(flags), (server) => withSkills(sources, Effect.provide(runServer, server), { live: true }))
-).pipe(Command.withDescription("Serve the skills to MCP clients, over stdio or HTTP."))
+export const command = Command.make(
+  "Serve the skills to MCP clients, over stdio or HTTP.",
+  { ...serverOptions, ...sourceOptions },
+  ({ port, host, allowedHosts, budget, ...sources }) =>
+    Effect.flatMap(serverFor({ port, host, allowedHosts, budget }), (server) =>
+      withSkills(sources, Effect.provide(runServer, server), { live: true })
+    )
+)

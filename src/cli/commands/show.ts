@@ -1,12 +1,13 @@
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `show`: one skill and the names of its files.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
+import * as Command from "../Command.js"
 import { oneLine, printable, writeErr, writeJson, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
-
-const json = Options.boolean("json").pipe(Options.withDescription("Print the descriptor, body and resources as JSON."))
 
 const printSkill = Effect.fnUntraced(function* (name: string, asJson: boolean) {
   const skills = yield* SkillService
@@ -23,8 +24,12 @@ const printSkill = Effect.fnUntraced(function* (name: string, asJson: boolean) {
   )
 })
 
-export const show = Command.make(
-  "show",
-  { name: Args.text({ name: "NAME" }), json, sources: sourceOptions },
-  ({ name, json, sources }) => withSkills(sources, printSkill(name, json))
-).pipe(Command.withDescription("Print one skill and the names of its files."))
+export const command = Command.make(
+  "Print one skill and the names of its files.",
+  {
+    name: Parameter.argument("NAME"),
+    json: Parameter.flag("json", "Print the descriptor, body and resources as JSON."),
+    ...sourceOptions
+  },
+  ({ name, json, ...sources }) => withSkills(sources, printSkill(name, json))
+)

@@ -1,25 +1,17 @@
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `validate`: errors and advice for skills on disk, as text, JSON or a CI runner's annotations.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
 import { formatAnnotation } from "../annotations.js"
+import * as Command from "../Command.js"
 import { conclude } from "../exit.js"
 import { wrap } from "../layout.js"
 import { counted, formatDiagnostic, joinLines, writeJson, writeOut } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { screenOf } from "../screen.js"
-
-const paths = Args.text({ name: "PATH" }).pipe(Args.atLeast(1))
-
-const strict = Options.boolean("strict").pipe(
-  Options.withDescription("Make every breach of the Agent Skills specification an error.")
-)
-
-const format = Options.choice("format", ["text", "json", "github"]).pipe(
-  Options.withDescription("Text (the default), JSON, or annotations for GitHub Actions."),
-  Options.withDefault("text")
-)
 
 const summaryOf = ({ skills, diagnostics }: Validation): Array<string> => {
   const errors = diagnostics.filter(({ severity }) => severity === "error").length
@@ -42,9 +34,20 @@ const printReport = (report: Validation, as: "text" | "json" | "github"): Effect
   return writeOut(joinLines([...findings, ...(findings.length > 0 && as === "text" ? [""] : []), ...summary]))
 }
 
-export const validate = Command.make("validate", { paths, strict, format }, ({ paths, strict, format }) =>
-  Effect.flatMap(
-    withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress })),
-    (report) => conclude(report.valid, printReport(report, format))
-  )
-).pipe(Command.withDescription("Check a SKILL.md, a skill's folder or a folder of skills."))
+export const command = Command.make(
+  "Check a SKILL.md, a skill's folder or a folder of skills.",
+  {
+    paths: Parameter.rest("PATH", 1),
+    strict: Parameter.flag("strict", "Make every breach of the Agent Skills specification an error."),
+    format: Parameter.choice(
+      "format",
+      ["text", "json", "github"],
+      "Text (the default), JSON, or annotations for GitHub Actions."
+    )
+  },
+  ({ paths, strict, format = "text" }) =>
+    Effect.flatMap(
+      withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress })),
+      (report) => conclude(report.valid, printReport(report, format))
+    )
+)

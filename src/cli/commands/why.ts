@@ -1,9 +1,11 @@
-import * as Args from "@effect/cli/Args"
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+/**
+ * `why`: where a name was looked for, and what became of each skill that it could mean.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type { Sighting } from "../../authoring/why/Sighting.js"
 import { type Explanation, why as explain } from "../../authoring/why/why.js"
+import * as Command from "../Command.js"
 import { conclude } from "../exit.js"
 import { wrap } from "../layout.js"
 import {
@@ -16,10 +18,9 @@ import {
   writeJson,
   writeOut
 } from "../output.js"
+import * as Parameter from "../Parameter.js"
 import { type Screen, screenOf } from "../screen.js"
 import { sourceOptions, withSkills } from "../sourceOptions.js"
-
-const json = Options.boolean("json").pipe(Options.withDescription("Print the explanation as JSON."))
 
 const headlineOf = ({ name, listed, complete, suggestions }: Explanation): string => {
   if (listed) return `"${name}" is listed.`
@@ -68,11 +69,15 @@ const printExplanation = (explanation: Explanation): Effect.Effect<void> => {
   )
 }
 
-export const why = Command.make(
-  "why",
-  { name: Args.text({ name: "NAME" }), json, sources: sourceOptions },
-  ({ name, json, sources }) =>
+export const command = Command.make(
+  "Explain why a skill is listed, hidden or missing.",
+  {
+    name: Parameter.argument("NAME"),
+    json: Parameter.flag("json", "Print the explanation as JSON."),
+    ...sourceOptions
+  },
+  ({ name, json, ...sources }) =>
     Effect.flatMap(withSkills(sources, explain(name)), (explanation) =>
       conclude(explanation.listed, json ? writeJson(explanation) : printExplanation(explanation))
     )
-).pipe(Command.withDescription("Explain why a skill is listed, hidden or missing."))
+)
