@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
+import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { homeFolder } from "../system/cacheFolder.js"
 import { Configuration, type Setting } from "./Configuration.js"
 import { type At, ConfigurationError, decodeAt, problemAt } from "./ConfigurationError.js"
@@ -32,7 +32,10 @@ const readText = Effect.fnUntraced(function* (path: string) {
   const stats = yield* onDisk(() => stat(path))
   if (!stats.isFile()) return yield* wrong("It is not a regular file")
   if (stats.size > MAX_BYTES) return yield* wrong(`It is over the limit of ${MAX_BYTES.toLocaleString("en-US")} bytes`)
-  return decodeText(toAsciiCompatible(yield* onDisk(() => readFile(path)))).text
+  const bytes = toAsciiCompatible(yield* onDisk(() => readFile(path)))
+  const problem = encodingProblem(bytes)
+  if (problem !== undefined) return yield* wrong(`It cannot be read: ${problem}. Save it as UTF-8`)
+  return decodeText(bytes).text
 })
 
 // The parser's own message quotes the file, which may hold a secret.

@@ -1,4 +1,5 @@
 // Every URL and every answer of the resolver leads to the test's own server, with or without the guard.
+
 import { once } from "node:events"
 import type { OutgoingHttpHeaders, RequestListener } from "node:http"
 import * as zlib from "node:zlib"
@@ -98,6 +99,7 @@ describe("reading", () => {
   it.each([
     ["text/plain; charset=ISO-8859-1", latin("\x93caf\xe9\x94 \x80"), "“café” €"],
     ["text/plain", latin("\x93caf\xe9\x94"), "“café”"],
+    ["text/plain; charset=iso-2022-kr", Buffer.from("plain"), "plain"],
     ["text/plain; charset=nonsense", Buffer.from("café"), "café"],
     ['text/plain; charset="Shift_JIS"', latin("\x93\xfa\x96\x7b"), "日本"],
     ["text/plain; charset=koi8-r", Buffer.from("\ufeffcafé"), "café"],

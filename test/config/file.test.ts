@@ -21,6 +21,14 @@ it("reads a file as Windows saves it", () => {
   expect(list(Buffer.from('\uFEFF{\r\n"roots": ["skills"]\r\n}', "utf16le")).skills).toMatchObject([{ name: "a" }])
 })
 
+it("names the cause when a file is UTF-16 without a mark", () => {
+  const cwd = tempTree({ "skills.json": Buffer.from("{}", "utf16le") })
+  expect(cli(["list", "--config", "skills.json"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("UTF-16 without a byte order mark")
+  })
+})
+
 it("is never picked up from the project's folder", () => {
   const config = JSON.stringify({ builtins: { weather: {} } })
   const cwd = tempTree({ "effect-skills.json": config, ".effect-skills.json": config, "config.json": config })

@@ -1,14 +1,13 @@
-import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
+import { getBOMEncoding, legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js"
+import { decodeText } from "../../skill/file/decodeText.js"
 
 /** The standard says 1,024, and real pages put it later. */
 const PRESCAN_BYTES = 4096
 
-const encodingOf = (label: string | undefined): string | undefined => {
-  try {
-    return label === undefined ? undefined : new TextDecoder(label).encoding
-  } catch {
-    return undefined
-  }
+/** The standard's "replacement" stands for encodings that it has dropped, and would give no text at all. */
+const encodingOf = (label = ""): string | undefined => {
+  const encoding = normalizeEncoding(label)
+  return encoding === null || encoding === "replacement" ? undefined : encoding
 }
 
 const declaredIn = (bytes: Uint8Array): string | undefined => {
@@ -22,10 +21,9 @@ const declaredIn = (bytes: Uint8Array): string | undefined => {
 
 /** Decodes by the byte order mark, the header, or the markup's own declaration, in that order. */
 export const decodePage = (bytes: Uint8Array, charset: string | undefined, isMarkup: boolean): string => {
-  const unmarked = toAsciiCompatible(bytes)
-  if (unmarked !== bytes) return new TextDecoder().decode(unmarked)
-  const encoding = encodingOf(charset) ?? (isMarkup ? declaredIn(bytes) : undefined)
+  const encoding = getBOMEncoding(bytes) ?? encodingOf(charset) ?? (isMarkup ? declaredIn(bytes) : undefined)
   // Valid UTF-8 that is labelled Latin-1 is nearly always a server's wrong default.
-  if (encoding === undefined || encoding === "windows-1252") return decodeText(bytes).text
-  return new TextDecoder(encoding).decode(bytes)
+  return encoding === undefined || encoding === "windows-1252"
+    ? decodeText(bytes).text
+    : legacyHookDecode(bytes, encoding)
 }

@@ -8,7 +8,7 @@ import { type Diagnostic, error, type Position, warning } from "../Diagnostic.js
 import { type Limits, overLimit } from "../Limits.js"
 import type { SkillFields } from "../Skill.js"
 import { InvalidSkill, LimitExceeded } from "../SkillError.js"
-import { decodeText, toAsciiCompatible } from "./decodeText.js"
+import { decodeText, encodingProblem, toAsciiCompatible } from "./decodeText.js"
 import { readFields, spellingsIn } from "./fields.js"
 import { readYamlMap } from "./repair.js"
 
@@ -128,7 +128,11 @@ const frontmatterTooLarge = ({ path, limits }: ParseOptions): ParsedHead =>
   )
 
 const notUtf8 = (path: string): Diagnostic =>
-  warning("not-utf8", "The file is not UTF-8, and was read as Windows-1252. Save it as UTF-8.", { path })
+  warning(
+    "not-utf8",
+    "The file is not UTF-8, and was read as Windows-1252. If it mixes the two, its UTF-8 is garbled. Save it all as UTF-8.",
+    { path }
+  )
 
 const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptions): ParsedHead => {
   const { path, limits } = options
@@ -142,6 +146,9 @@ const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptio
     )
   }
   if (fences._tag !== "Found") {
+    const problem = encodingProblem(bytes)
+    if (problem !== undefined)
+      return skipped(error("encoding-unsupported", `The file cannot be read: ${problem}. Save it as UTF-8.`, { path }))
     return skipped(
       error(
         "frontmatter-missing",

@@ -7,7 +7,7 @@ import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../Diagnostic.js"
 import { defaultLimits, type Limits } from "../Limits.js"
 import type { SkillFields } from "../Skill.js"
-import { decodeText, toAsciiCompatible } from "./decodeText.js"
+import { decodeText, encodingProblem, toAsciiCompatible } from "./decodeText.js"
 import { foldKey } from "./keys.js"
 import { readYamlMap } from "./repair.js"
 import { booleanOf } from "./values.js"
@@ -48,7 +48,10 @@ export const parseSidecar = (
   size: number = bytes.length
 ): SidecarPolicy => {
   if (size > limits.frontmatterBytes) return unreadableSidecar(path, "it is over limits.frontmatterBytes")
-  const { text } = decodeText(toAsciiCompatible(bytes))
+  const readable = toAsciiCompatible(bytes)
+  const problem = encodingProblem(readable)
+  if (problem !== undefined) return unreadableSidecar(path, problem)
+  const { text } = decodeText(readable)
   const parsed = readYamlMap(text, defaultLimits.frontmatterBytes, (line) => ({ path, line: line + 1 }))
   if (Either.isLeft(parsed)) return unreadableSidecar(path, parsed.left.reason)
   const policies = valuesAt(parsed.right.map, "policy")

@@ -76,3 +76,12 @@ it.each([
   const { modelInvocable, diagnostics } = parseSidecar(Buffer.from(text), "openai.yaml")
   expect([modelInvocable, diagnostics.map(({ code }) => code)]).toEqual([isOpen, codes])
 })
+
+it("closes a skill whose sidecar is UTF-16 without a mark", () => {
+  expect(
+    parseSidecar(Buffer.from("policy:\n  allow_implicit_invocation: false", "utf16le"), "openai.yaml")
+  ).toMatchObject({
+    modelInvocable: false,
+    diagnostics: [{ message: expect.stringContaining("UTF-16 without a byte order mark") }]
+  })
+})

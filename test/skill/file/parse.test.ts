@@ -8,12 +8,12 @@ describe("a file", () => {
   it.each([
     ["a byte order mark", `\ufeff${clean}`],
     ["two marks", `\ufeff\ufeff${clean}`],
-    ["a garbled mark", `ï»¿${clean}`],
+
     ["CRLF", clean.replaceAll("\n", "\r\n")],
     ["lone CR", clean.replaceAll("\n", "\r")],
     ["UTF-16LE", utf16(`\ufeff${clean}`)],
     ["UTF-16BE", utf16(`\ufeff${clean}`).swap16()],
-    ["UTF-16 without a mark", utf16(clean)],
+
     ["blank lines first", ` \n\n${clean}`],
     ["spaces after its fences", clean.replaceAll("---", "--- \t\u00a0")],
     ["long fences", clean.replaceAll("---", "-----")],
@@ -25,13 +25,27 @@ describe("a file", () => {
     expect(read(file)).toMatchObject({ fields: { description: "Grès – 窯 firing." }, body: "Fire slowly.", notes: [] })
   })
 
-  it("reads Windows-1252, also between stretches of UTF-8", () => {
-    const legacy = (text: string) => Buffer.from(text, "latin1")
-    const start = legacy("---\nname: kiln\ndescription: \x84hei\xdf\x93 gr\xe8s ")
-    expect(read(Buffer.concat([start, Buffer.from("é 窯 печь\n---\n"), legacy("5 \x80")]))).toMatchObject({
-      fields: { description: "„heiß“ grès é 窯 печь" },
-      body: "5 €",
-      notes: ["not-utf8"]
+  it("reads Windows-1252", () => {
+    const file = Buffer.from("---\nname: kiln\ndescription: \x84hei\xdf\x93 gr\xe8s\n---\n5 \x80", "latin1")
+    expect(read(file)).toMatchObject({ fields: { description: "„heiß“ grès" }, body: "5 €", notes: ["not-utf8"] })
+  })
+
+  it("says that it has garbled the UTF-8 in a file of two encodings", () => {
+    const file = Buffer.concat([Buffer.from("---\nname: kiln\ndescription: é "), Buffer.from("è\n---\n", "latin1")])
+    expect(read(file)).toMatchObject({
+      fields: { description: "Ã© è" },
+      diagnostics: [{ code: "not-utf8", message: expect.stringContaining("If it mixes the two") }]
+    })
+  })
+
+  it.each([
+    ["UTF-16LE without a mark", utf16(clean), "UTF-16 without a byte order mark"],
+    ["UTF-16BE without a mark", utf16(clean).swap16(), "UTF-16 without a byte order mark"],
+    ["a garbled mark", `ï»¿${clean}`, "a garbled byte order mark"]
+  ])("names the cause when it is refused for %s", (_, file, cause) => {
+    expect(read(file)).toMatchObject({
+      fields: undefined,
+      diagnostics: [{ code: "encoding-unsupported", message: expect.stringContaining(cause) }]
     })
   })
 
