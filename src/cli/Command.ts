@@ -13,9 +13,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { UsageError, unknownWord } from "./exit.js"
 import { wrap } from "./layout.js"
-import { joinLines, writeOut } from "./output.js"
+import { joinLines, screenOf, writeOut } from "./output.js"
 import type { Argument, Option, Parameter, Values } from "./Parameter.js"
-import { screenOf } from "./screen.js"
 
 type Table = Readonly<Record<string, Parameter<unknown>>>
 

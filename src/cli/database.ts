@@ -1,3 +1,7 @@
+/**
+ * What `publish`, `history` and `rollback` share: their options, the connection, and how a difference is printed.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { InvalidOptions } from "../skill/SkillError.js"
 import type * as Postgres from "../sources/postgres/index.js"

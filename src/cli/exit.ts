@@ -1,3 +1,7 @@
+/**
+ * The failures that decide the exit code. Any other is exit 1, with its message.
+ * @module
+ */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { nearNames } from "../skill/names.js"

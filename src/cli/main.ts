@@ -1,3 +1,9 @@
+/**
+ * The program: it guards the standard streams, runs the command that the words name, and turns a failure into a
+ * message and an exit code.
+ * @module
+ */
+
 import { fstatSync, writeFileSync } from "node:fs"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as Cause from "effect/Cause"

@@ -1,9 +1,33 @@
+/**
+ * The standard streams: what each can show, writing to them, and making a skill's text safe to print.
+ * @module
+ */
+
 import { sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Logger from "effect/Logger"
-import type { Diagnostic, Position } from "../skill/Diagnostic.js"
-import { type Screen, screenOf } from "./screen.js"
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const
+
+export type Style = keyof typeof STYLES
+
+/** What a stream can show. */
+export interface Screen {
+  /** `Infinity` for a pipe or a file, where nothing is cut or wrapped. */
+  readonly columns: number
+  /** Styles text that is safe already. It changes nothing where colour is off. */
+  readonly paint: (style: Style, text: string) => string
+}
+
+export const screenOf = (stream: "stdout" | "stderr"): Screen => {
+  const { isTTY, columns } = process[stream]
+  const hasColour = isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb"
+  return {
+    columns: isTTY ? columns || 80 : Number.POSITIVE_INFINITY,
+    paint: (style, text) => (hasColour ? `\u001B[${STYLES[style]}m${text}\u001B[0m` : text)
+  }
+}
 
 const writeTo =
   (stream: "stdout" | "stderr") =>
@@ -49,41 +73,5 @@ export const withShortPaths = (text: string): string => {
   if (prefix === undefined) return text
   return (text.startsWith(prefix) ? text.slice(prefix.length) : text).replaceAll(` ${prefix}`, " ")
 }
-
-export const formatPlace = ({ path, line }: Position): string =>
-  path === undefined ? "" : oneLine(`${withShortPaths(path)}${line === undefined ? "" : `:${line}`}`)
-
-/** `path:line: severity: message [code]`, which editors can follow. */
-export const formatDiagnostic = (diagnostic: Diagnostic, { paint }: Screen = screenOf("stderr")): string => {
-  const { severity, code, message, path } = diagnostic
-  const place = path === undefined ? "" : `${paint("bold", printable(`${formatPlace(diagnostic)}:`))} `
-  const label = paint(severity === "error" ? "red" : "yellow", `${severity}:`)
-  return `${place}${label} ${oneLine(withShortPaths(message))} ${paint("dim", `[${oneLine(code)}]`)}`
-}
-
-const WARNINGS_PER_CODE = 3
-
-/** Writes a listing's diagnostics to stderr: every error, and the first few warnings of each code. */
-export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect.Effect<void> => {
-  const counts = new Map<string, number>()
-  const shown = diagnostics.filter(({ severity, code }) => {
-    if (severity === "warning") counts.set(code, (counts.get(code) ?? 0) + 1)
-    return severity === "error" || (counts.get(code) ?? 0) <= WARNINGS_PER_CODE
-  })
-  const folded = [...counts]
-    .filter(([, count]) => count > WARNINGS_PER_CODE)
-    .map(
-      ([code, count]) => `${counted(count - WARNINGS_PER_CODE, "more warning")} [${oneLine(code)}]: see "list --json".`
-    )
-  return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
-}
-
-/** Says on stderr which sources could not be read, so that a short answer is not taken for a whole one. */
-export const writeOutages = ({
-  diagnostics
-}: {
-  readonly diagnostics: ReadonlyArray<Diagnostic>
-}): Effect.Effect<void> =>
-  writeDiagnostics(diagnostics.filter(({ code }) => code === "provider-failed" || code === "root-missing"))
 
 export const stderrLogger: Logger.Logger<unknown, void> = Logger.withConsoleError(Logger.logfmtLogger)

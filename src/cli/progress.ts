@@ -1,8 +1,11 @@
+/**
+ * Progress of a long job on stderr.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { monotonicMillis } from "../internal/concurrency.js"
-import { writeErr } from "./output.js"
-import { screenOf } from "./screen.js"
-import { truncate } from "./width.js"
+import { truncate } from "./layout.js"
+import { screenOf, writeErr } from "./output.js"
 
 const REDRAW_MILLIS = 250
 const LOG_MILLIS = 10_000

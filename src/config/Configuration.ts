@@ -1,6 +1,14 @@
+/**
+ * The shape of a configuration, and the error that names where in it a value is wrong.
+ * @module
+ */
+
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { explainProblems } from "../internal/problems.js"
 import { defaultLimits } from "../skill/Limits.js"
 import { SecurityLevel, SkillCategory } from "../skill/Skill.js"
+import { decodeStrictly } from "../system/decodeOptions.js"
 
 const Paths = Schema.optional(Schema.Array(Schema.NonEmptyString))
 const Flag = Schema.optional(Schema.Boolean)
@@ -51,9 +59,28 @@ export const Configuration = Schema.Struct({
 export type Configuration = typeof Configuration.Type
 
 /** What turns a part of the configuration into a provider. */
-export interface Setting {
+export interface ProviderContext {
   /** Makes a path absolute. */
   readonly resolve: (path: string) => string
   /** Whether the program runs long enough to watch, poll and listen. */
   readonly live: boolean
 }
+
+/** The configuration file, or a source named on the command line, is wrong. */
+export class ConfigurationError extends Schema.TaggedError<ConfigurationError>()("ConfigurationError", {
+  message: Schema.String
+}) {}
+
+/** Where a value stands: the keys that lead to it. */
+export type At = ReadonlyArray<string | number>
+
+export const problemAt = (at: At, message: string): ConfigurationError =>
+  new ConfigurationError({ message: explainProblems([{ path: at, message }]) })
+
+/** Decodes one part of the configuration. */
+export const decodeAt = <A, I>(
+  at: At,
+  schema: Schema.Schema<A, I>,
+  value: unknown
+): Effect.Effect<A, ConfigurationError> =>
+  Effect.mapError(decodeStrictly(schema, value, at), (message) => new ConfigurationError({ message }))

@@ -1,15 +1,25 @@
+/**
+ * Providers for the built-in skills of a configuration.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { SkillProvider } from "../provider/Provider.js"
 import { SecurityLevel } from "../skill/Skill.js"
-import { type Setting, Unchecked } from "./Configuration.js"
-import { type At, type ConfigurationError, decodeAt, problemAt } from "./ConfigurationError.js"
+import {
+  type At,
+  type ConfigurationError,
+  decodeAt,
+  type ProviderContext,
+  problemAt,
+  Unchecked
+} from "./Configuration.js"
 
 type Builtin = (
   json: unknown,
   at: At,
-  setting: Setting
+  context: ProviderContext
 ) => Effect.Effect<Layer.Layer<SkillProvider, unknown>, ConfigurationError>
 
 const Policy = Schema.Record({ key: Schema.String, value: SecurityLevel })
@@ -70,10 +80,10 @@ const builtins: Readonly<Record<string, Builtin>> = {
   })
 }
 
-export const builtinProvider = (name: string, json: unknown, setting: Setting): ReturnType<Builtin> => {
+export const builtinProvider = (name: string, json: unknown, context: ProviderContext): ReturnType<Builtin> => {
   const at = ["builtins", name]
   const builtin = Object.hasOwn(builtins, name) ? builtins[name] : undefined
   return builtin
-    ? builtin(json, at, setting)
+    ? builtin(json, at, context)
     : problemAt(at, `there is no such built-in skill. Use one of: ${Object.keys(builtins).join(", ")}`)
 }

@@ -1,3 +1,7 @@
+/**
+ * When the default roots apply. The command line and the Promise API share this rule.
+ * @module
+ */
 import type * as Layer from "effect/Layer"
 import type { SkillProvider } from "../provider/Provider.js"
 import * as FileSystemProvider from "../sources/filesystem/FileSystemProvider.js"

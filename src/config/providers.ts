@@ -1,49 +1,56 @@
+/**
+ * The providers that the command line's options and a configuration file name.
+ * @module
+ */
+
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
 import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
-import type { Configuration, Setting } from "./Configuration.js"
-import type { ConfigurationError } from "./ConfigurationError.js"
+import type { Configuration, ConfigurationError, ProviderContext } from "./Configuration.js"
 import { folderProvider } from "./folders.js"
 
-type Entries = Array<ProviderEntry<unknown>>
+type Providers = Array<ProviderEntry<unknown>>
 
 /** The sources that command-line options name. */
 export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases"> &
   Choice
 
-interface Part {
+interface Sources {
   readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">
-  readonly remotes: Entries
-  readonly builtins: Entries
+  readonly remotes: Providers
+  readonly builtins: Providers
 }
 
 // Loaded when they are needed, so that listing local folders builds no schema.
-const loadFile = Effect.promise(() => import("./readConfigurationFile.js"))
+const loadFile = Effect.promise(() => import("./file.js"))
 const loadRemotes = Effect.promise(() => import("./remotes.js"))
 const loadBuiltins = Effect.promise(() => import("./builtins.js"))
 
-const partOf = Effect.fnUntraced(function* (
+const sourcesOf = Effect.fnUntraced(function* (
   configuration: Configuration,
-  setting: Setting
-): Effect.fn.Return<Part, ConfigurationError> {
+  context: ProviderContext
+): Effect.fn.Return<Sources, ConfigurationError> {
   const [roots, extraRoots, plugins] = [configuration.roots, configuration.extraRoots, configuration.plugins].map(
-    (paths) => paths?.map(setting.resolve)
+    (paths) => paths?.map(context.resolve)
   )
   const { urls = [], repositories = [], databases = [], mcpServers = {}, builtins = {} } = configuration
   const hasRemotes = [urls, repositories, databases, Object.keys(mcpServers)].some(({ length }) => length > 0)
   return {
     folders: { roots, extraRoots, plugins, folders: configuration.folders },
-    remotes: hasRemotes ? yield* (yield* loadRemotes).remoteProviders(configuration, setting) : [],
+    remotes: hasRemotes ? yield* (yield* loadRemotes).remoteProviders(configuration, context) : [],
     builtins: yield* Effect.forEach(Object.entries(builtins), ([name, json]) =>
-      Effect.flatMap(loadBuiltins, ({ builtinProvider }) => builtinProvider(name, json, setting))
+      Effect.flatMap(loadBuiltins, ({ builtinProvider }) => builtinProvider(name, json, context))
     )
   }
 })
 
-const filePart = Effect.fnUntraced(function* (file: string, live: boolean): Effect.fn.Return<Part, ConfigurationError> {
+const sourcesInFile = Effect.fnUntraced(function* (
+  file: string,
+  live: boolean
+): Effect.fn.Return<Sources, ConfigurationError> {
   const { withConfigurationFile } = yield* loadFile
-  return yield* withConfigurationFile(file, (configuration, resolve) => partOf(configuration, { resolve, live }))
+  return yield* withConfigurationFile(file, (configuration, resolve) => sourcesOf(configuration, { resolve, live }))
 })
 
 /** The providers for the command line's options and then its configuration file, which is read only when it is named. */
@@ -51,9 +58,9 @@ export const configuredProviders = Effect.fnUntraced(function* (
   flags: Flags,
   file: string | undefined,
   live: boolean
-): Effect.fn.Return<Entries, ConfigurationError> {
-  const given = yield* partOf(flags, { resolve: (path) => resolve(path), live })
-  const parts = file === undefined ? [given] : [given, yield* filePart(file, live)]
+): Effect.fn.Return<Providers, ConfigurationError> {
+  const given = yield* sourcesOf(flags, { resolve: (path) => resolve(path), live })
+  const parts = file === undefined ? [given] : [given, yield* sourcesInFile(file, live)]
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>
     parts.some(({ folders }) => folders[key]) ? parts.flatMap(({ folders }) => folders[key] ?? []) : undefined
   const remotes = parts.flatMap((part) => part.remotes)

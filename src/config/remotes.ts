@@ -1,15 +1,26 @@
+/**
+ * Providers for the sites, repositories, databases and MCP servers of a configuration.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import type { SkillProvider } from "../provider/Provider.js"
 import type { ProviderOptions } from "../service/ProviderEntry.js"
-import { type Configuration, HostWord, type Setting, Unchecked } from "./Configuration.js"
-import { type At, type ConfigurationError, decodeAt } from "./ConfigurationError.js"
+import {
+  type At,
+  type Configuration,
+  type ConfigurationError,
+  decodeAt,
+  HostWord,
+  type ProviderContext,
+  Unchecked
+} from "./Configuration.js"
 
 type Remote = (
   json: object,
   at: At,
-  setting: Setting
+  context: ProviderContext
 ) => Effect.Effect<Layer.Layer<SkillProvider, unknown>, ConfigurationError>
 
 // Each is imported when it is named, so that no command pays for the others.
@@ -58,9 +69,9 @@ const mcp = (label: string): Remote =>
 /** The providers for every remote source, in the order of the kinds and then of the file. */
 export const remoteProviders = (
   configuration: Configuration,
-  setting: Setting
+  context: ProviderContext
 ): Effect.Effect<Array<ProviderOptions<unknown>>, ConfigurationError> => {
-  const entry = Effect.fnUntraced(function* (
+  const providerOf = Effect.fnUntraced(function* (
     remote: Remote,
     at: At,
     json: unknown
@@ -68,7 +79,7 @@ export const remoteProviders = (
     const { rank, category, load, include, exclude, ...options } = yield* decodeAt(at, Unchecked, json)
     return {
       ...(yield* decodeAt(at, HostWord, { rank, category, load, include, exclude })),
-      layer: yield* remote(options, at, setting)
+      layer: yield* remote(options, at, context)
     }
   })
   /** An item of these lists is an object, or just the text of its main key. */
@@ -76,9 +87,9 @@ export const remoteProviders = (
     kind: "urls" | "repositories" | "databases",
     mainKey: string,
     remote: Remote
-  ): Array<ReturnType<typeof entry>> =>
+  ): Array<ReturnType<typeof providerOf>> =>
     (configuration[kind] ?? []).map((item, index) =>
-      entry(remote, [kind, index], typeof item === "string" ? { [mainKey]: item } : item)
+      providerOf(remote, [kind, index], typeof item === "string" ? { [mainKey]: item } : item)
     )
 
   return Effect.all([
@@ -86,7 +97,7 @@ export const remoteProviders = (
     ...listed("repositories", "git", git),
     ...listed("databases", "url", postgres),
     ...Object.entries(configuration.mcpServers ?? {}).map(([label, json]) =>
-      entry(mcp(label), ["mcpServers", label], json)
+      providerOf(mcp(label), ["mcpServers", label], json)
     )
   ])
 }

@@ -1,7 +1,6 @@
 import * as fc from "effect/FastCheck"
 import { expect, it } from "vitest"
-import { table, wrap } from "../../src/cli/layout.js"
-import { displayWidth, truncate } from "../../src/cli/width.js"
+import { displayWidth, table, truncate, wrap } from "../../src/cli/layout.js"
 
 const screen = (columns) => ({ columns, paint: (_, text) => text })
 

@@ -6,18 +6,19 @@ import * as Effect from "effect/Effect"
 import { build as buildSite } from "../../authoring/build/build.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
+import { formatPosition, writeDiagnostics } from "../diagnostics.js"
 import { conclude } from "../exit.js"
-import { counted, formatPlace, writeDiagnostics, writeErr, writeOut } from "../output.js"
+import { counted, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const buildAndReport = Effect.fnUntraced(
   function* (folder: string) {
     const skills = yield* SkillService
     const site = yield* withProgress("Packing skills", (onProgress) => buildSite(skills, { out: folder, onProgress }))
     yield* writeDiagnostics(site.diagnostics)
-    yield* writeOut(`Built ${counted(site.skills.length, "skill")}: ${formatPlace({ path: site.index })}\n`)
+    yield* writeOut(`Built ${counted(site.skills.length, "skill")}: ${formatPosition({ path: site.index })}\n`)
   },
   Effect.catchTag("BuildRefused", ({ diagnostics }) =>
     conclude(false, Effect.zipRight(writeDiagnostics(diagnostics), writeErr("Nothing was built.\n")))

@@ -5,12 +5,12 @@
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
+import { writeOutages } from "../diagnostics.js"
 import { conclude, UsageError } from "../exit.js"
 import { table } from "../layout.js"
-import { joinLines, writeErr, writeJson, writeOut, writeOutages } from "../output.js"
+import { joinLines, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { screenOf } from "../screen.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const printHits = Effect.fnUntraced(function* (query: string, limit: number | undefined, asJson: boolean) {
   const skills = yield* SkillService

@@ -8,8 +8,7 @@ import { DEFAULT_NAMESPACE } from "../../sources/postgres/options.js"
 import * as Command from "../Command.js"
 import { jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
 import { table } from "../layout.js"
-import { counted, joinLines, oneLine, writeErr, writeJson, writeOut } from "../output.js"
-import { screenOf } from "../screen.js"
+import { counted, joinLines, oneLine, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 
 const rowOf = ({ number, createdAt, skills, added, changed, removed, restores }: Release): Array<string> => [
   String(number),

@@ -7,8 +7,9 @@ import { sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { init as createSkill } from "../../authoring/init.js"
 import * as Command from "../Command.js"
+import { formatPosition } from "../diagnostics.js"
 import { UsageError } from "../exit.js"
-import { formatPlace, writeErr, writeOut } from "../output.js"
+import { writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 
 /** A path as one word of a shell's command. */
@@ -29,7 +30,7 @@ export const command = Command.make(
   ({ name, ...options }) =>
     createSkill(name, options).pipe(
       Effect.catchTag("InvalidSkill", ({ message }) => new UsageError({ message })),
-      Effect.map(formatPlace),
+      Effect.map(formatPosition),
       Effect.tap((file) => writeOut(`${file}\n`)),
       Effect.flatMap((file) => writeErr(`Edit this file, then check it with: effect-skills validate ${asWord(file)}\n`))
     )

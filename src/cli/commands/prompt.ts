@@ -6,9 +6,10 @@ import * as Effect from "effect/Effect"
 import { type CatalogOptions, renderCatalog } from "../../agent/catalog.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
-import { counted, printable, writeErr, writeOut, writeOutages } from "../output.js"
+import { writeOutages } from "../diagnostics.js"
+import { counted, printable, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const printCatalog = Effect.fnUntraced(function* ({ budget, format }: CatalogOptions) {
   const snapshot = yield* (yield* SkillService).snapshot()

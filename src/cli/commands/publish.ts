@@ -6,20 +6,12 @@ import * as Effect from "effect/Effect"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
 import * as Command from "../Command.js"
 import { describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
+import { writeDiagnostics } from "../diagnostics.js"
 import { Findings } from "../exit.js"
-import {
-  counted,
-  joinLines,
-  printable,
-  withShortPaths,
-  writeDiagnostics,
-  writeErr,
-  writeJson,
-  writeOut
-} from "../output.js"
+import { counted, joinLines, printable, withShortPaths, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const parameters = {
   to: urlOption("to"),

@@ -6,11 +6,12 @@ import * as Effect from "effect/Effect"
 import { type PullOptions, pull as pullSkills } from "../../authoring/pull/pull.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
+import { formatPosition, writeDiagnostics } from "../diagnostics.js"
 import { Findings, UsageError } from "../exit.js"
-import { formatPlace, joinLines, writeDiagnostics, writeErr, writeOut } from "../output.js"
+import { joinLines, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const pullAndReport = Effect.fnUntraced(function* (options: PullOptions) {
   const service = yield* SkillService
@@ -18,7 +19,7 @@ const pullAndReport = Effect.fnUntraced(function* (options: PullOptions) {
     pullSkills(service, { ...options, onProgress })
   )
   yield* writeOut(
-    joinLines(skills.map(({ outcome, folder }) => `${outcome.padEnd(9)} ${formatPlace({ path: folder })}`))
+    joinLines(skills.map(({ outcome, folder }) => `${outcome.padEnd(9)} ${formatPosition({ path: folder })}`))
   )
   yield* writeDiagnostics(diagnostics)
   if (skills.length === 0) return yield* Effect.zipRight(writeErr("There is no skill to pull.\n"), new Findings())

@@ -9,7 +9,7 @@ import * as Command from "../Command.js"
 import { UsageError } from "../exit.js"
 import { printable, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const printFile = Effect.fnUntraced(function* (name: string, path: string) {
   const bytes = yield* (yield* SkillService).readResource(name, path)

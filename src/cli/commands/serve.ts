@@ -16,10 +16,11 @@ import {
 import { SkillService } from "../../service/SkillService.js"
 import { isLoopback } from "../../system/urls.js"
 import * as Command from "../Command.js"
+import { writeDiagnostics } from "../diagnostics.js"
 import { UsageError } from "../exit.js"
-import { writeDiagnostics, writeErr } from "../output.js"
+import { writeErr } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string

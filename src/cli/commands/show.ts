@@ -7,7 +7,7 @@ import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
 import { oneLine, printable, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const printSkill = Effect.fnUntraced(function* (name: string, asJson: boolean) {
   const skills = yield* SkillService

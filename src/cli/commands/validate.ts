@@ -4,14 +4,13 @@
  */
 import * as Effect from "effect/Effect"
 import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
-import { formatAnnotation } from "../annotations.js"
 import * as Command from "../Command.js"
+import { formatAnnotation, formatDiagnostic } from "../diagnostics.js"
 import { conclude } from "../exit.js"
 import { wrap } from "../layout.js"
-import { counted, formatDiagnostic, joinLines, writeJson, writeOut } from "../output.js"
+import { counted, joinLines, screenOf, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
-import { screenOf } from "../screen.js"
 
 const summaryOf = ({ skills, diagnostics }: Validation): Array<string> => {
   const errors = diagnostics.filter(({ severity }) => severity === "error").length

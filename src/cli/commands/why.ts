@@ -6,21 +6,12 @@ import * as Effect from "effect/Effect"
 import type { Sighting } from "../../authoring/why/Sighting.js"
 import { type Explanation, why as explain } from "../../authoring/why/why.js"
 import * as Command from "../Command.js"
+import { formatDiagnostic, formatPosition } from "../diagnostics.js"
 import { conclude } from "../exit.js"
 import { wrap } from "../layout.js"
-import {
-  counted,
-  formatDiagnostic,
-  formatPlace,
-  joinLines,
-  oneLine,
-  withShortPaths,
-  writeJson,
-  writeOut
-} from "../output.js"
+import { counted, joinLines, oneLine, type Screen, screenOf, withShortPaths, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
-import { type Screen, screenOf } from "../screen.js"
-import { sourceOptions, withSkills } from "../sourceOptions.js"
+import { sourceOptions, withSkills } from "../sources.js"
 
 const headlineOf = ({ name, listed, complete, suggestions }: Explanation): string => {
   if (listed) return `"${name}" is listed.`
@@ -30,24 +21,26 @@ const headlineOf = ({ name, listed, complete, suggestions }: Explanation): strin
 
 const sightingLines = (sighting: Sighting, screen: Screen): Array<string> => {
   const { fate, reason, provider, diagnostics } = sighting
-  const place = formatPlace(sighting) || oneLine(provider === undefined ? "" : `provider "${provider}"`)
+  const origin = formatPosition(sighting) || oneLine(provider === undefined ? "" : `provider "${provider}"`)
   const remarks = diagnostics
     .filter(({ message }) => message !== reason)
     .map(({ line, message }) => (line === undefined ? message : `Line ${line}: ${message}`))
   return [
     "",
-    `${screen.paint(fate === "won" ? "green" : "yellow", `${fate}:`)} ${screen.paint("bold", place)}`,
+    `${screen.paint(fate === "won" ? "green" : "yellow", `${fate}:`)} ${screen.paint("bold", origin)}`,
     ...[reason, ...remarks].flatMap((text) => wrap(withShortPaths(text), 2, screen))
   ]
 }
 
 const searchedLines = ({ searched }: Explanation, screen: Screen): Array<string> => {
-  const missing = searched.flatMap(({ place, missing }) => (missing ? [formatPlace({ path: place })] : []))
+  const missing = searched.flatMap(({ place, missing }) => (missing ? [formatPosition({ path: place })] : []))
   const present = searched.filter(({ missing, provider }) => !missing && provider !== "runtime")
   return [
     "",
     "Searched:",
-    ...present.map(({ provider, place }) => `  ${formatPlace({ path: place }) || oneLine(`provider "${provider}"`)}`),
+    ...present.map(
+      ({ provider, place }) => `  ${formatPosition({ path: place }) || oneLine(`provider "${provider}"`)}`
+    ),
     ...(missing.length === 0
       ? []
       : wrap(`${counted(missing.length, "root")} not there: ${missing.join(", ")}`, 2, screen).map((line) =>

@@ -1,3 +1,7 @@
+/**
+ * The options that say where skills come from, and running a command against those skills.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { identity } from "effect/Function"
@@ -9,8 +13,9 @@ import { configuredProviders } from "../config/providers.js"
 import { describeCause } from "../internal/problems.js"
 import { SkillService } from "../service/SkillService.js"
 import { SkillNotFound } from "../skill/SkillError.js"
+import { writeDiagnostics } from "./diagnostics.js"
 import { UsageError } from "./exit.js"
-import { stderrLogger, writeDiagnostics } from "./output.js"
+import { stderrLogger } from "./output.js"
 import * as Parameter from "./Parameter.js"
 
 /** The options that say where skills come from, shared by every command that reads them. */

@@ -1,3 +1,8 @@
+/**
+ * The configuration file: reading it, expanding its variables and resolving its paths, without ever showing a secret.
+ * @module
+ */
+
 import { readFile, stat } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
@@ -5,8 +10,14 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { homeFolder } from "../system/cacheFolder.js"
-import { Configuration, type Setting } from "./Configuration.js"
-import { type At, ConfigurationError, decodeAt, problemAt } from "./ConfigurationError.js"
+import {
+  type At,
+  Configuration,
+  ConfigurationError,
+  decodeAt,
+  type ProviderContext,
+  problemAt
+} from "./Configuration.js"
 
 const MAX_BYTES = 1024 * 1024
 const MAX_DEPTH = 16
@@ -103,7 +114,7 @@ const readConfigurationFile = Effect.fnUntraced(function* (
  */
 export const withConfigurationFile = <A>(
   file: string,
-  use: (configuration: Configuration, resolve: Setting["resolve"]) => Effect.Effect<A, ConfigurationError>
+  use: (configuration: Configuration, resolve: ProviderContext["resolve"]) => Effect.Effect<A, ConfigurationError>
 ): Effect.Effect<A, ConfigurationError> =>
   Effect.gen(function* () {
     const { json, conceal } = yield* readConfigurationFile(file)

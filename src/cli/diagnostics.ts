@@ -1,0 +1,56 @@
+/**
+ * Diagnostics as lines: for people and editors, and as a CI runner's annotations.
+ * @module
+ */
+
+import { relative, sep } from "node:path"
+import type * as Effect from "effect/Effect"
+import type { Diagnostic, Position } from "../skill/Diagnostic.js"
+import { counted, joinLines, oneLine, printable, type Screen, screenOf, withShortPaths, writeErr } from "./output.js"
+
+export const formatPosition = ({ path, line }: Position): string =>
+  path === undefined ? "" : oneLine(`${withShortPaths(path)}${line === undefined ? "" : `:${line}`}`)
+
+/** `path:line: severity: message [code]`, which editors can follow. */
+export const formatDiagnostic = (diagnostic: Diagnostic, { paint }: Screen = screenOf("stderr")): string => {
+  const { severity, code, message, path } = diagnostic
+  const position = path === undefined ? "" : `${paint("bold", printable(`${formatPosition(diagnostic)}:`))} `
+  const label = paint(severity === "error" ? "red" : "yellow", `${severity}:`)
+  return `${position}${label} ${oneLine(withShortPaths(message))} ${paint("dim", `[${oneLine(code)}]`)}`
+}
+
+const WARNINGS_PER_CODE = 3
+
+/** Writes a listing's diagnostics to stderr: every error, and the first few warnings of each code. */
+export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect.Effect<void> => {
+  const counts = new Map<string, number>()
+  const shown = diagnostics.filter(({ severity, code }) => {
+    if (severity === "warning") counts.set(code, (counts.get(code) ?? 0) + 1)
+    return severity === "error" || (counts.get(code) ?? 0) <= WARNINGS_PER_CODE
+  })
+  const folded = [...counts]
+    .filter(([, count]) => count > WARNINGS_PER_CODE)
+    .map(
+      ([code, count]) => `${counted(count - WARNINGS_PER_CODE, "more warning")} [${oneLine(code)}]: see "list --json".`
+    )
+  return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
+}
+
+/** Says on stderr which sources could not be read, so that a short answer is not taken for a whole one. */
+export const writeOutages = ({
+  diagnostics
+}: {
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}): Effect.Effect<void> =>
+  writeDiagnostics(diagnostics.filter(({ code }) => code === "provider-failed" || code === "root-missing"))
+
+const escaped = (text: string, reserved: RegExp): string => printable(text.replace(reserved, encodeURIComponent))
+
+/** A diagnostic as one GitHub Actions workflow command. */
+export const formatAnnotation = ({ severity, code, message, path, line }: Diagnostic): string => {
+  const file = path === undefined ? undefined : relative(".", path).replaceAll(sep, "/") || "."
+  const properties = Object.entries({ file, line, title: code }).flatMap(([key, value]) =>
+    value === undefined ? [] : [`${key}=${escaped(String(value), /[%\r\n:,]/g)}`]
+  )
+  return `::${severity} ${properties.join(",")}::${escaped(withShortPaths(message), /[%\r\n]/g)}`
+}
