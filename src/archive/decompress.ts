@@ -1,3 +1,8 @@
+/**
+ * Decompression under a cap on its output, for archives and for HTTP bodies.
+ * @module
+ */
+
 import { constants } from "node:buffer"
 import { brotliDecompress, type CompressCallback, gunzip, inflate, inflateRaw } from "node:zlib"
 import * as Effect from "effect/Effect"
@@ -33,3 +38,12 @@ export const decompress = (
       }
     )
   })
+
+/** The method that undoes a `Content-Encoding`, given in lower case, if there is one. */
+export const compressionFor = (encoding: string, bytes: Uint8Array): Compression | undefined => {
+  if (encoding === "gzip" || encoding === "x-gzip") return "gunzip"
+  if (encoding === "br") return "brotliDecompress"
+  // Some servers leave out the zlib header, whose first byte ends in the method, 8.
+  if (encoding === "deflate") return (bytes[0] ?? 0) % 16 === 8 ? "inflate" : "inflateRaw"
+  return undefined
+}

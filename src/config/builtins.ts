@@ -45,30 +45,30 @@ const splitPolicy = Effect.fnUntraced(function* (
 const builtins: Readonly<Record<string, Builtin>> = {
   weather: Effect.fnUntraced(function* (json, at) {
     const { layer } = yield* Effect.promise(() => import("../builtins/weather/index.js"))
-    const { Options } = yield* Effect.promise(() => import("../builtins/weather/options.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/weather/openMeteo.js"))
     return layer(yield* decodeAt(at, Options, json))
   }),
   "pdf-extraction": Effect.fnUntraced(function* (json, at, { resolve }) {
     const { layer } = yield* Effect.promise(() => import("../builtins/pdf-extraction/index.js"))
-    const { Options } = yield* Effect.promise(() => import("../builtins/pdf-extraction/options.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/pdf-extraction/tools.js"))
     const options = yield* decodeAt(at, Options, json)
     return layer({ ...options, folders: options.folders?.map(resolve) })
   }),
   "agent-browser": Effect.fnUntraced(function* (json, at) {
     const { layer } = yield* Effect.promise(() => import("../builtins/agent-browser/index.js"))
-    const { Options } = yield* Effect.promise(() => import("../builtins/agent-browser/options.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/agent-browser/tool.js"))
     return layer(yield* decodeAt(at, Options, json))
   }),
   "raw-database": Effect.fnUntraced(function* (json, at, { resolve }) {
     const { layer, skill } = yield* Effect.promise(() => import("../builtins/raw-database/index.js"))
-    const { Options } = yield* Effect.promise(() => import("../builtins/raw-database/options.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/raw-database/Database.js"))
     const { policy, rest } = yield* splitPolicy(json, at, skill.tools)
     const options = yield* decodeAt(at, Options, rest)
     return layer({ ...options, policy, file: options.file && resolve(options.file) })
   }),
   "execution-debugging": Effect.fnUntraced(function* (json, at, { resolve }) {
     const { layer, skill } = yield* Effect.promise(() => import("../builtins/execution-debugging/index.js"))
-    const { Options } = yield* Effect.promise(() => import("../builtins/execution-debugging/options.js"))
+    const { Options } = yield* Effect.promise(() => import("../builtins/execution-debugging/Sandbox.js"))
     const { policy, rest } = yield* splitPolicy(json, at, skill.tools)
     const { workspace, mounts, ...options } = yield* decodeAt(at, Options, rest)
     return layer({

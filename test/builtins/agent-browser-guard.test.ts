@@ -1,7 +1,6 @@
 // Nothing here opens a socket: these addresses are only ever judged.
 import { expect, it } from "vitest"
-import { type AllowRule, bareHost, parseAllowRule } from "../../src/builtins/agent-browser/allowRule.js"
-import { mayConnect } from "../../src/builtins/agent-browser/guard.js"
+import { type AllowRule, bareHost, mayConnect, parseAllowRule } from "../../src/builtins/agent-browser/guard.js"
 
 const words = (text: string) => text.trim().split(/\s+/)
 const judge = (ip: string, allow: Array<string> = [], url = "http://site.test") =>

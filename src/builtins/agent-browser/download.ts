@@ -1,14 +1,17 @@
+/**
+ * Downloading one page. Each address is judged before the connection, also after a redirect, and the body is capped.
+ * @module
+ */
+
 import { lookup } from "node:dns/promises"
 import * as http from "node:http"
 import * as https from "node:https"
 import { isIP, type LookupFunction } from "node:net"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { compressionFor, decompress } from "../../archive/decompress.js"
 import { readCapped } from "../../system/readCapped.js"
-import { type AllowRule, bareHost } from "./allowRule.js"
-import { BrowserError } from "./BrowserError.js"
-import { decompress, tooLarge } from "./decompress.js"
-import { checkUrl, mayConnect } from "./guard.js"
+import { type AllowRule, BrowserError, bareHost, checkUrl, mayConnect } from "./guard.js"
 
 const MAX_REDIRECTS = 10
 const REDIRECTS = new Set([301, 302, 303, 307, 308])
@@ -96,6 +99,31 @@ const get = (url: URL, network: Network) =>
     })
   })
 
+export const tooLarge = (maxBytes: number): BrowserError =>
+  new BrowserError({
+    reason: "TooLarge",
+    message: `The page is over the limit of ${maxBytes} bytes. Look for a smaller one, such as a single chapter.`
+  })
+
+/** Undoes a `Content-Encoding`, and stops as soon as the output passes the cap. */
+const decodeBody = (
+  bytes: Uint8Array,
+  header: string | undefined,
+  maxBytes: number
+): Effect.Effect<Uint8Array, BrowserError> => {
+  const encoding = header?.toLowerCase() || "identity"
+  if (encoding === "identity" || bytes.length === 0) return Effect.succeed(bytes)
+  const unsupported = new BrowserError({
+    reason: "Unsupported",
+    message: `The page's compression (${JSON.stringify(encoding.slice(0, 40))}) is unknown or damaged.`
+  })
+  const compression = compressionFor(encoding, bytes)
+  if (compression === undefined) return Effect.fail(unsupported)
+  return Effect.mapError(decompress(compression, bytes, maxBytes), (problem) =>
+    problem === "too large" ? tooLarge(maxBytes) : unsupported
+  )
+}
+
 /** One request: the page, or where it has moved to. */
 const visit = (url: URL, network: Network): Effect.Effect<Download | URL, BrowserError> =>
   Effect.gen(function* () {
@@ -122,7 +150,7 @@ const visit = (url: URL, network: Network): Effect.Effect<Download | URL, Browse
       catch: (cause) => unreachable(url, cause)
     })
     if (sent === undefined) return yield* tooLarge(network.maxBytes)
-    const bytes = yield* decompress(sent, headers["content-encoding"], network.maxBytes)
+    const bytes = yield* decodeBody(sent, headers["content-encoding"], network.maxBytes)
     return { url, mediaType, charset: /charset\s*=\s*["']?([\w:.-]+)/.exec(contentType)?.[1], bytes }
   }).pipe(Effect.scoped)
 

@@ -1,8 +1,53 @@
+/**
+ * Which URLs and addresses may be read: public ones, and those that the host's `allow` opens. Also the error for a
+ * page that is not read.
+ * @module
+ */
+
 import { isIP } from "node:net"
 import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
 import ipaddr from "ipaddr.js"
-import { type AllowRule, bareHost } from "./allowRule.js"
-import { BrowserError } from "./BrowserError.js"
+
+/** Why a page was not read. */
+export class BrowserError extends Schema.TaggedError<BrowserError>()("BrowserError", {
+  reason: Schema.Literal(
+    "InvalidUrl",
+    "InvalidOffset",
+    "NotAllowed",
+    "Unreachable",
+    "TooManyRedirects",
+    "HttpStatus",
+    "Unsupported",
+    "TooLarge",
+    "TimedOut",
+    "MissingPackage",
+    "OutOfMemory",
+    "Crashed"
+  ),
+  message: Schema.String
+}) {}
+
+/** What one entry of `allow` opens. */
+export type AllowRule =
+  | { readonly range: [ipaddr.IPv4 | ipaddr.IPv6, number]; readonly port?: number | undefined }
+  | { readonly hostname: string; readonly port?: number | undefined }
+
+/** A URL's host without the brackets of IPv6. `URL` has already turned every odd IPv4 spelling into the usual one. */
+export const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
+
+/** Reads a CIDR range, or a host name or address with an optional port. */
+export const parseAllowRule = (entry: string): AllowRule | undefined => {
+  if (ipaddr.isValidCIDR(entry)) return { range: ipaddr.parseCIDR(entry) }
+  const text = ipaddr.IPv6.isValid(entry) ? `[${entry}]` : entry
+  const [, host, digits] = /^(\[[^\]]+\]|[^\s:/\\@?#*]+)(?::(\d+))?$/.exec(text) ?? []
+  if (host === undefined || !URL.canParse(`http://${text}`)) return undefined
+  const hostname = bareHost(new URL(`http://${host}`))
+  const port = digits === undefined ? undefined : Number(digits)
+  if (!ipaddr.isValid(hostname)) return { hostname, port }
+  const address = ipaddr.process(hostname)
+  return { range: [address, address.kind() === "ipv4" ? 32 : 128], port }
+}
 
 const MAX_URL_LENGTH = 8192
 

@@ -1,3 +1,7 @@
+/**
+ * The `agent-browser` skill: web pages as Markdown, from public addresses only.
+ * @module
+ */
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
@@ -5,12 +9,11 @@ import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
 import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
-import { parseAllowRule } from "./allowRule.js"
 import { systemResolver } from "./download.js"
-import { Options } from "./options.js"
-import { readPageTool } from "./tool.js"
+import { parseAllowRule } from "./guard.js"
+import { Options, readPageTool } from "./tool.js"
 
-export { BrowserError } from "./BrowserError.js"
+export { BrowserError } from "./guard.js"
 export type { Options }
 
 const NAME = "agent-browser"

@@ -1,3 +1,8 @@
+/**
+ * HTML as Markdown, in time and memory that grow only with the page's size. It is one function, since its source is
+ * sent to another process.
+ * @module
+ */
 import type * as Readability from "@mozilla/readability"
 import type * as HtmlMarkdown from "node-html-markdown"
 

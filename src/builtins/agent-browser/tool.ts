@@ -1,15 +1,48 @@
+/**
+ * `read_page`, which gives a long page in parts, and the options that bound it.
+ * @module
+ */
+
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import * as SkillTool from "../../skill/SkillTool.js"
-import { BrowserError } from "./BrowserError.js"
-import { checkUrl } from "./guard.js"
+import { count, Time } from "../../system/options.js"
+import { BrowserError, checkUrl, parseAllowRule } from "./guard.js"
 import { type Page, readPage, type Settings } from "./readPage.js"
+
+const AllowText = Schema.String.pipe(
+  Schema.filter((entry) => parseAllowRule(entry) !== undefined || "It must be a host, host:port or CIDR range")
+)
+
+type Resolver = (hostname: string) => Promise<ReadonlyArray<string>>
+
+const Resolver = Schema.declare((value): value is Resolver => typeof value === "function", { identifier: "a function" })
+
+export const Options = Schema.Struct({
+  /** What may be read although it is not public: `wiki.corp`, `localhost:3000` or `10.1.0.0/16`. */
+  allow: Schema.optional(Schema.Array(AllowText)),
+  /** The largest page, both as sent and decompressed. 5 MiB by default. */
+  maxBytes: Schema.optional(count(1, 2 ** 28)),
+  /** The most text in one result. 20,000 by default. */
+  maxCharacters: Schema.optional(count(2, 10_000_000)),
+  /** For a whole call, parsing included. 30 seconds by default. */
+  timeout: Schema.optional(Time),
+  /** For the parser's process. 1,024 by default. */
+  memoryMiB: Schema.optional(count(128, 65_536)),
+  /** `effect-skills` by default. */
+  userAgent: Schema.optional(Schema.String.pipe(Schema.pattern(/^[ -~]+$/))),
+  /** Gives a host name's IP addresses, in place of the system's resolver. The guard judges its answers too. */
+  resolve: Schema.optional(Resolver)
+})
+
+/** The options of `agent-browser`. */
+export type Options = typeof Options.Encoded
 
 const KEPT_PAGES = 8
 const KEPT_MILLIS = 5 * 60_000
 
-const View = Schema.Literal("article", "full")
+const PageExtent = Schema.Literal("article", "full")
 
 /** Up to `size` characters. It ends at a line where it can, and never inside a surrogate pair. */
 const partOf = (content: string, offset: number, size: number): string => {
@@ -36,7 +69,7 @@ export const readPageTool = (settings: Settings) => {
     parameters: Schema.Struct({
       url: Schema.String.annotations({ description: "A whole http or https URL." }),
       view: Schema.optional(
-        View.annotations({ description: "article (the default) leaves out menus and sidebars; full keeps them." })
+        PageExtent.annotations({ description: "article (the default) leaves out menus and sidebars; full keeps them." })
       ),
       offset: Schema.optional(
         Schema.Int.pipe(Schema.nonNegative()).annotations({ description: "The nextOffset of the part before." })
@@ -45,7 +78,7 @@ export const readPageTool = (settings: Settings) => {
     result: Schema.Struct({
       url: Schema.String,
       title: Schema.optional(Schema.String),
-      view: View,
+      view: PageExtent,
       content: Schema.String,
       totalCharacters: Schema.Number,
       nextOffset: Schema.optional(Schema.Number)

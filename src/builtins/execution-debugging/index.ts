@@ -1,3 +1,7 @@
+/**
+ * The `execution-debugging` skill: shell commands and skills' scripts, in a sandbox and under the host's policy.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
@@ -6,15 +10,13 @@ import * as SecureSkill from "../../security/SecureSkill.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { requirePolicy } from "../../system/decodeOptions.js"
 import { layerBubblewrap } from "./bubblewrap.js"
-import type { Options } from "./options.js"
-import { NAME, type Sandbox } from "./Sandbox.js"
+import { NAME, type Options, type Sandbox } from "./Sandbox.js"
 import { skill } from "./skill.js"
 import { layerUnsafeHost, type UnsafeOptions } from "./unsafeHost.js"
 
 export { materialize } from "../../system/materialize.js"
 export { SkillWriteFailed } from "../../system/writeSkillFolder.js"
-export { CommandNotStarted, LogUnreadable, SandboxUnavailable } from "./errors.js"
-export { type Command, type Outcome, Sandbox } from "./Sandbox.js"
+export { type Command, CommandNotStarted, LogUnreadable, type Outcome, Sandbox, SandboxUnavailable } from "./Sandbox.js"
 export { layerBubblewrap, layerUnsafeHost, type Options, skill, type UnsafeOptions }
 
 /** A level, or a rule, for each tool. One that is left out is blocked. */

@@ -1,15 +1,48 @@
+/**
+ * The instructions and tools of `execution-debugging`, over any `Sandbox`.
+ * @module
+ */
+
+import { readFile, stat } from "node:fs/promises"
+import { extname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { isSecret, MAY_HOLD_SECRETS } from "../../skill/files.js"
 import { normalizeResourcePath } from "../../skill/paths.js"
-import { InvalidResourcePath } from "../../skill/SkillError.js"
+import { InvalidResourcePath, ResourceNotFound } from "../../skill/SkillError.js"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { defineSkill, runningScriptsOf, type ToolSkill } from "../../skill/Tool.js"
 import { materialize } from "../../system/materialize.js"
-import { LogUnreadable } from "./errors.js"
-import { interpreterOf } from "./interpreter.js"
-import { Argument } from "./options.js"
-import { NAME, Outcome, Sandbox } from "./Sandbox.js"
+import { Argument, CommandNotStarted, LogUnreadable, NAME, Outcome, Sandbox } from "./Sandbox.js"
+
+const BY_EXTENSION: Readonly<Record<string, string>> = {
+  ".sh": "bash",
+  ".bash": "bash",
+  ".py": "python3",
+  ".js": "node",
+  ".mjs": "node",
+  ".cjs": "node",
+  ".rb": "ruby",
+  ".pl": "perl"
+}
+
+/** What goes before a script's path. Its `#!` line is read here, since many sources lose the executable bit. */
+export const interpreterOf = Effect.fnUntraced(function* (skill: string, folder: string, path: string) {
+  const file = join(folder, path)
+  const [bytes, { mode }] = yield* Effect.tryPromise({
+    try: () => Promise.all([readFile(file), stat(file)]),
+    catch: () => new ResourceNotFound({ skill, path })
+  })
+  const [, program, argument] = /^\uFEFF?#![ \t]*(\S+)(.*)/.exec(bytes.toString("utf8", 0, 256)) ?? []
+  if (program !== undefined) return argument?.trim() ? [program, argument.trim()] : [program]
+  const usual = BY_EXTENSION[extname(path).toLowerCase()]
+  if (usual !== undefined) return [usual]
+  if (mode & 0o100) return []
+  const known = Object.keys(BY_EXTENSION).join(" ")
+  return yield* new CommandNotStarted({
+    reason: `"${path}" has no #! line, is not executable and ends in none of ${known}`
+  })
+})
 
 const body = `# Running and debugging
 

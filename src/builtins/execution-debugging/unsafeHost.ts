@@ -1,3 +1,8 @@
+/**
+ * The `Sandbox` that isolates nothing, for a host that is inside one already.
+ * @module
+ */
+
 import { delimiter, dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -5,9 +10,8 @@ import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"
-import { Options } from "./options.js"
 import { EXEC, runProcess } from "./runProcess.js"
-import { NAME, Sandbox } from "./Sandbox.js"
+import { NAME, Options, Sandbox } from "./Sandbox.js"
 import { workFolders } from "./workFolders.js"
 
 /** The options of the unsafe host. There is nothing to open or close without a sandbox. */

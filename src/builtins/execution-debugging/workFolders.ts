@@ -1,13 +1,17 @@
-import { createHash } from "node:crypto"
+/**
+ * The folder that a caller's commands start in.
+ * @module
+ */
+
 import { chmod, mkdir, realpath, stat } from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
+import { hexDigestOf } from "../../archive/digest.js"
 import { InvalidOptions } from "../../skill/SkillError.js"
 import type { CallOrigin } from "../../skill/Tool.js"
 import { temporaryFolder } from "../../system/temporaryFolder.js"
-import { SandboxUnavailable } from "./errors.js"
-import { NAME } from "./Sandbox.js"
+import { NAME, SandboxUnavailable } from "./Sandbox.js"
 
 export const realPathOf = (what: string, path: string): Effect.Effect<string, InvalidOptions> =>
   Effect.tryPromise({
@@ -39,7 +43,7 @@ export const workFolders = Effect.fnUntraced(function* (
   }).pipe((yield* Effect.makeSemaphore(1)).withPermits(1))
   return Effect.fnUntraced(function* ({ caller, conversation }) {
     const owner = JSON.stringify(caller === undefined ? { conversation } : { caller })
-    const folder = join(yield* root, createHash("sha256").update(owner).digest("hex"))
+    const folder = join(yield* root, hexDigestOf(owner))
     // A cleaner may have removed the root since the last call, or a command may have locked itself out.
     yield* Effect.tryPromise({
       try: () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => chmod(folder, 0o700)),

@@ -1,3 +1,8 @@
+/**
+ * The `pdf-extraction` skill: the text and metadata of a PDF, parsed in a process of its own.
+ * @module
+ */
+
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
@@ -6,10 +11,9 @@ import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
 import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
-import { Options } from "./options.js"
-import { metadataTool, type Settings, textTool } from "./tools.js"
+import { metadataTool, Options, type Settings, textTool } from "./tools.js"
 
-export { PdfError } from "./PdfError.js"
+export { PdfError } from "./source.js"
 export type { Options }
 
 const NAME = "pdf-extraction"

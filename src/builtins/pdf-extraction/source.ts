@@ -1,3 +1,8 @@
+/**
+ * Getting a PDF's bytes from an allowed folder or from base64, and the error for a PDF that is not read.
+ * @module
+ */
+
 import { constants } from "node:fs"
 import * as fs from "node:fs/promises"
 import { resolve } from "node:path"
@@ -6,7 +11,26 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isWithin } from "../../system/paths.js"
 import { readCapped } from "../../system/readCapped.js"
-import { PdfError } from "./PdfError.js"
+
+/** Why a PDF was not read. */
+export class PdfError extends Schema.TaggedError<PdfError>()("PdfError", {
+  reason: Schema.Literal(
+    "InvalidSource",
+    "NotAllowed",
+    "Unreadable",
+    "TooLarge",
+    "NotPdf",
+    "Encrypted",
+    "Damaged",
+    "ImageOnly",
+    "InvalidPages",
+    "TimedOut",
+    "MissingPackage",
+    "OutOfMemory",
+    "Crashed"
+  ),
+  message: Schema.String
+}) {}
 
 /** How a model says which PDF. */
 export const Source = Schema.Struct({

@@ -1,11 +1,31 @@
+/**
+ * `extract_text` and `read_metadata`, and the options that bound them.
+ * @module
+ */
+
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { runIsolated } from "../../system/isolated.js"
-import { PdfError } from "./PdfError.js"
-import { type PageRange, parseRanges, rangesFrom } from "./pageRanges.js"
-import { type Parsed, parsePdf } from "./parser.js"
-import { readSource, Source } from "./source.js"
+import { count, Time } from "../../system/options.js"
+import { type PageRange, type Parsed, parsePdf, parseRanges, rangesFrom } from "./parser.js"
+import { PdfError, readSource, Source } from "./source.js"
+
+export const Options = Schema.Struct({
+  /** The folders whose PDFs a model may read. With none, it can only send bytes. */
+  folders: Schema.optional(Schema.Array(Schema.NonEmptyString)),
+  /** The largest file. 50 MiB by default. */
+  maxBytes: Schema.optional(count(1, 2 ** 30)),
+  /** The most text in one result. 20,000 by default. */
+  maxCharacters: Schema.optional(count(2, 10_000_000)),
+  /** For a whole call. 30 seconds by default. */
+  timeout: Schema.optional(Time),
+  /** For the parser's process. 1,024 by default. */
+  memoryMiB: Schema.optional(count(128, 65_536))
+})
+
+/** The options of `pdf-extraction`. */
+export type Options = typeof Options.Encoded
 
 const MAX_PAGES = 50
 /** Readers accept a header anywhere in this many first bytes. */

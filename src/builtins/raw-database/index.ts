@@ -1,3 +1,7 @@
+/**
+ * The `raw-database` skill: SQL on PostgreSQL or SQLite, under the host's policy.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
@@ -5,14 +9,20 @@ import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import * as SecureSkill from "../../security/SecureSkill.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions, requirePolicy } from "../../system/decodeOptions.js"
-import { NAME } from "./Database.js"
-import { Options } from "./options.js"
+import { NAME, Options } from "./Database.js"
 import { layerPostgres } from "./postgres.js"
 import { skill } from "./skill.js"
 import { layerSqlite } from "./sqlite.js"
 
-export { Database, type Rows, type Statement } from "./Database.js"
-export { DatabaseUnavailable, StatementFailed, StatementRefused, StatementTimedOut } from "./errors.js"
+export {
+  Database,
+  DatabaseUnavailable,
+  type Rows,
+  type Statement,
+  StatementFailed,
+  StatementRefused,
+  StatementTimedOut
+} from "./Database.js"
 export { layerPostgres, layerSqlite, type Options, skill }
 
 /** A level, or a rule, for each tool. One that is left out is blocked. */

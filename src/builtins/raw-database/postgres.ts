@@ -1,3 +1,10 @@
+/**
+ * The `Database` on PostgreSQL: each statement in a session of its own, driven message by message so that it can be
+ * cut short.
+ * @module
+ */
+
+import type { EventEmitter } from "node:events"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -5,10 +12,173 @@ import type * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { decodeOptions } from "../../system/decodeOptions.js"
 import { isTooManyConnections } from "../../system/postgresUrl.js"
-import { Database, makeDatabase, NAME, type ResolvedBounds, type Statement } from "./Database.js"
-import { DatabaseUnavailable, missingPeer, StatementTimedOut } from "./errors.js"
-import { PostgresOptions } from "./options.js"
-import { type Client, type DriverError, runStatement } from "./postgresStatement.js"
+import {
+  Database,
+  DatabaseUnavailable,
+  makeDatabase,
+  missingPeer,
+  NAME,
+  notAQuery,
+  PostgresOptions,
+  type ResolvedBounds,
+  type Rows,
+  type Statement,
+  StatementFailed,
+  StatementRefused,
+  StatementTimedOut,
+  type Value
+} from "./Database.js"
+
+/** The part of a node-postgres connection that a custom query drives. */
+interface Wire extends EventEmitter {
+  readonly stream: EventEmitter
+  parse(message: { text: string }): void
+  bind(message: { values: ReadonlyArray<string | Buffer | null> }): void
+  describe(message: { type: "P" }): void
+  execute(message: { rows: number }): void
+  flush(): void
+  sync(): void
+}
+
+/** The part of a node-postgres client that is used here. */
+export interface Client {
+  readonly connection: Wire
+  query(custom: object): unknown
+  end(): Promise<void>
+}
+
+interface Column {
+  readonly name: string
+  readonly dataTypeID: number
+}
+
+/** An error from the server has a `severity`. */
+export interface DriverError extends Error {
+  readonly severity?: string
+  readonly code?: string
+  readonly detail?: string
+  readonly hint?: string
+}
+
+const OID = { bool: 16, bytea: 17, int8: 20, int2: 21, int4: 23, float4: 700, float8: 701 }
+const MAX_RETURNED_ROW_BYTES = 128 * 1024 * 1024
+const MAX_ERROR_LENGTH = 2000
+
+/** Every other type stays in the server's own words, which lose no digit and no time zone. */
+const toValue = (text: string | null, type: number | undefined): Value => {
+  if (text === null) return null
+  switch (type) {
+    case OID.bool:
+      return text === "t"
+    case OID.bytea:
+      return { base64: Buffer.from(text.slice(2), "hex").toString("base64") }
+    case OID.int2:
+    case OID.int4:
+    case OID.int8:
+      return Number.isSafeInteger(Number(text)) ? Number(text) : text
+    case OID.float4:
+    case OID.float8:
+      return Number.isFinite(Number(text)) ? Number(text) : text
+    default:
+      return text
+  }
+}
+
+const toParameter = (value: Value): string | Buffer | null =>
+  value === null ? null : typeof value === "object" ? Buffer.from(value.base64, "base64") : String(value)
+
+const toFailure = ({ severity, code, message, detail, hint }: DriverError): StatementFailed | DatabaseUnavailable =>
+  severity === undefined || severity === "FATAL"
+    ? new DatabaseUnavailable({ reason: `the connection was lost (${message}), so check whether a write took effect` })
+    : new StatementFailed({
+        code,
+        reason: [message, detail, hint].filter(Boolean).join("\n").slice(0, MAX_ERROR_LENGTH)
+      })
+
+/**
+ * Runs a statement by the extended protocol, in which the server refuses a second one. The streams of `@effect/sql`
+ * would lose columns that share a name, and take in any number of bytes. The connection may be left mid-result.
+ */
+export const runStatement = (
+  client: Client,
+  { sql, params, readOnly }: Statement,
+  { maxRows, maxResultBytes }: ResolvedBounds
+): Effect.Effect<Rows, StatementFailed | StatementRefused | DatabaseUnavailable> =>
+  Effect.async((resume) => {
+    const wire = client.connection
+    const rows: Array<Array<Value>> = []
+    let columns: ReadonlyArray<Column> = []
+    let truncated: Rows["truncated"] = false
+    let [kept, arriving, rowsAffected] = [0, 0, 0]
+
+    const end: typeof resume = (outcome) => {
+      wire.stream.off("data", watchSize)
+      wire.off("noData", onNoData)
+      resume(outcome)
+    }
+    const finish = (): void =>
+      end(
+        Effect.succeed({
+          columns: columns.map(({ name }) => name),
+          rows,
+          truncated,
+          ...(readOnly ? {} : { rowsAffected })
+        })
+      )
+    // A write must run to its end, so its remaining rows are dropped as they come.
+    const cut = (bound: Rows["truncated"]): void => {
+      truncated ||= bound
+      if (readOnly) finish()
+    }
+    // The driver would hold a whole row before it showed it. Bytes are twice as long on the wire.
+    const watchSize = (chunk: Buffer): void => {
+      arriving += chunk.length
+      if (readOnly && arriving > 2 * maxResultBytes + 1024 * 1024) cut("maxResultBytes")
+      else if (arriving > MAX_RETURNED_ROW_BYTES)
+        end(Effect.fail(new StatementFailed({ reason: "it returns a row of over 128 MiB. Return less." })))
+    }
+    const start = (): void => {
+      wire.execute({ rows: readOnly ? maxRows + 1 : 0 })
+      wire.sync()
+    }
+    // COPY, DO, SET and COMMIT return no rows, and a read-only transaction would let them through.
+    const onNoData = (): void => (readOnly ? end(Effect.fail(notAQuery())) : start())
+    const refuseCopy = (): void =>
+      end(Effect.fail(new StatementRefused({ reason: "COPY has no stream here. Use INSERT or SELECT." })))
+
+    client.query({
+      submit: () => {
+        wire.stream.on("data", watchSize)
+        wire.once("noData", onNoData)
+        wire.parse({ text: sql })
+        wire.bind({ values: params.map(toParameter) })
+        wire.describe({ type: "P" })
+        wire.flush()
+      },
+      handleRowDescription: ({ fields }: { fields: ReadonlyArray<Column> }) => {
+        columns = fields
+        start()
+      },
+      handleDataRow: ({ fields }: { fields: ReadonlyArray<string | null> }) => {
+        arriving = 0
+        if (truncated) return
+        if (rows.length === maxRows) return cut("maxRows")
+        const row = fields.map((text, index) => toValue(text, columns[index]?.dataTypeID))
+        kept += Buffer.byteLength(JSON.stringify(row)) + 1
+        if (kept > maxResultBytes) cut("maxResultBytes")
+        else rows.push(row)
+      },
+      handleCommandComplete: ({ text }: { text: string }) => {
+        rowsAffected = Number(/\d+$/.exec(text)?.[0] ?? 0)
+      },
+      handlePortalSuspended: () => {},
+      handleEmptyQuery: () => end(Effect.fail(new StatementRefused({ reason: "it is empty." }))),
+      handleCopyInResponse: refuseCopy,
+      handleCopyData: refuseCopy,
+      handleError: (error: DriverError) => end(Effect.fail(toFailure(error))),
+      handleReadyForQuery: finish
+    })
+  })
 
 const CONNECT_SECONDS = 10
 /** VACUUM, CREATE INDEX CONCURRENTLY and a procedure that commits fail with these inside a transaction. */

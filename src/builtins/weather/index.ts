@@ -1,3 +1,7 @@
+/**
+ * The `weather` skill: current conditions and daily forecasts from Open-Meteo.
+ * @module
+ */
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
@@ -5,11 +9,10 @@ import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
 import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
-import { openMeteo } from "./openMeteo.js"
-import { Options } from "./options.js"
+import { Options, openMeteo } from "./openMeteo.js"
 import { currentTool, forecastTool } from "./tools.js"
 
-export { WeatherError } from "./WeatherError.js"
+export { WeatherError } from "./openMeteo.js"
 export type { Options }
 
 const NAME = "weather"

@@ -1,11 +1,41 @@
+/**
+ * The client for Open-Meteo: its options, its requests, and how they fail. No message holds the API key.
+ * @module
+ */
+
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import { secret, Time } from "../../system/options.js"
 import { readCapped } from "../../system/readCapped.js"
-import type { Options } from "./options.js"
-import { WeatherError } from "./WeatherError.js"
+
+const BaseUrl = Schema.String.pipe(
+  Schema.filter(
+    (text) => (/^https?:\/\/[^@?#]+$/i.test(text) && URL.canParse(text)) || "It must be an http or https base URL"
+  )
+)
+
+export const Options = Schema.Struct({
+  /** Where `/v1/forecast` is served. Open-Meteo by default. */
+  forecastUrl: Schema.optional(BaseUrl),
+  /** Where `/v1/search` is served. Open-Meteo by default. */
+  geocodingUrl: Schema.optional(BaseUrl),
+  /** A key for commercial use. With it, the default hosts are the customer ones. */
+  apiKey: Schema.optional(secret((key) => key !== "" || "It must not be empty")),
+  /** For each request. 10 seconds by default. */
+  timeout: Schema.optional(Time)
+})
+
+/** The options of `weather`. */
+export type Options = typeof Options.Encoded
+
+/** Why there is no weather to report. */
+export class WeatherError extends Schema.TaggedError<WeatherError>()("WeatherError", {
+  reason: Schema.Literal("InvalidLocation", "PlaceNotFound", "Refused", "Unreachable", "BadReply", "TimedOut"),
+  message: Schema.String
+}) {}
 
 const MAX_REPLY_BYTES = 2 ** 20
 

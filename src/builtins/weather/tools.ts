@@ -1,13 +1,51 @@
+/**
+ * `get_current` and `get_forecast`: Open-Meteo's variables under plain names, with its weather codes in words.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as SkillTool from "../../skill/SkillTool.js"
-import { describeConditions } from "./conditions.js"
+import { Located, locate, Where } from "./locations.js"
 import type { Ask } from "./openMeteo.js"
-import { Located, locate, Where } from "./places.js"
+
+const WMO_CODES: Readonly<Record<number, string>> = {
+  0: "clear sky",
+  1: "mainly clear",
+  2: "partly cloudy",
+  3: "overcast",
+  45: "fog",
+  48: "rime fog",
+  51: "light drizzle",
+  53: "moderate drizzle",
+  55: "dense drizzle",
+  56: "light freezing drizzle",
+  57: "dense freezing drizzle",
+  61: "light rain",
+  63: "moderate rain",
+  65: "heavy rain",
+  66: "light freezing rain",
+  67: "heavy freezing rain",
+  71: "light snow",
+  73: "moderate snow",
+  75: "heavy snow",
+  77: "snow grains",
+  80: "light rain showers",
+  81: "moderate rain showers",
+  82: "violent rain showers",
+  85: "light snow showers",
+  86: "heavy snow showers",
+  95: "thunderstorm",
+  96: "thunderstorm with light hail",
+  99: "thunderstorm with heavy hail"
+}
+
+/** A WMO weather code in words. */
+export const describeConditions = (code: number | null): string | null =>
+  code === null ? null : (WMO_CODES[code] ?? `WMO weather code ${code}`)
 
 const ATTRIBUTION = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
 
-const Reading = Schema.NullOr(Schema.Number)
+const Measurement = Schema.NullOr(Schema.Number)
 const Conditions = Schema.NullOr(Schema.String)
 const Units = Schema.Record({ key: Schema.String, value: Schema.String })
 
@@ -31,7 +69,7 @@ const queryFor = ({ place }: typeof Located.Type, { units }: typeof Request.Type
   ...(units === "imperial" ? IMPERIAL : {})
 })
 
-const Now = Schema.optionalWith(Reading, { default: () => null })
+const Now = Schema.optionalWith(Measurement, { default: () => null })
 const currentVariables = {
   temperature_2m: Now,
   apparent_temperature: Now,
@@ -46,7 +84,7 @@ const CurrentReply = Schema.Struct({
   current_units: Units
 })
 
-const Series = Schema.optionalWith(Schema.Array(Reading), { default: () => [], nullable: true })
+const Series = Schema.optionalWith(Schema.Array(Measurement), { default: () => [], nullable: true })
 const dailyVariables = {
   weather_code: Series,
   temperature_2m_max: Series,
@@ -77,11 +115,11 @@ export const currentTool = (ask: Ask) =>
       ...report,
       time: Schema.String,
       conditions: Conditions,
-      temperature: Reading,
-      feelsLike: Reading,
-      humidity: Reading,
-      precipitation: Reading,
-      windSpeed: Reading
+      temperature: Measurement,
+      feelsLike: Measurement,
+      humidity: Measurement,
+      precipitation: Measurement,
+      windSpeed: Measurement
     }),
     handler: (request) =>
       Effect.gen(function* () {
@@ -112,10 +150,10 @@ export const currentTool = (ask: Ask) =>
 const Day = Schema.Struct({
   date: Schema.String,
   conditions: Conditions,
-  high: Reading,
-  low: Reading,
-  precipitation: Reading,
-  precipitationChance: Reading
+  high: Measurement,
+  low: Measurement,
+  precipitation: Measurement,
+  precipitationChance: Measurement
 })
 
 export const forecastTool = (ask: Ask) =>

@@ -1,8 +1,11 @@
+/**
+ * Turning what a model says about where into coordinates.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { normalize } from "../../internal/text.js"
-import type { Ask } from "./openMeteo.js"
-import { WeatherError } from "./WeatherError.js"
+import { type Ask, WeatherError } from "./openMeteo.js"
 
 const MAX_OTHER_MATCHES = 5
 
@@ -13,11 +16,11 @@ const Match = Schema.Struct({ name: Schema.String, ...coordinates, country: Text
 type Match = typeof Match.Type
 const Matches = Schema.Struct({ results: Schema.optionalWith(Schema.Array(Match), { nullable: true }) })
 
-const Place = Schema.Struct({ name: Schema.optional(Schema.String), ...coordinates })
-type Place = typeof Place.Type
+const Location = Schema.Struct({ name: Schema.optional(Schema.String), ...coordinates })
+type Location = typeof Location.Type
 
 /** The place that was chosen, and the others that the name could mean. */
-export const Located = Schema.Struct({ place: Place, otherMatches: Schema.optional(Schema.Array(Place)) })
+export const Located = Schema.Struct({ place: Location, otherMatches: Schema.optional(Schema.Array(Location)) })
 
 /** How a model says where. */
 export const Where = Schema.Struct({
@@ -52,7 +55,7 @@ const isIn = ({ admin1, country, country_code }: Match, area: string): boolean =
     (field) => field !== undefined && fold(field) === (COUNTRY_CODES.get(area) ?? area)
   )
 
-const toPlace = ({ name, admin1, country, latitude, longitude }: Match): Place => ({
+const toLocation = ({ name, admin1, country, latitude, longitude }: Match): Location => ({
   name: [name, admin1, country].filter(Boolean).join(", "),
   latitude,
   longitude
@@ -61,7 +64,7 @@ const toPlace = ({ name, admin1, country, latitude, longitude }: Match): Place =
 const notFound = (place: string, elsewhere: ReadonlyArray<Match>): WeatherError => {
   const known = elsewhere
     .slice(0, MAX_OTHER_MATCHES)
-    .map(toPlace)
+    .map(toLocation)
     .map(({ name, latitude, longitude }) => `${name} (${latitude}, ${longitude})`)
   const advice =
     known.length > 0
@@ -77,7 +80,7 @@ const search = (ask: Ask, place: string): Effect.Effect<typeof Located.Type, Wea
     const areas = rest.map(fold).filter(Boolean)
     const count = areas.length > 0 ? "100" : "10"
     const { results = [] } = yield* ask("search", { name, count, language: "en" }, Matches)
-    const [best, ...others] = results.filter((match) => areas.every((area) => isIn(match, area))).map(toPlace)
+    const [best, ...others] = results.filter((match) => areas.every((area) => isIn(match, area))).map(toLocation)
     if (best === undefined) return yield* notFound(place, results)
     return others.length > 0 ? { place: best, otherMatches: others.slice(0, MAX_OTHER_MATCHES) } : { place: best }
   })
