@@ -1,3 +1,8 @@
+/**
+ * What the framework adapters share: recovering a conversation from its messages, and adding the catalog and invoked
+ * skills to them.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import { type Adapting, type AgentOptions, type Conversation, openConversation } from "../agent/Conversation.js"
 import type { PastMessage } from "../agent/state.js"

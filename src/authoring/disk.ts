@@ -1,3 +1,8 @@
+/**
+ * Skill files as an author has them on disk: read as the loader reads them, with their text and lines kept to point
+ * at.
+ * @module
+ */
 import * as fs from "node:fs"
 import { basename, dirname, join } from "node:path"
 import * as Either from "effect/Either"
@@ -39,8 +44,8 @@ export const readBytes = (path: string, limits: Limits): Either.Either<Uint8Arra
 
 export const textOf = (bytes: Uint8Array): string => decodeText(toAsciiCompatible(bytes)).text
 
-/** The name that a skill's file has by its place: its folder's, or a flat file's own. */
-export const placeNameOf = (file: string): string =>
+/** The name that a skill's file has by its path: its folder's, or a flat file's own. */
+export const nameFromPath = (file: string): string =>
   isSkillFileName(basename(file)) ? basename(dirname(file)) : basename(file).replace(/\.md$/i, "")
 
 /** A file as the loader reads it, with what it takes to point at its lines. */
@@ -54,7 +59,7 @@ export const readSource = (path: string, limits: Limits): SkillSource =>
   Either.match(readBytes(path, limits), {
     onLeft: (cause) => ({ path, bytes: new Uint8Array(), text: "", body: "", fields: undefined, diagnostics: [cause] }),
     onRight: (bytes) => ({
-      ...parseSkillFile(bytes, { path, folder: placeNameOf(path), limits }),
+      ...parseSkillFile(bytes, { path, folder: nameFromPath(path), limits }),
       path,
       bytes,
       text: textOf(bytes)
@@ -68,4 +73,26 @@ export const readSidecar = (folder: string, limits: Limits): SidecarPolicy | und
   if (size === undefined) return undefined
   const bytes = size > limits.frontmatterBytes ? new Uint8Array() : Either.getOrUndefined(readBytes(path, limits))
   return bytes ? parseSidecar(bytes, path, limits, size) : unreadableSidecar(path, "it cannot be opened")
+}
+
+export interface KeyLine {
+  readonly line: number
+  /** The rest of the line, unparsed. */
+  readonly value: string
+}
+
+/** Where each top-level key of the frontmatter stands. It reads lines and not YAML, so it works on a broken file too. */
+export const keyLines = (text: string): ReadonlyMap<string, KeyLine> => {
+  const keys = new Map<string, KeyLine>()
+  let isOpen = false
+  for (const [index, content] of text.split("\n").entries()) {
+    if (content.trimEnd() === "---") {
+      if (isOpen) break
+      isOpen = true
+    } else if (isOpen) {
+      const [, key, value = ""] = /^["']?(\w[\w -]{0,63})["']?:(.*)/.exec(content) ?? []
+      if (key !== undefined) keys.set(key.trimEnd(), { line: index + 1, value: value.trim() })
+    } else if (content.trim() !== "") break
+  }
+  return keys
 }

@@ -1,3 +1,7 @@
+/**
+ * `init`: a new skill that is valid under the specification.
+ * @module
+ */
 import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"

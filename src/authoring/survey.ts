@@ -1,3 +1,9 @@
+/**
+ * A walk over every folder below a root. The loader skips those where no skill may be, but a missing skill is often in
+ * one of them.
+ * @module
+ */
+
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { yieldToEventLoop } from "../internal/slices.js"
@@ -5,8 +11,6 @@ import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
-
-// The loader does not look where no skill may be. To explain a missing one, somebody has to.
 
 export interface Folder {
   readonly path: string
@@ -20,7 +24,7 @@ export interface Folder {
   readonly insideIgnored: string | undefined
 }
 
-type Place = Omit<Folder, "files" | "skillFile"> & { readonly real: string }
+type QueuedFolder = Omit<Folder, "files" | "skillFile"> & { readonly real: string }
 
 const FOLDERS_PER_SLICE = 64
 
@@ -38,44 +42,44 @@ export const survey = Effect.fnUntraced(function* (
   maxFolders: number,
   visit: (folder: Folder) => boolean
 ): Effect.fn.Return<boolean> {
-  const queue: Array<Place> = [
+  const queue: Array<QueuedFolder> = [
     { path: root, real: realPathOf(root), depth: 0, insideSkill: undefined, insideIgnored: undefined }
   ]
   // Last come links, so that a folder is met by its own path first, and then what is large and seldom the answer.
-  const links: Array<Place> = []
-  const ignored: Array<Place> = []
+  const links: Array<QueuedFolder> = []
+  const ignored: Array<QueuedFolder> = []
   const seen = new Set<string>()
   for (let index = 0; ; index++) {
-    const place = queue[index] ?? links.pop() ?? ignored.pop()
-    if (place === undefined) return true
-    queue[index] = place
+    const next = queue[index] ?? links.pop() ?? ignored.pop()
+    if (next === undefined) return true
+    queue[index] = next
     if (index >= maxFolders) return false
     if (index % FOLDERS_PER_SLICE === 0) yield* yieldToEventLoop
 
     const files: Array<string> = []
     const below: Array<{ readonly name: string; readonly isLink: boolean }> = []
-    const entries = entriesOf(place.path).sort((left, right) => compareText(left.name, right.name))
+    const entries = entriesOf(next.path).sort((left, right) => compareText(left.name, right.name))
     for (const entry of entries) {
       const isLink = entry.isSymbolicLink()
-      if ((isLink ? statOf(join(place.path, entry.name)) : entry)?.isDirectory())
+      if ((isLink ? statOf(join(next.path, entry.name)) : entry)?.isDirectory())
         below.push({ name: entry.name, isLink })
       else files.push(entry.name)
     }
     const own = files.includes(SKILL_FILE) ? SKILL_FILE : files.find(isSkillFileName)
-    const skillFile = own === undefined ? undefined : join(place.path, own)
+    const skillFile = own === undefined ? undefined : join(next.path, own)
     const isIgnored =
-      (place.depth > 0 && SKIPPED_FOLDERS.has(basename(place.path))) ||
+      (next.depth > 0 && SKIPPED_FOLDERS.has(basename(next.path))) ||
       (own === undefined && entries.some(marksEnvironment))
-    const insideIgnored = place.insideIgnored ?? (isIgnored ? place.path : undefined)
-    if (!visit({ ...place, files, skillFile, insideIgnored }) || seen.has(place.real)) continue
-    seen.add(place.real)
+    const insideIgnored = next.insideIgnored ?? (isIgnored ? next.path : undefined)
+    if (!visit({ ...next, files, skillFile, insideIgnored }) || seen.has(next.real)) continue
+    seen.add(next.real)
 
-    const insideSkill = (place.depth > 0 ? skillFile : undefined) ?? place.insideSkill
+    const insideSkill = (next.depth > 0 ? skillFile : undefined) ?? next.insideSkill
     for (const { name, isLink } of below) {
-      const path = join(place.path, name)
-      const real = isLink ? realPathOf(path) : join(place.real, name)
+      const path = join(next.path, name)
+      const real = isLink ? realPathOf(path) : join(next.real, name)
       const line = SKIPPED_FOLDERS.has(name) ? ignored : isLink ? links : queue
-      line.push({ path, real, depth: place.depth + 1, insideSkill, insideIgnored })
+      line.push({ path, real, depth: next.depth + 1, insideSkill, insideIgnored })
     }
   }
 })

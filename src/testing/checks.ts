@@ -1,5 +1,11 @@
+/**
+ * The checks that every provider must pass, and how a provider is deployed for them.
+ * @module
+ */
+
 import { deepStrictEqual, ok, strictEqual } from "node:assert"
 import * as Context from "effect/Context"
+import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
@@ -15,7 +21,30 @@ import { readSkillFile } from "../skill/file/parse.js"
 import { defaultLimits } from "../skill/Limits.js"
 import { SKILL_FILE } from "../skill/paths.js"
 import { type FixtureSkill, fixture, fixtures, SECRET_PATH } from "./fixtures.js"
-import type { ConformanceOptions, Deploy, Deployment } from "./Harness.js"
+
+type ProviderLayer = Layer.Layer<SkillProvider, unknown>
+
+/** A provider over a source that has been filled with the fixtures. */
+export interface Deployment {
+  readonly layer: ProviderLayer
+  /** Makes the source hold exactly these skills. A provider with a `ChangeFeed` needs it. */
+  readonly replace?: ((skills: ReadonlyArray<FixtureSkill>) => Effect.Effect<unknown, unknown, Scope.Scope>) | undefined
+}
+
+/** Puts skills into a fresh source, and gives a provider for it. A provider without discovery pins their names. */
+export type Deploy = (
+  skills: ReadonlyArray<FixtureSkill>
+) => ProviderLayer | Effect.Effect<ProviderLayer | Deployment, unknown, Scope.Scope>
+
+/** What the suite may not expect of a source. */
+export interface ConformanceOptions {
+  /** Whether the source can hold a file at this path. It can hold all by default. */
+  readonly canHold?: ((path: string) => boolean) | undefined
+  /** The source stores fields and not files, so its `SKILL.md` need only read back as the same skill. */
+  readonly rendersSkillFile?: boolean | undefined
+  /** How long a change or a release may take. 20 seconds by default. */
+  readonly patience?: Duration.DurationInput | undefined
+}
 
 interface Trial extends Deployment {
   readonly served: ReadonlyArray<FixtureSkill>

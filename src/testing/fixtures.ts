@@ -1,3 +1,7 @@
+/**
+ * The skills that the conformance suite serves, with the names and bytes that sources tend to damage.
+ * @module
+ */
 import { renderSkillFile } from "../skill/file/render.js"
 import { SKILL_FILE } from "../skill/paths.js"
 

@@ -1,9 +1,12 @@
+/**
+ * The conformance suite for providers, as Vitest tests.
+ * @module
+ */
 import { describe, it } from "@effect/vitest"
-import { checks, runCheck } from "./checks.js"
-import type { ConformanceOptions, Deploy } from "./Harness.js"
+import { type ConformanceOptions, checks, type Deploy, runCheck } from "./checks.js"
 
+export type { ConformanceOptions, Deployment } from "./checks.js"
 export type { FixtureSkill } from "./fixtures.js"
-export type { ConformanceOptions, Deployment } from "./Harness.js"
 
 const TIMEOUT_MILLIS = 120_000
 

@@ -1,3 +1,7 @@
+/**
+ * The AI SDK's messages and tool outputs, to and from a conversation's.
+ * @module
+ */
 import type { ModelMessage, ToolResultPart } from "ai"
 import { type ToolResult, textOf } from "../../agent/AgentTool.js"
 import type { Dialect } from "../steps.js"

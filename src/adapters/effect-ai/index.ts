@@ -1,3 +1,7 @@
+/**
+ * Skills for `@effect/ai`: a conversation that prepares each step's prompt and toolkit.
+ * @module
+ */
 import * as Prompt from "@effect/ai/Prompt"
 import * as Effect from "effect/Effect"
 import { type Conversation, type ConversationOptions, makeConversation } from "../../agent/Conversation.js"

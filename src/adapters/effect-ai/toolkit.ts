@@ -1,3 +1,7 @@
+/**
+ * A conversation's tools as an `@effect/ai` toolkit.
+ * @module
+ */
 import * as Tool from "@effect/ai/Tool"
 import type * as Toolkit from "@effect/ai/Toolkit"
 import * as Effect from "effect/Effect"

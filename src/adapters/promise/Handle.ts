@@ -1,3 +1,7 @@
+/**
+ * Where Effects become Promises, and Scopes become handles that a caller closes.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"

@@ -1,3 +1,10 @@
+/**
+ * `createSkills`: the skill service behind methods that give Promises.
+ * @module
+ */
+
+import { stat } from "node:fs/promises"
+import { resolve } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -24,8 +31,7 @@ import { optionRules } from "../../sources/filesystem/Options.js"
 import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
-import { securityRules, warnOfMissingFolders } from "./mistakes.js"
-import { type SecurityOptions, securityContext } from "./security.js"
+import { type SecurityOptions, securityContext, securityRules } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
 export interface SkillsOptions
@@ -90,6 +96,16 @@ const serviceOptions = async (
   const others = [...(await sitesOf(options)), ...(options.providers ?? [])]
   const folders = folderProvider(options, !isRoot || others.length > 0)
   return { ...options, providers: folders ? [folders, ...others] : others }
+}
+
+/** A mistyped path gives an agent no skills, and no failure. It is no error, since the folder may yet be made. */
+const warnOfMissingFolders = async ({ roots = [], extraRoots = [] }: SkillsOptions): Promise<void> => {
+  for (const root of [...roots, ...extraRoots].map((path) => resolve(path))) {
+    const found = await stat(root).catch(() => undefined)
+    if (found?.isDirectory()) continue
+    const message = `The root of skills ${JSON.stringify(root)} is not a folder that exists. Check its path.`
+    process.emitWarning(message, { code: "root-missing" })
+  }
 }
 
 const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>

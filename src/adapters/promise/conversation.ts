@@ -1,3 +1,7 @@
+/**
+ * A conversation behind methods that give Promises.
+ * @module
+ */
 import type * as Context from "effect/Context"
 import * as Predicate from "effect/Predicate"
 import type { ToolResult } from "../../agent/AgentTool.js"

@@ -1,5 +1,11 @@
+/**
+ * A host's callbacks for approvals and auditing, as the services that the gate asks.
+ * @module
+ */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import { callback, type Rules } from "../../internal/options.js"
 import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, type ApproverOptions, checkApproverOptions } from "../../security/Approver.js"
 import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
@@ -19,6 +25,16 @@ export interface SecurityOptions {
     | undefined
   /** Receives every decision, a child's too. If it throws, the call does not run. */
   readonly audit?: ((event: AuditEvent) => unknown) | undefined
+}
+
+const hasMethod = (value: unknown, name: string): boolean =>
+  Predicate.hasProperty(value, name) && Predicate.isFunction(value[name])
+
+export const securityRules: Rules<SecurityOptions> = {
+  approve: callback,
+  approval: [Predicate.isRecord, "an object, such as { timeout }"],
+  approvalStore: [(value) => hasMethod(value, "put") && hasMethod(value, "take"), "an object with put and take"],
+  audit: callback
 }
 
 const attempt = <A>(call: () => A | PromiseLike<A>): Effect.Effect<A, unknown> =>

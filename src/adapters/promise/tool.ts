@@ -1,3 +1,7 @@
+/**
+ * `defineTool`: a skill's tool from a Standard Schema and an async handler.
+ * @module
+ */
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { anything, callback, checkOptions, flag, type Rules } from "../../internal/options.js"

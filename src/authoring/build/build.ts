@@ -1,17 +1,122 @@
-import { join, resolve } from "node:path"
+/**
+ * `build`: a catalog as a static site for well-known discovery, with one download for each skill.
+ * @module
+ */
+
+import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import { type ArchiveFile, type ArchiveLimits, quoted } from "../../archive/Archive.js"
+import { digestOf } from "../../archive/digest.js"
+import { pack } from "../../archive/pack.js"
+import { listedPath } from "../../archive/unpack.js"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
-import { exportsOf } from "../../service/exports.js"
+import { exportsOf, openExport, whyNotExported } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { isAsciiName } from "../../skill/names.js"
-import type { SkillDescriptor } from "../../skill/Skill.js"
+import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
+import { InvalidSkill } from "../../skill/SkillError.js"
+import { readWholeSkill } from "../../skill/wholeSkill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
-import { makeArtifact } from "./artifact.js"
-import { BuildRefused, type SiteWriteFailed } from "./errors.js"
-import { openSiteFolder } from "./siteFolder.js"
+import { realPathOf } from "../disk.js"
+import { MAX_DESCRIPTION } from "../validate/advice.js"
+import { artifactName, openSiteFolder, type SiteWriteFailed } from "./siteFolder.js"
+
+const DiagnosticSchema = Schema.Struct({
+  severity: Schema.Literal("error", "warning"),
+  code: Schema.String,
+  message: Schema.String,
+  path: Schema.optionalWith(Schema.String, { exact: true }),
+  line: Schema.optionalWith(Schema.Number, { exact: true })
+})
+
+const SHOWN = 3
+
+/** Some skill is invalid or out of reach. Nothing was published, since the site would have lost that skill. */
+export class BuildRefused extends Schema.TaggedError<BuildRefused>()("BuildRefused", {
+  /** Every cause, each naming its skill or file. */
+  diagnostics: Schema.Array(DiagnosticSchema)
+}) {
+  override get message(): string {
+    const causes = this.diagnostics.slice(0, SHOWN).map(({ path, message }) => (path ? `${path}: ${message}` : message))
+    const more = this.diagnostics.length > SHOWN ? [`There are ${this.diagnostics.length - SHOWN} more.`] : []
+    return ["Nothing was built.", ...causes, ...more].join(" ")
+  }
+}
+
+/** One skill as the index lists it. The keys after `digest` are this library's, and other clients ignore them. */
+export interface IndexEntry {
+  readonly name: string
+  readonly type: "skill-md" | "archive"
+  readonly description: string
+  readonly url: string
+  readonly digest: string
+  readonly category: SkillCategory
+  readonly modelInvocable: boolean
+  readonly userInvocable: boolean
+  readonly whenToUse?: string | undefined
+  readonly tags?: ReadonlyArray<string> | undefined
+}
+
+interface Packing {
+  readonly skills: Skills
+  readonly cwd: string | undefined
+  readonly limits: ArchiveLimits
+  /** The real path of the folder that is being built, which may lie inside a skill. */
+  readonly siteFolder: string
+}
+
+const isInSite = ({ resourceBase }: SkillDescriptor, siteFolder: string): ((path: string) => boolean) => {
+  const folder = resourceBase?.kind === "directory" ? realPathOf(resourceBase.path) : undefined
+  return (path) => folder !== undefined && join(folder, path).startsWith(siteFolder + sep)
+}
+
+/** Reads a skill whole, and makes its one download. */
+export const makeArtifact = Effect.fnUntraced(function* (name: string, { skills, cwd, limits, siteFolder }: Packing) {
+  const { skill, files: source, omissions } = yield* openExport(skills, name, cwd)
+  const at = { path: skill.path }
+  const refusal = whyNotExported(skill)
+  if (refusal !== undefined) return yield* new InvalidSkill({ skill: name, reason: refusal })
+  const isOutput = isInSite(skill, siteFolder)
+  const listed = (yield* source.listResources(name)).filter(({ path }) => !isOutput(path))
+  const unfit = listed.find(({ path }) => Either.getOrUndefined(listedPath(path)) !== path)
+  if (unfit)
+    return yield* new InvalidSkill({ skill: name, reason: `an archive cannot hold the path ${quoted(unfit.path)}` })
+  const read = yield* readWholeSkill(
+    { ...source, listResources: () => Effect.succeed(listed) },
+    name,
+    limits,
+    Effect.succeed
+  )
+  const files = new Map<string, ArchiveFile>(read.map(({ path, ...file }) => [path, file]))
+  const diagnostics = omissions()
+
+  const characters = [...skill.description]
+  const isLong = characters.length > MAX_DESCRIPTION
+  if (isLong) {
+    const message = `The index has room for the first 1,024 characters of the description of "${name}". Shorten it.`
+    diagnostics.push(warning("description-cut", message, at))
+  }
+  const type = files.size === 1 ? "skill-md" : "archive"
+  const bytes = type === "archive" ? yield* pack(files) : read[0].content
+  const digest = digestOf(bytes)
+  const entry: IndexEntry = {
+    name,
+    type,
+    description: isLong ? `${characters.slice(0, MAX_DESCRIPTION - 1).join("")}…` : skill.description,
+    url: artifactName(name, digest, type),
+    digest,
+    category: skill.category,
+    modelInvocable: skill.modelInvocable,
+    userInvocable: skill.userInvocable,
+    whenToUse: skill.whenToUse,
+    tags: skill.tags?.length ? skill.tags : undefined
+  }
+  return { entry, bytes, diagnostics }
+})
 
 /** Where to build, and from which catalog. */
 export interface BuildOptions {

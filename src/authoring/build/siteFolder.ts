@@ -1,16 +1,31 @@
+/**
+ * The folder of a static site, which one build at a time may write, and whose index never lists a missing file.
+ * @module
+ */
+
 import { Buffer } from "node:buffer"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import { setTimeout as delay } from "node:timers/promises"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { hexDigestOf, hexOf } from "../../archive/digest.js"
 import { describeCause } from "../../internal/problems.js"
 import { INDEX_FILE, SCHEMA_0_2 } from "../../sources/http/wellKnown.js"
 import { ageOf, DAY_MILLIS, hasStopped, heartbeat, isMarked, isRunning, ownerMark } from "../../system/owner.js"
 import { codeOf } from "../disk.js"
-import { SiteWriteFailed } from "./errors.js"
+
+/** The site's folder cannot be written. Whichever index is there has all its files. */
+export class SiteWriteFailed extends Schema.TaggedError<SiteWriteFailed>()("SiteWriteFailed", {
+  folder: Schema.String,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return `Cannot write the site to ${this.folder}: ${this.reason}.`
+  }
+}
 
 // A download is named after its own digest. So a new one never replaces what the old index lists, and a file whose
 // name fits its bytes is known to be a build's without any record of that.

@@ -1,3 +1,8 @@
+/**
+ * The folder that skills are pulled into: staging drafts in it, comparing them with what is there, and swapping them
+ * in.
+ * @module
+ */
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"

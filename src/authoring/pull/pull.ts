@@ -1,3 +1,8 @@
+/**
+ * `pull`: skills from any source, written as folders.
+ * @module
+ */
+
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -10,9 +15,7 @@ import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { type SkillDescriptor, serverOf } from "../../skill/Skill.js"
 import { onDisk } from "../../system/writeSkillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
-import { type Draft, type PullError, writeDraft } from "./draft.js"
-import { PullRefused } from "./errors.js"
-import { checkDescriptor } from "./fitness.js"
+import { checkDescriptor, type Draft, type PullError, PullRefused, writeDraft } from "./draft.js"
 
 /** Which skills to pull, and where to. */
 export interface PullOptions {

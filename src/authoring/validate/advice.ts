@@ -1,10 +1,14 @@
+/**
+ * Warnings about a skill that loads, but may not do what its author meant: its length, its keys and invisible
+ * characters.
+ * @module
+ */
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { isFlag, knownKey } from "../../skill/file/keys.js"
 import { nearNames } from "../../skill/names.js"
 import type { SkillFields } from "../../skill/Skill.js"
-import type { SkillSource } from "../disk.js"
-import type { KeyLine } from "../keyLines.js"
+import type { KeyLine, SkillSource } from "../disk.js"
 
 export const MAX_DESCRIPTION = 1024
 export const PLACEHOLDER = "Replace this with what the skill does and when to use it."

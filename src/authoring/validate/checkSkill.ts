@@ -1,12 +1,16 @@
-import { createHash } from "node:crypto"
+/**
+ * Every check of one skill, and the estimate of what it costs in tokens.
+ * @module
+ */
+
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import { hexDigestOf } from "../../archive/digest.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { describeOmission, omissionOf } from "../../skill/files.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/paths.js"
-import { readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
-import { keyLines } from "../keyLines.js"
+import { keyLines, readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { survey } from "../survey.js"
 import {
   estimateTokens,
@@ -16,7 +20,7 @@ import {
   lengthAdvice,
   misplacedFlagAdvice
 } from "./advice.js"
-import { linkAdvice } from "./linkAdvice.js"
+import { linkAdvice } from "./links.js"
 import { mentionAdvice } from "./mentions.js"
 import { heldStrictly, specificationErrors } from "./specification.js"
 
@@ -108,7 +112,7 @@ export const checkSkill = Effect.fnUntraced(function* (
       name: fields?.name ?? null,
       tokens: { perTurn: estimateTokens(entry.trim()), perLoad: estimateTokens(source.body) }
     },
-    digest: createHash("sha256").update(source.text).digest("hex"),
+    digest: hexDigestOf(source.text),
     diagnostics: all.map((each) => keepingRestrictions(fields, each))
   }
 })

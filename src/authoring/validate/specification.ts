@@ -1,10 +1,14 @@
+/**
+ * The Agent Skills specification, as strict validation applies it.
+ * @module
+ */
+
 import { basename } from "node:path"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error, type Position } from "../../skill/Diagnostic.js"
 import { foldKey, isFlag, knownKey } from "../../skill/file/keys.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import type { SkillSource } from "../disk.js"
-import type { KeyLine } from "../keyLines.js"
+import type { KeyLine, SkillSource } from "../disk.js"
 
 const MAX_COMPATIBILITY = 500
 

@@ -1,3 +1,8 @@
+/**
+ * `validate`: errors and advice for skills on disk, each by itself and then together.
+ * @module
+ */
+
 import { resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
@@ -44,7 +49,7 @@ const duplicates = (checks: ReadonlyArray<Check>): Array<Diagnostic> => {
   })
 }
 
-const byPlace = (left: Diagnostic, right: Diagnostic): number =>
+const byPosition = (left: Diagnostic, right: Diagnostic): number =>
   compareText(left.path ?? "", right.path ?? "") || (left.line ?? 0) - (right.line ?? 0)
 
 /** Checks skills on disk. Each path is a `SKILL.md`, a skill's folder or a folder of many; one with no skill is an error. */
@@ -69,7 +74,7 @@ export const validate = Effect.fn("Authoring.validate")(function* (
   const all = [...found, ...checks].flatMap(({ diagnostics }) => diagnostics).concat(duplicates(checks))
   if (paths.length === 0) all.push(error("no-skills", "No path was given, so nothing was checked."))
   const once = new Map(all.map((each) => [JSON.stringify([each.path, each.line, each.message]), each]))
-  const diagnostics = [...once.values()].sort(byPlace)
+  const diagnostics = [...once.values()].sort(byPosition)
   return {
     valid: diagnostics.every(({ severity }) => severity !== "error"),
     skills: checks.map(({ skill }) => skill),

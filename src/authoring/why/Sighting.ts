@@ -1,8 +1,12 @@
+/**
+ * What `why` reports for each thing that a name could mean, and how names are matched.
+ * @module
+ */
 import { isAbsolute } from "node:path"
 import type { Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey } from "../../skill/names.js"
-import { placeNameOf } from "../disk.js"
+import { nameFromPath } from "../disk.js"
 
 /** What became of a skill. With `won`, `hidden` and `withheld` it is listed; with the rest it is not. */
 export type Fate =
@@ -49,6 +53,6 @@ export const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<
   diagnostics.filter(
     ({ severity, path, message }) =>
       severity === "error" &&
-      ((path !== undefined && matches(placeNameOf(path))) ||
+      ((path !== undefined && matches(nameFromPath(path))) ||
         ((path === undefined || !isAbsolute(path)) && (message.match(/(?<!provider )"[^"\s]+"/gi) ?? []).some(matches)))
   )

@@ -1,10 +1,14 @@
+/**
+ * Sightings of skills that a provider gave: those that won, and those that are hidden, shadowed or excluded.
+ * @module
+ */
 import { isAbsolute, join } from "node:path"
 import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
 import { cureForShadow, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
-import { placeNameOf, readSidecar, readSource } from "../disk.js"
+import { nameFromPath, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
 /** The flag as its author wrote it, in whichever spelling, or else the provider that said so. */
@@ -54,7 +58,7 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
         matches(name) ||
         matches(frontmatter.name) ||
         matches(frontmatter.title) ||
-        (path !== undefined && isAbsolute(path) && matches(placeNameOf(path)))
+        (path !== undefined && isAbsolute(path) && matches(nameFromPath(path)))
     )
     .sort((left, right) => isExact(right) - isExact(left))
     .map((skill) => ({

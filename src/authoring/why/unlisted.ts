@@ -1,11 +1,15 @@
+/**
+ * Sightings of files and folders on disk that the loader passed over.
+ * @module
+ */
+
 import { basename, isAbsolute, join, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import { placeNameOf, readSource, realPathOf, type SkillSource } from "../disk.js"
-import { keyLines } from "../keyLines.js"
+import { keyLines, nameFromPath, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { type Folder, isMisnamed, survey } from "../survey.js"
 import type { Fate, Matcher, Sighting } from "./Sighting.js"
 
@@ -66,14 +70,14 @@ export const findUnlisted = Effect.fnUntraced(function* (
   const listedByRealPath = new Map([...listed].filter(isAbsolute).map((path) => [realPathOf(path), path]))
   const met = new Set([...listed, ...(leftOutOf.get(snapshot) ?? []).map(({ path }) => path)])
 
-  const consider = (path: string, placeName: string, judge: (source: SkillSource) => Verdict | undefined): void => {
+  const consider = (path: string, pathName: string, judge: (source: SkillSource) => Verdict | undefined): void => {
     if (met.has(path)) return
     met.add(path)
     const source = readSource(path, defaultLimits)
     const keys = keyLines(source.text.slice(0, defaultLimits.frontmatterBytes))
     const name = source.fields?.name
-    found.names.add(name ?? placeName)
-    if (![placeName, name, keys.get("name")?.value, keys.get("title")?.value].some(matches)) return
+    found.names.add(name ?? pathName)
+    if (![pathName, name, keys.get("name")?.value, keys.get("title")?.value].some(matches)) return
     const twin = listedByRealPath.get(realPathOf(path))
     const fate = twin ? verdict("linked", `It is the same file as ${twin}, which is read once.`) : judge(source)
     if (fate) found.sightings.push({ ...fate, name, path })
@@ -94,9 +98,9 @@ export const findUnlisted = Effect.fnUntraced(function* (
         consider(file, basename(path), () =>
           verdict("misnamed", `Only a file named ${SKILL_FILE} makes a folder a skill. Rename it.`)
         )
-      } else if (/\.md$/i.test(name) && (depth === 0 || matches(placeNameOf(file)))) {
+      } else if (/\.md$/i.test(name) && (depth === 0 || matches(nameFromPath(file)))) {
         const reason = `A lone Markdown file is a skill only directly in a root. Make it ${SKILL_FILE} in a folder of the skill's name.`
-        consider(file, placeNameOf(file), depth === 0 ? judge : () => verdict("misnamed", reason))
+        consider(file, nameFromPath(file), depth === 0 ? judge : () => verdict("misnamed", reason))
       }
     }
     if (depth > 0 && found.sightings.length === before && matches(basename(path))) {
@@ -111,7 +115,7 @@ export const findUnlisted = Effect.fnUntraced(function* (
   const visitUntrusted = (cause: Diagnostic) => (folder: Folder) => {
     const flat = folder.depth === 0 ? folder.files.filter((name) => /\.md$/i.test(name)) : []
     for (const path of folder.skillFile ? [folder.skillFile] : flat.map((name) => join(folder.path, name))) {
-      if (matches(placeNameOf(path))) found.sightings.push({ ...skippedBy(cause), fate: "untrusted", path })
+      if (matches(nameFromPath(path))) found.sightings.push({ ...skippedBy(cause), fate: "untrusted", path })
     }
     return folder.skillFile === undefined && folder.insideIgnored === undefined
   }
