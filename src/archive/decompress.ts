@@ -2,7 +2,6 @@
  * Decompression under a cap on its output, for archives and for HTTP bodies.
  * @module
  */
-
 import { constants } from "node:buffer"
 import { brotliDecompress, type CompressCallback, gunzip, inflate, inflateRaw } from "node:zlib"
 import * as Effect from "effect/Effect"

@@ -2,13 +2,11 @@
  * Tools for those who write and publish skills: `init`, `validate`, `why`, `build` and `pull`.
  * @module
  */
-
 export { SkillWriteFailed } from "../system/writeSkillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"
 export { SiteWriteFailed } from "./build/siteFolder.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"
-export type { PullError } from "./pull/draft.js"
-export { PullRefused } from "./pull/draft.js"
+export { type PullError, PullRefused } from "./pull/draft.js"
 export { type Pulled, type PullOptions, pull } from "./pull/pull.js"
 export type { CheckedSkill } from "./validate/checkSkill.js"
 export { type ValidateOptions, type Validation, validate } from "./validate/validate.js"

@@ -3,7 +3,6 @@
  * one of them.
  * @module
  */
-
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { yieldToEventLoop } from "../internal/slices.js"

@@ -7,7 +7,6 @@
  * export const command = Command.make("Greet someone.", parameters, ({ name, loud }) => writeOut(name + (loud ? "!" : ".")))
  * @module
  */
-
 import { parseArgs } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"

@@ -2,7 +2,6 @@
  * Diagnostics as lines: for people and editors, and as a CI runner's annotations.
  * @module
  */
-
 import { relative, sep } from "node:path"
 import type * as Effect from "effect/Effect"
 import type { Diagnostic, Position } from "../skill/Diagnostic.js"

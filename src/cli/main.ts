@@ -3,7 +3,6 @@
  * message and an exit code.
  * @module
  */
-
 import { fstatSync, writeFileSync } from "node:fs"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as Cause from "effect/Cause"

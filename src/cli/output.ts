@@ -2,7 +2,6 @@
  * The standard streams: what each can show, writing to them, and making a skill's text safe to print.
  * @module
  */
-
 import { sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -10,7 +9,7 @@ import * as Logger from "effect/Logger"
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const
 
-export type Style = keyof typeof STYLES
+type Style = keyof typeof STYLES
 
 /** What a stream can show. */
 export interface Screen {

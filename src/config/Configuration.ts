@@ -2,7 +2,6 @@
  * The shape of a configuration, and the error that names where in it a value is wrong.
  * @module
  */
-
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { explainProblems } from "../internal/problems.js"

@@ -2,7 +2,6 @@
  * The configuration file: reading it, expanding its variables and resolving its paths, without ever showing a secret.
  * @module
  */
-
 import { readFile, stat } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"

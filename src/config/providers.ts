@@ -2,7 +2,6 @@
  * The providers that the command line's options and a configuration file name.
  * @module
  */
-
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
@@ -13,8 +12,7 @@ import { folderProvider } from "./folders.js"
 type Providers = Array<ProviderEntry<unknown>>
 
 /** The sources that command-line options name. */
-export type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases"> &
-  Choice
+type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases"> & Choice
 
 interface Sources {
   readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">

@@ -2,7 +2,6 @@
  * The checks that every provider must pass, and how a provider is deployed for them.
  * @module
  */
-
 import { deepStrictEqual, ok, strictEqual } from "node:assert"
 import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"

@@ -2,7 +2,6 @@
  * Linking the AI SDK's approval messages to the gate's pending requests.
  * @module
  */
-
 import { isDeepEqualData, type ModelMessage } from "ai"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"

@@ -2,7 +2,6 @@
  * Skills for the AI SDK: `withSkills` gives the tools and a `prepareStep` that adds the catalog.
  * @module
  */
-
 import { jsonSchema, type ModelMessage, type Tool, type ToolSet } from "ai"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"

@@ -2,7 +2,6 @@
  * `createSkills`: the skill service behind methods that give Promises.
  * @module
  */
-
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import * as Context from "effect/Context"
@@ -116,7 +115,7 @@ const follow = (skills: Skills, listener: (revision: number) => unknown): Effect
   ).pipe(Effect.forkScoped, Effect.zipRight(Effect.yieldNow()))
 
 /** What a client's calls run with. */
-export type ClientContext = Context.Context<SkillService | ApprovalStore>
+type ClientContext = Context.Context<SkillService | ApprovalStore>
 
 interface Parent {
   readonly context: ClientContext

@@ -2,7 +2,6 @@
  * The Promise API, for programs that do not use Effect.
  * @module
  */
-
 export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
 export type { ConversationClient } from "./conversation.js"
 export type { Handle } from "./Handle.js"

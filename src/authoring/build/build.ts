@@ -2,7 +2,6 @@
  * `build`: a catalog as a static site for well-known discovery, with one download for each skill.
  * @module
  */
-
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -48,7 +47,7 @@ export class BuildRefused extends Schema.TaggedError<BuildRefused>()("BuildRefus
 }
 
 /** One skill as the index lists it. The keys after `digest` are this library's, and other clients ignore them. */
-export interface IndexEntry {
+interface IndexEntry {
   readonly name: string
   readonly type: "skill-md" | "archive"
   readonly description: string
@@ -75,7 +74,7 @@ const isInSite = ({ resourceBase }: SkillDescriptor, siteFolder: string): ((path
 }
 
 /** Reads a skill whole, and makes its one download. */
-export const makeArtifact = Effect.fnUntraced(function* (name: string, { skills, cwd, limits, siteFolder }: Packing) {
+const makeArtifact = Effect.fnUntraced(function* (name: string, { skills, cwd, limits, siteFolder }: Packing) {
   const { skill, files: source, omissions } = yield* openExport(skills, name, cwd)
   const at = { path: skill.path }
   const refusal = whyNotExported(skill)

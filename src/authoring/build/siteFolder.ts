@@ -2,7 +2,6 @@
  * The folder of a static site, which one build at a time may write, and whose index never lists a missing file.
  * @module
  */
-
 import { Buffer } from "node:buffer"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
@@ -44,7 +43,7 @@ const STAGING = ".building"
 const PID_FILE = "pid"
 const CLAIM_ATTEMPTS = 10
 
-export interface SiteFolder {
+interface SiteFolder {
   readonly real: string
   /** Keeps a download aside until `publish`. */
   readonly stage: (name: string, bytes: Uint8Array) => Effect.Effect<void, SiteWriteFailed>

@@ -2,7 +2,6 @@
  * A skill's draft: its copy in a staging folder, checked to allow no more than the catalog did.
  * @module
  */
-
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -48,7 +47,7 @@ export const checkDescriptor = (skill: SkillDescriptor): Effect.Effect<void, Pul
 }
 
 /** Refuses a copy whose own files allow more than the catalog did. */
-export const checkCopy = Effect.fnUntraced(function* (skill: SkillDescriptor, folder: string, limits: Limits) {
+const checkCopy = Effect.fnUntraced(function* (skill: SkillDescriptor, folder: string, limits: Limits) {
   const [own, sidecar] = yield* onDisk(skill.name, folder, () =>
     Promise.all([fs.readFile(join(folder, SKILL_FILE)), fs.readFile(join(folder, SIDECAR_PATH)).catch(() => undefined)])
   )

@@ -2,7 +2,6 @@
  * `pull`: skills from any source, written as folders.
  * @module
  */
-
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"

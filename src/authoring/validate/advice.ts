@@ -20,7 +20,7 @@ export const figure = (count: number): string => count.toLocaleString("en-US")
 /** Four bytes of UTF-8 to a token, which is near enough for any common tokenizer. */
 export const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / 4)
 
-export const countLines = (text: string): number => {
+const countLines = (text: string): number => {
   let lines = 1
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++
   return lines

@@ -2,7 +2,6 @@
  * Every check of one skill, and the estimate of what it costs in tokens.
  * @module
  */
-
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { hexDigestOf } from "../../archive/digest.js"

@@ -2,7 +2,6 @@
  * Finding the skill files that a path stands for, including those that do not load.
  * @module
  */
-
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"

@@ -2,7 +2,6 @@
  * Links in a skill's body: finding those that point at files, and reporting those that lead nowhere.
  * @module
  */
-
 import { dirname, join, posix } from "node:path"
 import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
@@ -11,7 +10,7 @@ import { MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
 import { type SkillSource, statOf } from "../disk.js"
 import { bodyLineOf, figure } from "./advice.js"
 
-export interface FileLink {
+interface FileLink {
   /** Decoded, without its fragment or query. */
   readonly target: string
   /** From zero. */

@@ -2,7 +2,6 @@
  * Files of a skill that a model would never find, since nothing mentions them.
  * @module
  */
-
 import { dirname, join, posix } from "node:path"
 import * as Either from "effect/Either"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"

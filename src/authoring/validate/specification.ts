@@ -2,7 +2,6 @@
  * The Agent Skills specification, as strict validation applies it.
  * @module
  */
-
 import { basename } from "node:path"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error, type Position } from "../../skill/Diagnostic.js"

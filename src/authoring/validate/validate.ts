@@ -2,7 +2,6 @@
  * `validate`: errors and advice for skills on disk, each by itself and then together.
  * @module
  */
-
 import { resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"

@@ -2,7 +2,6 @@
  * Sightings of files and folders on disk that the loader passed over.
  * @module
  */
-
 import { basename, isAbsolute, join, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"

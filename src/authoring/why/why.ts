@@ -2,7 +2,6 @@
  * `why`: the reason that a name is or is not in the catalog.
  * @module
  */
-
 import { isAbsolute } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"

@@ -2,7 +2,6 @@
  * Downloading one page. Each address is judged before the connection, also after a redirect, and the body is capped.
  * @module
  */
-
 import { lookup } from "node:dns/promises"
 import * as http from "node:http"
 import * as https from "node:https"

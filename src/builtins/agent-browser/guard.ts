@@ -3,7 +3,6 @@
  * page that is not read.
  * @module
  */
-
 import { isIP } from "node:net"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"

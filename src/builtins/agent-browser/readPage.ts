@@ -2,7 +2,6 @@
  * A URL as text: downloaded, decoded by its charset, and turned into Markdown if it is HTML.
  * @module
  */
-
 import { getBOMEncoding, legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js"
 import * as Effect from "effect/Effect"
 import { decodeText } from "../../skill/file/decodeText.js"
@@ -30,7 +29,7 @@ const declaredIn = (bytes: Uint8Array): string | undefined => {
 }
 
 /** Decodes by the byte order mark, the header, or the markup's own declaration, in that order. */
-export const decodePage = (bytes: Uint8Array, charset: string | undefined, isMarkup: boolean): string => {
+const decodePage = (bytes: Uint8Array, charset: string | undefined, isMarkup: boolean): string => {
   const encoding = getBOMEncoding(bytes) ?? encodingOf(charset) ?? (isMarkup ? declaredIn(bytes) : undefined)
   // Valid UTF-8 that is labelled Latin-1 is nearly always a server's wrong default.
   return encoding === undefined || encoding === "windows-1252"

@@ -40,7 +40,7 @@ export interface Request {
   readonly view: "article" | "full"
 }
 
-export interface Converted {
+interface Converted {
   readonly title: string
   readonly view: Request["view"]
   readonly content: string

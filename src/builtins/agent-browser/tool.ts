@@ -2,7 +2,6 @@
  * `read_page`, which gives a long page in parts, and the options that bound it.
  * @module
  */
-
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { monotonicMillis } from "../../internal/concurrency.js"

@@ -2,7 +2,6 @@
  * The service that runs commands for `execution-debugging`, with its options and errors.
  * @module
  */
-
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"

@@ -2,7 +2,6 @@
  * The `Sandbox` on bubblewrap: which files a command sees, and how it is isolated.
  * @module
  */
-
 import { existsSync } from "node:fs"
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
@@ -16,9 +15,9 @@ import { EXEC, runProcess } from "./runProcess.js"
 import { NAME, Options, Sandbox, SandboxUnavailable, type Settings } from "./Sandbox.js"
 import { realPathOf, workFolders } from "./workFolders.js"
 
-export const WORK = "/work"
+const WORK = "/work"
 /** This Node may be installed under a home folder, which the sandbox does not see. */
-export const NODE_FOLDER = "/run/node/bin"
+const NODE_FOLDER = "/run/node/bin"
 
 /** A Node that is built as a shared library, as conda's is, looks for its libraries in `../lib`. */
 const nodeLibraries = (): Array<string> => {
@@ -39,7 +38,7 @@ const isBelow = (path: string | undefined, folder: string | undefined): boolean 
   isWithin(resolve(folder), resolve(path))
 
 /** bubblewrap's arguments for every file that a command sees, but for its work folder and a skill. */
-export const mountArguments = Effect.fnUntraced(function* (options: Settings) {
+const mountArguments = Effect.fnUntraced(function* (options: Settings) {
   const mounts = yield* Effect.forEach(options.mounts ?? [], ({ path, at = path, writable = false }) =>
     Effect.map(realPathOf("mount", path), (real) => ({ path, real, at: resolve(at), writable }))
   )

@@ -2,7 +2,6 @@
  * Running one program under a timeout, with its output capped and no process left behind.
  * @module
  */
-
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
@@ -13,7 +12,7 @@ import * as Option from "effect/Option"
 import { CommandNotStarted, type Outcome, type Settings } from "./Sandbox.js"
 
 /** Keeps the start and the end of a stream, where a command says what it does and how it failed. */
-export class CappedOutput {
+class CappedOutput {
   private readonly head: Array<Buffer> = []
   private tail: Array<Buffer> = []
   private tailBytes = 0
@@ -52,7 +51,7 @@ export class CappedOutput {
   }
 }
 
-export interface Launch {
+interface Launch {
   readonly program: string
   readonly args: ReadonlyArray<string>
   readonly cwd: string

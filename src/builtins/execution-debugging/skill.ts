@@ -2,7 +2,6 @@
  * The instructions and tools of `execution-debugging`, over any `Sandbox`.
  * @module
  */
-
 import { readFile, stat } from "node:fs/promises"
 import { extname, join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -27,7 +26,7 @@ const BY_EXTENSION: Readonly<Record<string, string>> = {
 }
 
 /** What goes before a script's path. Its `#!` line is read here, since many sources lose the executable bit. */
-export const interpreterOf = Effect.fnUntraced(function* (skill: string, folder: string, path: string) {
+const interpreterOf = Effect.fnUntraced(function* (skill: string, folder: string, path: string) {
   const file = join(folder, path)
   const [bytes, { mode }] = yield* Effect.tryPromise({
     try: () => Promise.all([readFile(file), stat(file)]),

@@ -2,7 +2,6 @@
  * The `Sandbox` that isolates nothing, for a host that is inside one already.
  * @module
  */
-
 import { delimiter, dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"

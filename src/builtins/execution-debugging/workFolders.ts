@@ -2,7 +2,6 @@
  * The folder that a caller's commands start in.
  * @module
  */
-
 import { chmod, mkdir, realpath, stat } from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"

@@ -2,7 +2,6 @@
  * The `pdf-extraction` skill: the text and metadata of a PDF, parsed in a process of its own.
  * @module
  */
-
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"

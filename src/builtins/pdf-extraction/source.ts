@@ -2,7 +2,6 @@
  * Getting a PDF's bytes from an allowed folder or from base64, and the error for a PDF that is not read.
  * @module
  */
-
 import { constants } from "node:fs"
 import * as fs from "node:fs/promises"
 import { resolve } from "node:path"

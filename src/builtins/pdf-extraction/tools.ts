@@ -2,7 +2,6 @@
  * `extract_text` and `read_metadata`, and the options that bound them.
  * @module
  */
-
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as SkillTool from "../../skill/SkillTool.js"

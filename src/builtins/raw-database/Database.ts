@@ -2,7 +2,6 @@
  * The service that runs statements for `raw-database`, with its options, errors and bounds.
  * @module
  */
-
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"

@@ -3,7 +3,6 @@
  * cut short.
  * @module
  */
-
 import type { EventEmitter } from "node:events"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -53,7 +52,7 @@ interface Column {
 }
 
 /** An error from the server has a `severity`. */
-export interface DriverError extends Error {
+interface DriverError extends Error {
   readonly severity?: string
   readonly code?: string
   readonly detail?: string
@@ -99,7 +98,7 @@ const toFailure = ({ severity, code, message, detail, hint }: DriverError): Stat
  * Runs a statement by the extended protocol, in which the server refuses a second one. The streams of `@effect/sql`
  * would lose columns that share a name, and take in any number of bytes. The connection may be left mid-result.
  */
-export const runStatement = (
+const runStatement = (
   client: Client,
   { sql, params, readOnly }: Statement,
   { maxRows, maxResultBytes }: ResolvedBounds

@@ -9,7 +9,7 @@ import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
 import { Database, NAME, Rows, StatementRefused, Value } from "./Database.js"
 
 /** Each gives a table's name, kind and definition, and takes a part of a name and a number of tables to skip. */
-export const schemaQueries = {
+const schemaQueries = {
   postgresql: `
     SELECT name, kind, concat_ws(E'\\n',
       '-- ' || obj_description(oid, 'pg_class'),

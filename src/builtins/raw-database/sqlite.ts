@@ -2,7 +2,6 @@
  * The `Database` on SQLite: each statement is checked as text, and then run by libsql in a process that can be killed.
  * @module
  */
-
 import { execFile } from "node:child_process"
 import { createRequire } from "node:module"
 import { pathToFileURL } from "node:url"
@@ -49,7 +48,7 @@ const endOfFirst = (tokens: ReadonlyArray<string>): number =>
     : tokens.indexOf(";")
 
 /** Why a statement must not go to libsql, which would drop a second one and bind NULL for a missing value. */
-export const problemWithStatement = ({ sql, params }: Statement): string | undefined => {
+const problemWithStatement = ({ sql, params }: Statement): string | undefined => {
   const outside = OUTSIDE_THE_DATABASE.exec(sql)?.[0]
   if (outside) return `"${outside}" reaches outside the database. If you mean the word as text, pass it in params.`
   const tokens = tokensOf(sql)
@@ -69,7 +68,7 @@ export const problemWithStatement = ({ sql, params }: Statement): string | undef
  * Runs one statement in a process of its own, since only a signal stops libsql mid-query. It reads a request from
  * stdin and writes a reply to stdout. It is text, so that it needs no file beside a bundle.
  */
-export const sqliteProgram = `
+const sqliteProgram = `
 const { driver, uri, sql, params, readOnly, maxRows, maxResultBytes, timeoutSeconds } =
   JSON.parse(require("node:fs").readFileSync(0, "utf8"))
 

@@ -2,7 +2,6 @@
  * The client for Open-Meteo: its options, its requests, and how they fail. No message holds the API key.
  * @module
  */
-
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"

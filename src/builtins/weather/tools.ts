@@ -40,7 +40,7 @@ const WMO_CODES: Readonly<Record<number, string>> = {
 }
 
 /** A WMO weather code in words. */
-export const describeConditions = (code: number | null): string | null =>
+const describeConditions = (code: number | null): string | null =>
   code === null ? null : (WMO_CODES[code] ?? `WMO weather code ${code}`)
 
 const ATTRIBUTION = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"

@@ -2,7 +2,6 @@
  * `init`: a new skill from a template.
  * @module
  */
-
 import { sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { init as createSkill } from "../../authoring/init.js"
