@@ -53,6 +53,8 @@ const parseJson = (text: string): Effect.Effect<unknown, ConfigurationError> =>
   Effect.try({
     try: (): unknown => JSON.parse(text),
     catch: (cause) => {
+      if (text.trim() === "") return wrong("It is empty. The least that it can hold is {}")
+      if (/^\s*```/.test(text)) return wrong("It is wrapped in a Markdown fence. Remove the lines of backticks")
       const position = /at position (\d+)/.exec(String(cause))?.[1]
       const where = position === undefined ? "" : ` at line ${text.slice(0, Number(position)).split("\n").length}`
       return wrong(

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, it } from "vitest"
 import { cli } from "../support/cli.js"
 import { skillMd, tempTree } from "../support/files.js"
@@ -66,6 +68,19 @@ it("takes a value that begins with a dash, and any argument after --", () => {
   const cwd = tempTree({ "-a/one/SKILL.md": skillMd("one"), "--b/two/SKILL.md": skillMd("two") })
   expect(cli(["list", "--root", "-a", "--root=--b"], { cwd }).stdout).toMatch(/^one .*\ntwo /)
   expect(cli(["show", "--root=-a", "--", "--help"], { cwd }).stderr).toContain('no skill named "--help"')
+})
+
+it("lists local skills without reading the code of other commands, sources or the configuration file", () => {
+  const cwd = tempTree({
+    "report.cjs": `process.on("exit", () => fs.writeFileSync("loaded", Object.keys(require.cache).slice(1).map((path) => fs.readFileSync(path)).join("")))
+      const fs = require("node:fs")`
+  })
+  expect(cli(["list", "--root", library()], { cwd, env: { NODE_OPTIONS: "--require ./report.cjs" } }).status).toBe(0)
+  const code = readFileSync(join(cwd, "loaded"), "utf8")
+  expect(code).toContain("No skills found")
+  expect(
+    ["Nothing was pulled", "It is not valid JSON", "node:zlib", "node:http"].filter((each) => code.includes(each))
+  ).toEqual([])
 })
 
 it("prints help without colour codes into a pipe", () => {

@@ -21,11 +21,15 @@ it("reads a file as Windows saves it", () => {
   expect(list(Buffer.from('\uFEFF{\r\n"roots": ["skills"]\r\n}', "utf16le")).skills).toMatchObject([{ name: "a" }])
 })
 
-it("names the cause when a file is UTF-16 without a mark", () => {
-  const cwd = tempTree({ "skills.json": Buffer.from("{}", "utf16le") })
+it.each([
+  ["UTF-16 without a byte order mark", Buffer.from("{ }", "utf16le")],
+  ["It is empty", "\n"],
+  ["a Markdown fence", "```json\n{}\n```"]
+])("names the cause: %s", (cause, content) => {
+  const cwd = tempTree({ "skills.json": content })
   expect(cli(["list", "--config", "skills.json"], { cwd })).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining("UTF-16 without a byte order mark")
+    stderr: expect.stringContaining(cause)
   })
 })
 
