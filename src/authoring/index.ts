@@ -2,7 +2,8 @@
  * Tools for those who write and publish skills: `init`, `validate`, `why`, `build` and `pull`.
  * @module
  */
-export { SkillWriteFailed } from "../system/writeSkillFolder.js"
+
+export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"
 export { SiteWriteFailed } from "./build/siteFolder.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"

@@ -7,7 +7,7 @@ import * as Schema from "effect/Schema"
 import { explainProblems } from "../internal/problems.js"
 import { defaultLimits } from "../skill/Limits.js"
 import { SecurityLevel, SkillCategory } from "../skill/Skill.js"
-import { decodeStrictly } from "../system/decodeOptions.js"
+import { decodeStrictly } from "../system/options.js"
 
 const Paths = Schema.optional(Schema.Array(Schema.NonEmptyString))
 const Flag = Schema.optional(Schema.Boolean)

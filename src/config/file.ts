@@ -2,13 +2,14 @@
  * The configuration file: reading it, expanding its variables and resolving its paths, without ever showing a secret.
  * @module
  */
+
 import { readFile, stat } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
-import { homeFolder } from "../system/cacheFolder.js"
+import { homeFolder } from "../system/disk.js"
 import {
   type At,
   Configuration,

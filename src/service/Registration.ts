@@ -1,3 +1,8 @@
+/**
+ * A provider as the service holds it, and the one way to call it: under a timeout, and with no failure but its
+ * contract's.
+ * @module
+ */
 import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
@@ -22,6 +27,9 @@ export interface Registration {
   /** Closes on release, and with it everything that the provider holds. */
   readonly scope: Scope.Scope
 }
+
+/** The name of the provider behind `register`. */
+export const RUNTIME = "runtime"
 
 export const sourceErrorTags = [
   "SkillUnavailable",
@@ -62,3 +70,7 @@ export const callProvider = <A, E, R>(
     Fiber.interruptFork
   )
 }
+
+export const usedAfterClose: Effect.Effect<never> = Effect.dieMessage(
+  "The SkillService was used after its scope closed."
+)

@@ -1,3 +1,7 @@
+/**
+ * All that the service knows for one cwd, and what follows from it about a name that is missing.
+ * @module
+ */
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { nearNames } from "../skill/names.js"
 import type { ShadowedSkill, SkillDescriptor } from "../skill/Skill.js"
@@ -36,7 +40,7 @@ export interface LeftOutSkill
 }
 
 /** They exist on no route, a snapshot's JSON included, so only `why` is told. */
-export const leftOutOf = new WeakMap<Snapshot, ReadonlyArray<LeftOutSkill>>()
+export const leftOutOf = new WeakMap<Snapshot, () => ReadonlyArray<LeftOutSkill>>()
 
 /** The providers that cannot list their skills, if there is any. */
 const cannotList = ({ providers }: Snapshot): ReadonlyArray<string> | undefined => {

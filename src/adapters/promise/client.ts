@@ -2,6 +2,7 @@
  * `createSkills`: the skill service behind methods that give Promises.
  * @module
  */
+
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import * as Context from "effect/Context"
@@ -17,9 +18,8 @@ import { checkOptions, list, type Rules } from "../../internal/options.js"
 import type { MemorySkill } from "../../provider/memoryStore.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
-import { type ServiceOptions, serviceRules } from "../../service/makeSkills.js"
 import type { ProviderEntry } from "../../service/ProviderEntry.js"
-import { SkillService } from "../../service/SkillService.js"
+import { type ServiceOptions, SkillService, serviceRules } from "../../service/SkillService.js"
 import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import type { SearchHit, SearchOptions } from "../../service/search.js"

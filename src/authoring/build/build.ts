@@ -2,12 +2,12 @@
  * `build`: a catalog as a static site for well-known discovery, with one download for each skill.
  * @module
  */
+
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { type ArchiveFile, type ArchiveLimits, quoted } from "../../archive/Archive.js"
-import { digestOf } from "../../archive/digest.js"
 import { pack } from "../../archive/pack.js"
 import { listedPath } from "../../archive/unpack.js"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
@@ -20,6 +20,7 @@ import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
 import { InvalidSkill } from "../../skill/SkillError.js"
 import { readWholeSkill } from "../../skill/wholeSkill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
+import { digestOf } from "../../system/digest.js"
 import { realPathOf } from "../disk.js"
 import { MAX_DESCRIPTION } from "../validate/advice.js"
 import { artifactName, openSiteFolder, type SiteWriteFailed } from "./siteFolder.js"

@@ -2,6 +2,7 @@
  * The folder of a static site, which one build at a time may write, and whose index never lists a missing file.
  * @module
  */
+
 import { Buffer } from "node:buffer"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
@@ -10,9 +11,9 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { hexDigestOf, hexOf } from "../../archive/digest.js"
 import { describeCause } from "../../internal/problems.js"
 import { INDEX_FILE, SCHEMA_0_2 } from "../../sources/http/wellKnown.js"
+import { hexDigestOf, hexOf } from "../../system/digest.js"
 import { ageOf, DAY_MILLIS, hasStopped, heartbeat, isMarked, isRunning, ownerMark } from "../../system/owner.js"
 import { codeOf } from "../disk.js"
 

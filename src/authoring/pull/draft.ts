@@ -15,7 +15,7 @@ import type { Limits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import type { Resource, SkillDescriptor } from "../../skill/Skill.js"
 import type { ResourceListingNotSupported } from "../../skill/SkillError.js"
-import { onDisk, type WriteSkillError, writeSkillFolder } from "../../system/writeSkillFolder.js"
+import { onDisk, type WriteSkillError, writeSkillFolder } from "../../system/skillFolder.js"
 
 /** `pull` stopped before it changed anything, since the result would mislead or lose something. */
 export class PullRefused extends Schema.TaggedError<PullRefused>()("PullRefused", {

@@ -2,6 +2,7 @@
  * `pull`: skills from any source, written as folders.
  * @module
  */
+
 import { join, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -12,7 +13,7 @@ import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { type SkillDescriptor, serverOf } from "../../skill/Skill.js"
-import { onDisk } from "../../system/writeSkillFolder.js"
+import { onDisk } from "../../system/skillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
 import { checkDescriptor, type Draft, type PullError, PullRefused, writeDraft } from "./draft.js"
 

@@ -2,13 +2,14 @@
  * Every check of one skill, and the estimate of what it costs in tokens.
  * @module
  */
+
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
-import { hexDigestOf } from "../../archive/digest.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { describeOmission, omissionOf } from "../../skill/files.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/paths.js"
+import { hexDigestOf } from "../../system/digest.js"
 import { keyLines, readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { survey } from "../survey.js"
 import {

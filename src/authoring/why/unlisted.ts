@@ -2,6 +2,7 @@
  * Sightings of files and folders on disk that the loader passed over.
  * @module
  */
+
 import { basename, isAbsolute, join, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { leftOutOf, type Snapshot } from "../../service/Snapshot.js"
@@ -67,7 +68,7 @@ export const findUnlisted = Effect.fnUntraced(function* (
   const errors = snapshot.diagnostics.filter(isError)
   const listed = new Set([...snapshot.skills, ...snapshot.shadowed].flatMap(({ path }) => path ?? []))
   const listedByRealPath = new Map([...listed].filter(isAbsolute).map((path) => [realPathOf(path), path]))
-  const met = new Set([...listed, ...(leftOutOf.get(snapshot) ?? []).map(({ path }) => path)])
+  const met = new Set([...listed, ...(leftOutOf.get(snapshot)?.() ?? []).map(({ path }) => path)])
 
   const consider = (path: string, pathName: string, judge: (source: SkillSource) => Verdict | undefined): void => {
     if (met.has(path)) return

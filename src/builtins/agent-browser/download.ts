@@ -2,6 +2,7 @@
  * Downloading one page. Each address is judged before the connection, also after a redirect, and the body is capped.
  * @module
  */
+
 import { lookup } from "node:dns/promises"
 import * as http from "node:http"
 import * as https from "node:https"
@@ -9,7 +10,7 @@ import { isIP, type LookupFunction } from "node:net"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { compressionFor, decompress } from "../../archive/decompress.js"
-import { readCapped } from "../../system/readCapped.js"
+import { readCapped } from "../../system/streams.js"
 import { type AllowRule, BrowserError, bareHost, checkUrl, mayConnect } from "./guard.js"
 
 const MAX_REDIRECTS = 10

@@ -2,6 +2,7 @@
  * The `Sandbox` on bubblewrap: which files a command sees, and how it is isolated.
  * @module
  */
+
 import { existsSync } from "node:fs"
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
@@ -9,7 +10,7 @@ import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
+import { decodeOptions } from "../../system/options.js"
 import { isWithin } from "../../system/paths.js"
 import { EXEC, runProcess } from "./runProcess.js"
 import { NAME, Options, Sandbox, SandboxUnavailable, type Settings } from "./Sandbox.js"

@@ -8,14 +8,13 @@ import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import * as SecureSkill from "../../security/SecureSkill.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { requirePolicy } from "../../system/decodeOptions.js"
+import { requirePolicy } from "../../system/options.js"
 import { layerBubblewrap } from "./bubblewrap.js"
 import { NAME, type Options, type Sandbox } from "./Sandbox.js"
 import { skill } from "./skill.js"
 import { layerUnsafeHost, type UnsafeOptions } from "./unsafeHost.js"
 
-export { materialize } from "../../system/materialize.js"
-export { SkillWriteFailed } from "../../system/writeSkillFolder.js"
+export { materialize, SkillWriteFailed } from "../../system/skillFolder.js"
 export { type Command, CommandNotStarted, LogUnreadable, type Outcome, Sandbox, SandboxUnavailable } from "./Sandbox.js"
 export { layerBubblewrap, layerUnsafeHost, type Options, skill, type UnsafeOptions }
 

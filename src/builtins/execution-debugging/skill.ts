@@ -2,6 +2,7 @@
  * The instructions and tools of `execution-debugging`, over any `Sandbox`.
  * @module
  */
+
 import { readFile, stat } from "node:fs/promises"
 import { extname, join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -11,7 +12,7 @@ import { normalizeResourcePath } from "../../skill/paths.js"
 import { InvalidResourcePath, ResourceNotFound } from "../../skill/SkillError.js"
 import * as SkillTool from "../../skill/SkillTool.js"
 import { defineSkill, runningScriptsOf, type ToolSkill } from "../../skill/Tool.js"
-import { materialize } from "../../system/materialize.js"
+import { materialize } from "../../system/skillFolder.js"
 import { Argument, CommandNotStarted, LogUnreadable, NAME, Outcome, Sandbox } from "./Sandbox.js"
 
 const BY_EXTENSION: Readonly<Record<string, string>> = {

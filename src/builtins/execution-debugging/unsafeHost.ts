@@ -2,13 +2,14 @@
  * The `Sandbox` that isolates nothing, for a host that is inside one already.
  * @module
  */
+
 import { delimiter, dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
+import { decodeOptions } from "../../system/options.js"
 import { EXEC, runProcess } from "./runProcess.js"
 import { NAME, Options, Sandbox } from "./Sandbox.js"
 import { workFolders } from "./workFolders.js"

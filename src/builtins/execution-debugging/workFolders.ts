@@ -2,14 +2,15 @@
  * The folder that a caller's commands start in.
  * @module
  */
+
 import { chmod, mkdir, realpath, stat } from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
-import { hexDigestOf } from "../../archive/digest.js"
 import { InvalidOptions } from "../../skill/SkillError.js"
 import type { CallOrigin } from "../../skill/Tool.js"
-import { temporaryFolder } from "../../system/temporaryFolder.js"
+import { hexDigestOf } from "../../system/digest.js"
+import { temporaryFolder } from "../../system/disk.js"
 import { NAME, SandboxUnavailable } from "./Sandbox.js"
 
 export const realPathOf = (what: string, path: string): Effect.Effect<string, InvalidOptions> =>

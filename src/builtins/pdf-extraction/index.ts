@@ -2,6 +2,7 @@
  * The `pdf-extraction` skill: the text and metadata of a PDF, parsed in a process of its own.
  * @module
  */
+
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
@@ -9,7 +10,7 @@ import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
-import { decodeOptions, decodeOptionsSync } from "../../system/decodeOptions.js"
+import { decodeOptions, decodeOptionsSync } from "../../system/options.js"
 import { metadataTool, Options, type Settings, textTool } from "./tools.js"
 
 export { PdfError } from "./source.js"

@@ -2,6 +2,7 @@
  * Getting a PDF's bytes from an allowed folder or from base64, and the error for a PDF that is not read.
  * @module
  */
+
 import { constants } from "node:fs"
 import * as fs from "node:fs/promises"
 import { resolve } from "node:path"
@@ -9,7 +10,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { isWithin } from "../../system/paths.js"
-import { readCapped } from "../../system/readCapped.js"
+import { readCapped } from "../../system/streams.js"
 
 /** Why a PDF was not read. */
 export class PdfError extends Schema.TaggedError<PdfError>()("PdfError", {

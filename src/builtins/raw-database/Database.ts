@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { limitConnections } from "../../system/limiter.js"
 import { count, Time } from "../../system/options.js"
-import { PostgresUrl } from "../../system/postgresUrl.js"
+import { PostgresUrl } from "../../system/urls.js"
 
 /** The bounds on one call. */
 const bounds = {

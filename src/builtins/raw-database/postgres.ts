@@ -3,14 +3,15 @@
  * cut short.
  * @module
  */
+
 import type { EventEmitter } from "node:events"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
-import { isTooManyConnections } from "../../system/postgresUrl.js"
+import { decodeOptions } from "../../system/options.js"
+import { isTooManyConnections } from "../../system/urls.js"
 import {
   Database,
   DatabaseUnavailable,

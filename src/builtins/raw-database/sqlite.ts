@@ -2,6 +2,7 @@
  * The `Database` on SQLite: each statement is checked as text, and then run by libsql in a process that can be killed.
  * @module
  */
+
 import { execFile } from "node:child_process"
 import { createRequire } from "node:module"
 import { pathToFileURL } from "node:url"
@@ -9,8 +10,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { InvalidOptions } from "../../skill/SkillError.js"
-import { decodeOptions } from "../../system/decodeOptions.js"
 import { CHILD_CWD } from "../../system/isolated.js"
+import { decodeOptions } from "../../system/options.js"
 import {
   Database,
   type DatabaseError,

@@ -8,7 +8,7 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { secret, Time } from "../../system/options.js"
-import { readCapped } from "../../system/readCapped.js"
+import { readCapped } from "../../system/streams.js"
 
 const BaseUrl = Schema.String.pipe(
   Schema.filter(

@@ -4,7 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import { hostnameOf } from "../../adapters/mcp/hosts.js"
+import { hostnameOf } from "../../adapters/mcp/callers.js"
 import {
   type Authenticate,
   bearerToken,

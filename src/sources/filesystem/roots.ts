@@ -1,3 +1,8 @@
+/**
+ * The roots that are searched for a cwd, best first.
+ * @module
+ */
+
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
@@ -5,7 +10,7 @@ import * as Predicate from "effect/Predicate"
 import { Rank } from "../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
-import { homeFolder } from "../../system/cacheFolder.js"
+import { homeFolder } from "../../system/disk.js"
 import type { Disk } from "./Disk.js"
 import type { Options } from "./Options.js"
 import { readPlugins } from "./plugins.js"

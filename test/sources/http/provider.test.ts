@@ -1,8 +1,8 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Stream, TestClock } from "effect"
-import { digestOf } from "../../../src/archive/digest.js"
 import { Lru } from "../../../src/internal/Lru.js"
 import { yieldToEventLoop } from "../../../src/internal/slices.js"
+import { digestOf } from "../../../src/system/digest.js"
 import { own, tarGzOf } from "../../archive/archives.js"
 import { skillMd, tempTree } from "../../support/files.js"
 import { codesOf, namesOf } from "../../support/service.js"
@@ -97,8 +97,9 @@ describe("requests", () => {
     Effect.gen(function* () {
       const site = yield* serve(wellKnown(singles("a", "b")), FOR_AN_HOUR)
       const provider = yield* providerAt(site.url)
-      const [a, b] = (yield* provider.list).candidates
-      expect((yield* provider.list).candidates[1]).toBe(b)
+      const { candidates: before } = yield* provider.list
+      const [a, b] = before
+      expect((yield* provider.list).candidates).toBe(before)
       site.routes = wellKnown({ ...singles("a"), b: skillMd("b", "", "Edited.") })
       const { candidates } = yield* provider.list
       expect([Object.isFrozen(a), candidates[0] === a, candidates[1] === b]).toEqual([true, true, false])

@@ -1,0 +1,260 @@
+/**
+ * The gate: the one way from a tool's name to its handler, through the policy, the approver and the audit log. The
+ * order of its checks is the security property.
+ * @module
+ */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import { sha256 } from "../internal/digest.js"
+import { describeCause } from "../internal/problems.js"
+import type { Subject } from "../security/approval.js"
+import { levelOf, ruleFor } from "../security/Policy.js"
+import { onTerms, withTerms } from "../skill/files.js"
+import { exceedsBytes, type Limits } from "../skill/Limits.js"
+import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
+import { fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
+import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
+import {
+  type ApprovalDenied,
+  type ApprovalError,
+  type ApprovalRequest,
+  InvalidToolInput,
+  ToolBlocked,
+  ToolFailed,
+  ToolNotFound,
+  UnsecuredRawSkill
+} from "../skill/ToolError.js"
+import { type Catalog, findEntry } from "./Catalog.js"
+import { UNRECORDED } from "./decisions.js"
+import type { Entry } from "./Entry.js"
+import { makeManifest } from "./Manifest.js"
+import { pinOf, stamp } from "./providerCalls.js"
+import { callProvider, getErrorTags } from "./Registration.js"
+import { define, type Read, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
+
+/** Why the gate refuses a call before anyone is asked. */
+export type Refusal = GetError | UnsecuredRawSkill | ToolNotFound | ToolBlocked | InvalidToolInput
+
+/** How a call to a tool can fail. Only after `ToolFailed` has anything run. */
+export type CallToolError = Refusal | ApprovalError | ToolFailed
+
+export interface Call {
+  readonly read: Read
+  /** The catalog as it is by now. */
+  readonly current: Effect.Effect<Catalog>
+  /** Whether the host named the call, and so will tie its own question to it. */
+  readonly hasOwnId: boolean
+  readonly limits: Limits
+  readonly context: CallContext
+  readonly skill: string
+  readonly tool: string
+  readonly input: unknown
+  readonly shown: Identity | undefined
+}
+
+interface Admitted {
+  readonly entry: Entry
+  readonly decision: Pick<Subject, "skill" | "tool" | "input">
+  readonly prepared: PreparedCall
+  /** What a person must approve first, if anything. */
+  readonly question: Subject | undefined
+  /** What the handler reads. */
+  readonly files: SkillFiles
+}
+
+const REPLACED = "the skill has been released, shadowed or changed since its tools were shown"
+
+/** The arguments as JSON text: a copy that cannot change between approval and running. */
+const toJson = ({ skill, tool, input, limits }: Call): Effect.Effect<string, InvalidToolInput | LimitExceeded> =>
+  Effect.try({
+    try: () => JSON.stringify(input ?? {}) ?? "null",
+    catch: () => new InvalidToolInput({ skill, tool, reason: "they are not JSON" })
+  }).pipe(
+    Effect.filterOrFail(
+      (json) => !exceedsBytes(json, limits.toolInputBytes),
+      () => new LimitExceeded({ subject: "The input", limit: "toolInputBytes", maximum: limits.toolInputBytes })
+    )
+  )
+
+interface Scripts {
+  readonly files: SkillFiles
+  /** A person's leave to run them, where that is needed. */
+  readonly consent: Subject | undefined
+}
+
+/** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
+const scriptsOf = Effect.fnUntraced(function* (
+  { read, context }: Call,
+  name: string
+): Effect.fn.Return<Scripts, GetError> {
+  const target = findEntry(read.catalog, name)
+  const filesOf = (allowedVersion?: string): SkillFiles =>
+    onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
+  if (target === undefined || !scriptsNeedConsent(target)) return { files: filesOf(), consent: undefined }
+  // Nobody is asked about a skill that this model cannot reach. The handler meets that refusal, and tells it.
+  if (yield* Effect.isFailure(withTerms(context.files.listResources(name), { fetchesNothing: true })))
+    return { files: filesOf(), consent: undefined }
+  const version = versionOf(target, yield* pinOf(target))
+  const input = { path: target.descriptor.path, server: serverOf(target.descriptor) }
+  return { files: filesOf(version), consent: { ...subjectOf(target.descriptor, version), action: "run", input } }
+})
+
+const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.Return<Admitted, Refusal> {
+  const { read, tool } = call
+  const entry = yield* resolve(read, call.skill)
+  const { provider, locator } = entry
+  const skill = entry.descriptor.name
+  const blocked = (reason: string): ToolBlocked => new ToolBlocked({ skill, tool, reason })
+  if (findEntry(read.catalog, skill) !== entry || !isSameSkill(call.shown ?? entry.descriptor, entry.descriptor))
+    return yield* blocked(REPLACED)
+
+  const definition = yield* define(read, entry)
+  if (definition.withheld)
+    return yield* definition.load === "BLOCKED"
+      ? blocked("the host has blocked the skill")
+      : new UnsecuredRawSkill({ skills: [skill] })
+  const { tools } = provider.members
+  const notFound = new ToolNotFound({
+    skill,
+    tool: tool.slice(0, 80),
+    available: permittedTools(definition).map(({ name }) => name)
+  })
+  if (tools === undefined || !definition.tools.some(({ name }) => name === tool)) return yield* notFound
+  const rule = ruleFor(entry.candidate, definition.category, tool)
+  if (rule === "BLOCKED") return yield* blocked("the host's policy blocks this tool")
+
+  const implementation = yield* callProvider(provider, getErrorTags, () =>
+    Effect.map(tools(locator), (all) => all.find(({ name }) => name === tool))
+  ).pipe(Effect.mapError((failure) => stamp(failure, definition)))
+  if (implementation === undefined) return yield* notFound
+  const prepared = yield* Effect.suspend(() => implementation.prepare(JSON.parse(json))).pipe(
+    Effect.catchAllCause((cause) => new InvalidToolInput({ skill, tool, reason: describeCause(cause) }))
+  )
+  const level = yield* levelOf(rule, prepared.params, call.context)
+  if (level === "BLOCKED") return yield* blocked("the host's policy blocks it with these arguments")
+  const runs = scriptsRunBy(implementation, prepared.params)
+  const { files, consent } =
+    runs === undefined ? { files: call.context.files, consent: undefined } : yield* scriptsOf(call, runs)
+  const decision = { skill, tool, input: JSON.parse(json) }
+  const admitted = { entry, prepared, decision, files }
+  if (level === "SAFE")
+    return {
+      ...admitted,
+      question: consent && !read.decisions.hasConsent(consent, call.context) ? consent : undefined
+    }
+  // One question does for both: the arguments name the skill whose scripts would run, and the digest covers it.
+  const own = (yield* pinOf(entry)) ?? (yield* makeManifest(entry, definition))
+  const digest = consent ? sha256(own.digest + consent.digest) : own.digest
+  return {
+    ...admitted,
+    question: { ...subjectOf(definition, digest), ...decision, instance: entry.descriptor.instance }
+  }
+})
+
+const auditRefusal = <A, E extends Error>(
+  call: Call,
+  input: () => unknown,
+  check: Effect.Effect<A, E>
+): Effect.Effect<A, E> =>
+  Effect.tapError(check, ({ message }) =>
+    call.read.decisions.audit(
+      { skill: call.skill, tool: call.tool, input: input(), decision: "blocked", reason: message },
+      call.context
+    )
+  )
+
+const admitAndAudit = (call: Call): Effect.Effect<Admitted, Refusal> =>
+  Effect.flatMap(
+    auditRefusal(call, () => undefined, toJson(call)),
+    (json) => auditRefusal(call, () => JSON.parse(json), admit(call, json))
+  )
+
+/** A host that never stops registering would otherwise hold a call for ever. */
+const MAX_LOOKS = 16
+
+/**
+ * A person or an audit log may take minutes, so the skill is looked up once more. `next` follows with no pause in
+ * which the host could release or shadow it.
+ */
+const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
+  call: Call,
+  { entry, decision }: Admitted,
+  next: Effect.Effect<A, E>
+): Effect.fn.Return<A, E | ToolBlocked> {
+  const { cache, invoker } = call.read
+  const refuse = (reason: string): Effect.Effect<never, ToolBlocked> =>
+    auditRefusal(call, () => decision.input, new ToolBlocked({ skill: decision.skill, tool: call.tool, reason }))
+  for (let looks = 0; looks < MAX_LOOKS; looks++) {
+    const before = yield* cache.registrations
+    if (before === undefined) return yield* refuse("its service has closed")
+    const catalog = yield* Effect.exit(call.current)
+    // A fiber is also paused after so many steps. This starts the count anew.
+    yield* Effect.yieldNow()
+    if ((yield* cache.registrations) !== before) continue
+    const now = findEntry(yield* catalog, decision.skill)
+    const isPermitted =
+      now?.provider === entry.provider &&
+      now.locator === entry.locator &&
+      isOpenTo(now.descriptor, invoker) &&
+      permittedTools(now.descriptor).some(({ name }) => name === call.tool)
+    return yield* isPermitted ? next : refuse(REPLACED)
+  }
+  return yield* refuse("the skills keep changing")
+})
+
+/** A handler runs with the services that its skill was added under. Its reads still ask the caller's approver. */
+const asCaller = (files: SkillFiles): Effect.Effect<SkillFiles> =>
+  Effect.map(Effect.context<never>(), (caller) => {
+    const read = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+      Effect.mapInputContext(effect, () => caller)
+    return {
+      get: (name) => read(files.get(name)),
+      listResources: (name) => read(files.listResources(name)),
+      readResource: (name, path) => read(files.readResource(name, path))
+    }
+  })
+
+const run = (
+  { tool, context }: Call,
+  { prepared, files: given, decision: { skill } }: Admitted
+): Effect.Effect<unknown, ToolFailed> =>
+  Effect.catchAllCause(
+    Effect.flatMap(asCaller(given), (files) => prepared.run({ ...context, files })),
+    (cause) => {
+      const failed = (reason: string): ToolFailed => new ToolFailed({ skill, tool, reason, cause: Cause.squash(cause) })
+      if (Cause.isFailure(cause)) return failed(describeCause(Cause.map(cause, fitForModel)))
+      // A defect's text was not written for a model, and may hold secrets.
+      return Effect.zipRight(
+        Effect.logError(`The tool "${tool}" of skill "${skill}" died`, cause),
+        failed("the tool had an internal error.")
+      )
+    }
+  )
+
+/** The one way from a name to a handler. */
+export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Return<unknown, CallToolError> {
+  const { context } = call
+  const { decisions } = call.read
+  const admitted = yield* admitAndAudit(call)
+  const { decision, question } = admitted
+  const verdict = question && (yield* decisions.ask(question, context))
+  // So that the log has a refusal, and not a yes that led to nothing.
+  if (verdict?.decision === "approved") yield* ifStillCurrent(call, admitted, Effect.void)
+  if (verdict !== undefined) yield* decisions.enforce(verdict, context)
+  if (question?.action === "run") decisions.keepConsent(question, context)
+  if (question?.tool === undefined && !(yield* decisions.audit({ ...decision, decision: "allowed" }, context)))
+    return yield* new ToolBlocked({ skill: decision.skill, tool: call.tool, reason: UNRECORDED })
+  return yield* ifStillCurrent(call, admitted, run(call, admitted))
+})
+
+/** Goes through the gate as far as a pending request, and never runs anything. */
+export const requestApproval = Effect.fnUntraced(function* (
+  call: Call
+): Effect.fn.Return<ApprovalRequest | undefined, Refusal | ApprovalDenied> {
+  const { decisions } = call.read
+  const { question } = yield* admitAndAudit(call)
+  if (question === undefined) return undefined
+  const verdict = yield* decisions.defer(question, call.context, !call.hasOwnId)
+  yield* Effect.catchTag(decisions.enforce(verdict, call.context), "ApprovalPending", () => Effect.void)
+  return verdict.request
+})
