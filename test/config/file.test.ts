@@ -21,6 +21,18 @@ it("reads a file as Windows saves it", () => {
   expect(list(Buffer.from('\uFEFF{\r\n"roots": ["skills"]\r\n}', "utf16le")).skills).toMatchObject([{ name: "a" }])
 })
 
+it.each([
+  ["UTF-16 without a byte order mark", Buffer.from("{ }", "utf16le")],
+  ["It is empty", "\n"],
+  ["a Markdown fence", "```json\n{}\n```"]
+])("names the cause: %s", (cause, content) => {
+  const cwd = tempTree({ "skills.json": content })
+  expect(cli(["list", "--config", "skills.json"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(cause)
+  })
+})
+
 it("is never picked up from the project's folder", () => {
   const config = JSON.stringify({ builtins: { weather: {} } })
   const cwd = tempTree({ "effect-skills.json": config, ".effect-skills.json": config, "config.json": config })

@@ -1,3 +1,10 @@
+/**
+ * `createSkills`: the skill service behind methods that give Promises.
+ * @module
+ */
+
+import { stat } from "node:fs/promises"
+import { resolve } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -23,8 +30,7 @@ import { optionRules } from "../../sources/filesystem/Options.js"
 import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
-import { securityRules, warnOfMissingFolders } from "./mistakes.js"
-import { type SecurityOptions, securityContext } from "./security.js"
+import { type SecurityOptions, securityContext, securityRules } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
 export interface SkillsOptions
@@ -91,6 +97,16 @@ const serviceOptions = async (
   return { ...options, providers: folders ? [folders, ...others] : others }
 }
 
+/** A mistyped path gives an agent no skills, and no failure. It is no error, since the folder may yet be made. */
+const warnOfMissingFolders = async ({ roots = [], extraRoots = [] }: SkillsOptions): Promise<void> => {
+  for (const root of [...roots, ...extraRoots].map((path) => resolve(path))) {
+    const found = await stat(root).catch(() => undefined)
+    if (found?.isDirectory()) continue
+    const message = `The root of skills ${JSON.stringify(root)} is not a folder that exists. Check its path.`
+    process.emitWarning(message, { code: "root-missing" })
+  }
+}
+
 const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>
   Stream.runForEach(skills.changes, (revision) =>
     Effect.tryPromise(async () => listener(revision)).pipe(
@@ -99,7 +115,7 @@ const follow = (skills: Skills, listener: (revision: number) => unknown): Effect
   ).pipe(Effect.forkScoped, Effect.zipRight(Effect.yieldNow()))
 
 /** What a client's calls run with. */
-export type ClientContext = Context.Context<SkillService | ApprovalStore>
+type ClientContext = Context.Context<SkillService | ApprovalStore>
 
 interface Parent {
   readonly context: ClientContext

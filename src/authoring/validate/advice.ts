@@ -1,10 +1,14 @@
+/**
+ * Warnings about a skill that loads, but may not do what its author meant: its length, its keys and invisible
+ * characters.
+ * @module
+ */
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { isFlag, knownKey } from "../../skill/file/keys.js"
 import { nearNames } from "../../skill/names.js"
 import type { SkillFields } from "../../skill/Skill.js"
-import type { SkillSource } from "../disk.js"
-import type { KeyLine } from "../keyLines.js"
+import type { KeyLine, SkillSource } from "../disk.js"
 
 export const MAX_DESCRIPTION = 1024
 export const PLACEHOLDER = "Replace this with what the skill does and when to use it."
@@ -16,7 +20,7 @@ export const figure = (count: number): string => count.toLocaleString("en-US")
 /** Four bytes of UTF-8 to a token, which is near enough for any common tokenizer. */
 export const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / 4)
 
-export const countLines = (text: string): number => {
+const countLines = (text: string): number => {
   let lines = 1
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++
   return lines
