@@ -7,7 +7,8 @@
  */
 import * as Effect from "effect/Effect"
 import { forEachInSlices } from "../internal/slices.js"
-import { highOf, keyOf, keyOfPair, prefixOf, scanWords, termsOfWord, type WordListener } from "./terms.js"
+import { highOf, keyOf, keyOfPair, prefixOf, termsOf } from "./terms.js"
+import { MAX_CHARACTERS, readTokens, tokenAt, tokens } from "./tokens.js"
 
 /** The parts of a skill that are searched. */
 export interface Document {
@@ -25,9 +26,6 @@ export const fields = [
   // In the lowest bits, since most postings have nothing else and then take one byte.
   { key: "body", shift: 0, max: 511 }
 ] as const satisfies ReadonlyArray<{ key: keyof Document; shift: number; max: number }>
-
-/** How much of each field is indexed. */
-export const MAX_FIELD_CHARACTERS = 16_000
 
 type Numbers = Uint8Array | Int32Array
 
@@ -80,8 +78,8 @@ class Table {
   }
 }
 
-// What is kept of each term, in `terms`. Term numbers start at 1.
-const [HEAD, TAIL, BLOCK_END, BLOCK_BYTES, LAST_DOCUMENT, COUNTS, PREFIX, TERM_WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7]
+// What is kept of each term, in `terms`.
+const [HEAD, TAIL, BLOCK_END, BLOCK_BYTES, LAST_DOCUMENT, PREFIX, TERM_WIDTH] = [0, 1, 2, 3, 4, 5, 6]
 
 const [FIRST_BLOCK_BYTES, MAX_BLOCK_BYTES] = [12, 1024]
 const MAX_POSTING_BYTES = 7
@@ -89,8 +87,17 @@ const MAX_POSTING_BYTES = 7
 const LINK_BYTES = 5
 
 /** A vocabulary of ids and hashes would otherwise grow without end. */
-const MAX_KNOWN_WORDS = 500_000
-const NO_TERMS = -1
+const MAX_KNOWN_TOKENS = 500_000
+const MAX_KNOWN_LENGTH = 64
+/** For a stop word. Real terms have higher numbers. */
+const NO_TERM = 1
+
+/** No text has as many terms, though a character may stand for several. */
+const MAX_TERMS = 8 * MAX_CHARACTERS
+
+// One of each for all indexes, since none pauses within a document.
+/** The terms of the field that is being added, in order. */
+const sequence = new Int32Array(MAX_TERMS)
 
 /** Postings, decoded. */
 export class Postings {
@@ -104,51 +111,43 @@ export class Postings {
   }
 }
 
-export class Index implements WordListener {
+export class Index {
   /** The number of documents. */
   size = 0
   /** The number of terms in each field of each document. */
   lengths = new Int32Array(0)
 
   private readonly byKey = new Table()
-  private readonly keys: Array<number> = [0]
+  private readonly keys: Array<number> = [0, 0]
   private terms = new Int32Array(0)
   private pool = new Uint8Array(0)
   private poolEnd = 0
 
-  /** From a word's hashes to its one term, `NO_TERMS`, or below that its place in `compounds`. Each is stemmed once. */
-  private words = new Table()
+  /** From a token's hashes to its one term, or below zero to its place in `compounds`. So each is stemmed once. */
+  private known = new Table()
   private compounds: Array<ReadonlyArray<number>> = []
 
-  // The field that is being added.
-  private field: (typeof fields)[number] = fields[0]
-  private fieldLength = 0
-  private previousTerm = 0
-  /** The terms that the document has so far. Their counts are in `terms` until it is done. */
-  private readonly counted: Array<number> = []
+  /** By term, its counts in the document that is being added. */
+  private counts = new Int32Array(0)
+  /** The terms that have any, and their number. */
+  private counted = new Int32Array(0)
+  private countedLength = 0
 
   /** Gives the document's number. */
   add(document: Document): number {
     const number = this.size++
     this.lengths = withRoom(this.lengths, this.size * fields.length)
     for (const [at, field] of fields.entries()) {
-      this.field = field
-      this.fieldLength = this.previousTerm = 0
-      scanWords(document[field.key].slice(0, MAX_FIELD_CHARACTERS), this)
-      this.lengths[number * fields.length + at] = this.fieldLength
+      const length = this.readTerms(document[field.key])
+      this.lengths[number * fields.length + at] = length
+      this.count(sequence, length, field)
+      // For bodies, pairs and prefixes would multiply the size of the index.
+      if (field.key === "body") continue
+      const more = this.pairsAndPrefixes(length)
+      this.count(more, more.length, field)
     }
-    for (const term of this.counted) {
-      this.append(term, number, this.terms[term * TERM_WIDTH + COUNTS] ?? 0)
-      this.terms[term * TERM_WIDTH + COUNTS] = 0
-    }
-    this.counted.length = 0
+    this.flush(number)
     return number
-  }
-
-  word(text: string, start: number, end: number, high: number, low: number): void {
-    const known = this.words.get(high, low) || this.learn(text.slice(start, end), high, low)
-    if (known > 0) this.countInField(known)
-    else if (known !== NO_TERMS) for (const term of this.compounds[NO_TERMS - 1 - known] ?? []) this.countInField(term)
   }
 
   /** Appends the postings of a term, for those documents that are 1 in `visible`. */
@@ -176,20 +175,38 @@ export class Index implements WordListener {
       for (let at = 0; at < postings.length; at++)
         index.append(term, renumbered[postings.documents[at] ?? 0] ?? 0, postings.counts[at] ?? 0)
     }
-    return Effect.as(forEachInSlices(this.keys.slice(1), copyTerm), { index, renumbered })
+    return Effect.as(forEachInSlices(this.keys.slice(NO_TERM + 1), copyTerm), { index, renumbered })
   }
 
-  private learn(word: string, high: number, low: number): number {
-    if (this.words.size >= MAX_KNOWN_WORDS) [this.words, this.compounds] = [new Table(), []]
-    const terms = termsOfWord(word).map((text) => {
+  /** Puts a text's terms in `sequence`, and gives their number. */
+  private readTerms(text: string): number {
+    const end = readTokens(text)
+    let length = 0
+    for (let at = 0; at < end; at += 3) {
+      const high = tokens[at] ?? 0
+      const low = tokens[at + 1] ?? 0
+      const known = this.known.get(high, low)
+      if (known > 0) {
+        sequence[length] = known
+        length += (NO_TERM - known) >>> 31
+      } else
+        for (const term of known < 0 ? (this.compounds[~known] ?? []) : this.learn(tokenAt(at), high, low))
+          sequence[length++] = term
+    }
+    return length
+  }
+
+  private learn(token: string, high: number, low: number): ReadonlyArray<number> {
+    const terms = termsOf(token).map((text) => {
       const [term, prefix] = [this.termFor(keyOf(text)), prefixOf(text)]
       const prefixTerm = prefix === undefined ? 0 : this.termFor(keyOf(prefix))
       this.terms[term * TERM_WIDTH + PREFIX] = prefixTerm
       return term
     })
-    const known = terms.length > 1 ? NO_TERMS - this.compounds.push(terms) : (terms[0] ?? NO_TERMS)
-    this.words.add(high, low, known)
-    return known
+    if (token.length > MAX_KNOWN_LENGTH) return terms
+    if (this.known.size >= MAX_KNOWN_TOKENS) [this.known, this.compounds] = [new Table(), []]
+    this.known.add(high, low, terms.length > 1 ? -this.compounds.push(terms) : (terms[0] ?? NO_TERM))
+    return terms
   }
 
   private termFor(key: number): number {
@@ -198,27 +215,44 @@ export class Index implements WordListener {
     const term = this.keys.push(key) - 1
     this.byKey.add(highOf(key), key | 0, term)
     this.terms = withRoom(this.terms, (term + 1) * TERM_WIDTH)
+    this.counts = withRoom(this.counts, term + 1)
     return term
   }
 
-  private countInField(term: number): void {
-    this.fieldLength++
-    this.count(term)
-    // For bodies, pairs and prefixes would multiply the size of the index.
-    if (this.field.shift === 0) return
-    const prefix = this.terms[term * TERM_WIDTH + PREFIX] ?? 0
-    if (prefix > 0) this.count(prefix)
-    if (this.previousTerm > 0)
-      this.count(this.termFor(keyOfPair(this.keys[this.previousTerm] ?? 0, this.keys[term] ?? 0)))
-    this.previousTerm = term
+  private pairsAndPrefixes(length: number): Int32Array {
+    const more: Array<number> = []
+    for (let at = 0; at < length; at++) {
+      const term = sequence[at] ?? 0
+      const prefix = this.terms[term * TERM_WIDTH + PREFIX] ?? 0
+      if (prefix > 0) more.push(prefix)
+      if (at > 0) more.push(this.termFor(keyOfPair(this.keys[sequence[at - 1] ?? 0] ?? 0, this.keys[term] ?? 0)))
+    }
+    return new Int32Array(more)
   }
 
-  private count(term: number): void {
-    const { shift, max } = this.field
-    const at = term * TERM_WIDTH + COUNTS
-    const counts = this.terms[at] ?? 0
-    if (counts === 0) this.counted.push(term)
-    if (((counts >> shift) & max) < max) this.terms[at] = counts + (1 << shift)
+  private count(terms: Int32Array, length: number, { shift, max }: (typeof fields)[number]): void {
+    this.counted = withRoom(this.counted, this.countedLength + length)
+    const { counts, counted } = this
+    let next = this.countedLength
+    for (let at = 0; at < length; at++) {
+      const term = terms[at] ?? 0
+      const before = counts[term] ?? 0
+      counted[next] = term
+      // One for a term that is new here. Signs stand in for branches in these loops, as masks do for tokens.
+      next += (before - 1) >>> 31
+      if (((before >> shift) & max) < max) counts[term] = before + (1 << shift)
+    }
+    this.countedLength = next
+  }
+
+  private flush(document: number): void {
+    const { counts, counted, countedLength } = this
+    for (let at = 0; at < countedLength; at++) {
+      const term = counted[at] ?? 0
+      this.append(term, document, counts[term] ?? 0)
+      counts[term] = 0
+    }
+    this.countedLength = 0
   }
 
   /** A posting is its distance from the one before, which is 1 or more, and then its counts. */

@@ -6,7 +6,7 @@
 import * as Effect from "effect/Effect"
 import { makeSlicer, yieldToEventLoop } from "../internal/slices.js"
 import { fields, type Index, Postings } from "./Index.js"
-import { keyOf, keyOfPair, prefixOf, termsOfWord, wordsOf } from "./terms.js"
+import { keyOf, keyOfPair, prefixOf, termsOf } from "./terms.js"
 
 /** The documents of an index that one reader has. The others do not exist for it, not even in its statistics. */
 export interface Selection<A> {
@@ -88,7 +88,7 @@ const weigh = (keys: ReadonlyArray<number>, weight: number, isWord = false): Rea
 }
 
 const parseQuery = (text: string): Query => {
-  const terms = wordsOf(text).flatMap(termsOfWord)
+  const terms = termsOf(text)
   const keys = terms.map(keyOf)
   const words = weigh(keys, 1, true)
   const pairs = keys.slice(1).map((key, at) => keyOfPair(keys[at] ?? 0, key))

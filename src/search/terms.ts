@@ -19,7 +19,8 @@ const PREFIX_LENGTH = 5
 /** Longer runs are cut, because normalising a run of accents takes quadratic time. */
 const MAX_WORD_LENGTH = 128
 
-const wordCharacter = /^[\p{L}\p{N}\p{M}]$/u
+/** `C++` and `C#` keep their ends. */
+const word = new RegExp(`[\\p{L}\\p{N}\\p{M}]{1,${MAX_WORD_LENGTH}}(?:[+＋]{2}|[#＃](?![A-Za-z]))?`, "gu")
 const unspacedRun =
   /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+)/u
 const meaningfulAlone = /[\p{sc=Han}\p{sc=Hangul}]/u
@@ -58,88 +59,23 @@ const unspacedTerms = (run: string): Array<string> => {
   ])
 }
 
-const [UNKNOWN, OTHER, IN_WORD] = [0, 1, 2]
-
-/** The kind of each UTF-16 code unit that has been met. Half a surrogate pair has none. */
-const kinds = new Uint8Array(0x10000)
-
-/** How many code units the character at `at` has, if it is part of a word. */
-const widthInWord = (text: string, at: number): number => {
-  const point = text.codePointAt(at) ?? 0
-  const isInWord = wordCharacter.test(String.fromCodePoint(point))
-  if (point < 0xd800 || (point > 0xdfff && point <= 0xffff)) kinds[point] = isInWord ? IN_WORD : OTHER
-  return isInWord ? (point > 0xffff ? 2 : 1) : 0
-}
-
-const isPlus = (unit: number): boolean => unit === 0x2b || unit === 0xff0b
-const isHash = (unit: number): boolean => unit === 0x23 || unit === 0xff03
-const isAsciiLetter = (unit: number): boolean => (unit | 0x20) >= 0x61 && (unit | 0x20) <= 0x7a
-
-/** The length of the `++` or `#` that ends a language's name, such as C++ or C#. */
-const suffixAt = (text: string, at: number): number => {
-  const unit = text.charCodeAt(at)
-  if (isPlus(unit)) return isPlus(text.charCodeAt(at + 1)) ? 2 : 0
-  return isHash(unit) && !isAsciiLetter(text.charCodeAt(at + 1)) ? 1 : 0
-}
-
-/** Hears of each word: where it is, and two hashes of it that tell it from any other. */
-export interface WordListener {
-  word(text: string, start: number, end: number, high: number, low: number): void
-}
-
-/**
- * Finds the runs of letters, digits and marks. Indexing spends most of its time here, so it goes by character codes
- * and makes no string: a word that has been seen before is known by its hashes alone.
- */
-export const scanWords = (text: string, listener: WordListener): void => {
-  const { length } = text
-  for (let at = 0; at < length; ) {
-    const start = at
-    let high = 0
-    let low = 0
-    let limit = Math.min(length, start + MAX_WORD_LENGTH)
-    while (at < limit) {
-      let unit = text.charCodeAt(at)
-      const kind = kinds[unit]
-      if (kind === OTHER) break
-      if (kind === UNKNOWN) {
-        const width = widthInWord(text, at)
-        if (width === 0) break
-        if (width === 2) {
-          unit = text.codePointAt(at++) ?? 0
-          limit = Math.min(length, limit + 1)
-        }
-      }
-      high = Math.imul(high ^ unit, 0x85ebca6b)
-      high ^= high >>> 13
-      low = (Math.imul(low, 0x9e3779b1) + unit) | 0
-      at++
-    }
-    if (at === start) {
-      at++
-      continue
-    }
-    const suffix = at < length ? suffixAt(text, at) : 0
-    at += suffix
-    listener.word(text, start, at, high ^ suffix, low)
-  }
-}
-
 /** The words of a text, as written. */
-export const wordsOf = (text: string): ReadonlyArray<string> => {
-  const words: Array<string> = []
-  scanWords(text, { word: (_, start, end) => void words.push(text.slice(start, end)) })
-  return words
-}
+export const wordsOf = (text: string): ReadonlyArray<string> => text.match(word) ?? []
 
 /** What one of `wordsOf` is indexed and looked up as. */
-export const termsOfWord = (text: string): ReadonlyArray<string> =>
+const termsOfWord = (text: string): ReadonlyArray<string> =>
   plainWord.test(text)
     ? stemsOf(text.toLowerCase())
     : text
         .normalize("NFKC")
         .split(unspacedRun)
         .flatMap((part, index) => (index % 2 === 1 ? unspacedTerms(part) : spacedTerms(part)))
+
+/** A text's terms, in order. */
+export const termsOf = (text: string): ReadonlyArray<string> =>
+  text.length <= MAX_WORD_LENGTH && plainWord.test(text)
+    ? stemsOf(text.toLowerCase())
+    : wordsOf(text).flatMap(termsOfWord)
 
 /** The first letters of a longer term, which join what stemming does not: "postgres" and "postgresql". */
 export const prefixOf = (term: string): string | undefined =>

@@ -11,7 +11,6 @@ import MiniSearch from "minisearch"
 import { stemmer } from "stemmer"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { providerLayer } from "../../src/index.js"
-import { MAX_FIELD_CHARACTERS } from "../../src/search/Index.js"
 import { stopWords } from "../../src/search/terms.js"
 import { median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
@@ -71,8 +70,7 @@ const miniSearchOver = (count: number) => {
     processTerm: (term) => (stopWords.has(term.toLowerCase()) ? null : stemmer(term)),
     searchOptions: { boost: { name: 2, body: 0.5 } }
   })
-  for (let id = 0; id < count; id++)
-    index.add({ ...textAt(id), id, body: textAt(id).body.slice(0, MAX_FIELD_CHARACTERS) })
+  for (let id = 0; id < count; id++) index.add({ ...textAt(id), id, body: textAt(id).body.slice(0, 16_000) })
   return index
 }
 

@@ -1,8 +1,13 @@
 import { FastCheck } from "effect"
 import { expect, it } from "vitest"
-import { keyOf, termsOfWord, wordsOf } from "../../src/search/terms.js"
+import { keyOf, termsOf, wordsOf } from "../../src/search/terms.js"
+import { readTokens, tokenAt, tokens } from "../../src/search/tokens.js"
 
-const termsOf = (text: string) => wordsOf(text).flatMap(termsOfWord)
+const tokensOf = (text: string) =>
+  Array.from({ length: readTokens(text) / 3 }, (_, at) => ({
+    text: tokenAt(3 * at),
+    hashes: `${tokens[3 * at]} ${tokens[3 * at + 1]}`
+  }))
 
 it.each([
   ["Testing the deployments", "test deployment"],
@@ -44,8 +49,14 @@ it("gives similar terms different keys", () => {
   expect(new Set(terms.map(keyOf)).size).toBe(terms.length)
 })
 
-it("finds the words that the pattern for them does", () => {
-  const pattern = /[\p{L}\p{N}\p{M}]{1,128}(?:[+＋]{2}|[#＃](?![A-Za-z]))?/gu
+it("gives similar tokens different hashes", () => {
+  const texts = Array.from({ length: 100 }, (_, high) =>
+    Array.from({ length: 3000 }, (_, low) => (high * 3000 + low).toString(36)).join(" ")
+  )
+  expect(new Set(texts.flatMap(tokensOf).map(({ hashes }) => hashes)).size).toBe(300_000)
+})
+
+it("cuts a text into tokens that have its words", () => {
   const piece = FastCheck.oneof(
     FastCheck.fullUnicodeString({ maxLength: 4 }),
     FastCheck.constantFrom(
@@ -70,7 +81,7 @@ it("finds the words that the pattern for them does", () => {
   FastCheck.assert(
     FastCheck.property(FastCheck.array(piece), (pieces) => {
       const text = pieces.join("")
-      expect(wordsOf(text)).toEqual(text.match(pattern) ?? [])
+      expect(tokensOf(text).flatMap((token) => wordsOf(token.text))).toEqual(wordsOf(text))
     }),
     { seed: 7, numRuns: 2000 }
   )

@@ -197,6 +197,13 @@ export const parseSkillFile = (file: Uint8Array, options: ParseOptions): ParsedS
   return { fields, diagnostics: isNews ? [...diagnostics, notUtf8(options.path)] : diagnostics, body: text.trim() }
 }
 
+/** The body alone, for a file whose frontmatter a listing has parsed. Nothing if it has no frontmatter by now. */
+export const bodyOf = (file: Uint8Array, limits: Limits): string | undefined => {
+  const bytes = toAsciiCompatible(file)
+  const fences = findFences(bytes, true, limits.frontmatterBytes)
+  return fences._tag === "Found" ? decodeText(bytes.subarray(fences.bodyStart)).text.trim() : undefined
+}
+
 /** Parses a whole `SKILL.md` as a provider's `get` needs it: the skill, or the tagged error. */
 export const readSkillFile = (
   file: Uint8Array,

@@ -9,9 +9,10 @@ import * as FiberRef from "effect/FiberRef"
 import * as Option from "effect/Option"
 import { yieldToEventLoop } from "../../internal/slices.js"
 import type { ProviderMembers } from "../../provider/Provider.js"
-import { type ParseOptions, readSkillFile } from "../../skill/file/parse.js"
+import { bodyOf, type ParseOptions, readSkillFile } from "../../skill/file/parse.js"
 import {
   parseSidecar,
+  SIDECAR_FOLDER,
   SIDECAR_PATH,
   type SidecarPolicy,
   underSidecar,
@@ -63,6 +64,8 @@ export const policyAfter = (path: string, failure: DiskError): SidecarPolicy | u
   failure.isMissing ? undefined : unreadableSidecar(path, failure.message)
 
 export const readSidecar = (disk: Disk, folder: string, limits: Limits): Effect.Effect<SidecarPolicy | undefined> => {
+  // Most skills have none, and a read that fails costs far more than this look.
+  if (disk.immediate?.exists(join(folder, SIDECAR_FOLDER)) === false) return Effect.succeed(undefined)
   const path = join(folder, SIDECAR_PATH)
   return Effect.match(disk.read(path, limits.frontmatterBytes, limits.frontmatterBytes), {
     onFailure: (failure) => policyAfter(path, failure),
@@ -230,7 +233,11 @@ export const makeReader = (
       const folder = folderOf(file)
       return underSidecar(skill, folder === undefined ? undefined : yield* readSidecar(disk, folder, limits))
     }),
-    text: (file) => Effect.map(parse(file), ({ body }) => body),
+    text: (file) =>
+      Effect.flatMap(ownBytes(file), (bytes) => {
+        const body = bodyOf(bytes, limits)
+        return body === undefined ? Effect.map(parse(file), (skill) => skill.body) : Effect.succeed(body)
+      }),
     listResources: Effect.fnUntraced(function* (file) {
       const folder = yield* openFolder(file)
       return folder
