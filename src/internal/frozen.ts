@@ -9,10 +9,25 @@ const isPlain = (value: unknown): value is object => {
   return prototype === Object.prototype || prototype === Array.prototype || prototype === null
 }
 
-const isFrozenFlat = (value: object): boolean => {
-  // Every key of `for … in` is a key of the object.
-  for (const key in value) if (isPlain(value[key as keyof object])) return false
-  return Object.isFrozen(value)
+/** What is nested deeper is copied, since it may be cyclic. */
+const MAX_DEPTH = 4
+
+const isFrozenThrough = (value: object, depth = 0): boolean => {
+  if (depth > MAX_DEPTH || !Object.isFrozen(value)) return false
+  for (const key in value) {
+    // Every key of `for … in` is a key of the object.
+    const inner: unknown = value[key as keyof object]
+    if (isPlain(inner) && !isFrozenThrough(inner, depth + 1)) return false
+  }
+  return true
+}
+
+/** For data that nobody else has, such as a parser's result, so that `frozenCopy` need not copy it. */
+export const freezeThrough = <A>(value: A, depth = 0): A => {
+  if (depth > MAX_DEPTH || !isPlain(value) || Object.isFrozen(value)) return value
+  Object.freeze(value)
+  for (const key in value) if (typeof value[key] === "object") freezeThrough(value[key], depth + 1)
+  return value
 }
 
 /**
@@ -20,8 +35,13 @@ const isFrozenFlat = (value: object): boolean => {
  * mean to change it. Instances of classes are kept as they are.
  */
 export const frozenCopy = <A>(value: A): A => {
-  if (!isPlain(value) || isFrozenFlat(value)) return value
-  // A map and not recursion, since metadata from code may be cyclic or very deep.
+  if (!isPlain(value) || isFrozenThrough(value)) return value
+  // The copy has the same keys and values.
+  return copyThrough(value) as A
+}
+
+/** With a map and not recursion, since metadata from code may be cyclic or very deep. */
+const copyThrough = (value: object): object => {
   const copies = new Map<object, Record<string, unknown>>()
   const copyOf = (original: object): object => {
     const copy =
@@ -35,8 +55,7 @@ export const frozenCopy = <A>(value: A): A => {
     for (const key of Object.keys(copy)) if (isPlain(copy[key])) copy[key] = copyOf(copy[key])
     Object.freeze(copy)
   }
-  // The copy has the same keys and values.
-  return top as A
+  return top
 }
 
 /** A function that computes its value at the first call, and then keeps it. */

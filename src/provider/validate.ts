@@ -79,6 +79,9 @@ const optionalFields = new Map<string, Rule>([
 const RESTRICTING_KEYS = ["category", "modelInvocable", "userInvocable"]
 const OTHER_KEYS = new Set(["name", "description", "locator", "body"])
 
+const meantBy = (key: string, skill: Record<string, unknown>): string | undefined =>
+  RESTRICTING_KEYS.find((real) => skill[real] === undefined && isSlipFor(key, real))
+
 /** What is wrong with a candidate (which needs a `locator`) or a skill (which needs a `body`), if anything. */
 export const problemWithFields = (value: unknown, required: "locator" | "body"): string | undefined => {
   if (!Predicate.isRecord(value)) return "it is not an object"
@@ -87,10 +90,11 @@ export const problemWithFields = (value: unknown, required: "locator" | "body"):
     return "its description must be text, and not blank"
   if (typeof value[required] !== "string") return `its ${required} must be text`
   for (const key in value) {
-    const rule = value[key] === undefined ? undefined : optionalFields.get(key)
-    if (rule !== undefined && !rule[0](value[key])) return `its ${key} must be ${rule[1]}`
-    if (rule !== undefined || value[key] === undefined || OTHER_KEYS.has(key)) continue
-    const meant = RESTRICTING_KEYS.find((real) => value[real] === undefined && isSlipFor(key, real))
+    const field = value[key]
+    if (field === undefined) continue
+    const rule = optionalFields.get(key)
+    if (rule !== undefined && !rule[0](field)) return `its ${key} must be ${rule[1]}`
+    const meant = rule !== undefined || OTHER_KEYS.has(key) ? undefined : meantBy(key, value)
     if (meant !== undefined) return `it has "${key}", which would be ignored. Write "${meant}"`
   }
   return value.tools === undefined ? undefined : problemWithTools(value, value.name)

@@ -28,7 +28,7 @@ type Entries = ReadonlyArray<DirectoryEntry>
 export const HEAD_BYTES = 4096
 
 // All that a walk needs to know of a skill's folder, where that was not listed.
-const SKILL_ALONE: Entries = [{ name: SKILL_FILE, kind: "file" }]
+export const SKILL_ALONE: Entries = [{ name: SKILL_FILE, kind: "file" }]
 const SKILL_WITH_SIDECAR: Entries = [...SKILL_ALONE, { name: SIDECAR_FOLDER, kind: "directory" }]
 
 const isPartial = (entries: Entries | undefined): boolean => entries === SKILL_ALONE || entries === SKILL_WITH_SIDECAR

@@ -5,6 +5,7 @@
 
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { freezeThrough } from "../../../internal/frozen.js"
 import type { Candidate } from "../../../provider/Provider.js"
 import type { Diagnostic } from "../../../skill/Diagnostic.js"
 import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
@@ -31,6 +32,14 @@ const isSameStamp = (left: Stamp, right: Stamp): boolean =>
 /** File times move in steps: of a few milliseconds, or of up to two seconds on a disk that keeps no fractions. */
 const isRecent = ({ changedAt }: Stamp): boolean =>
   Math.abs(Date.now() - changedAt) < (changedAt % 1000 === 0 ? 2050 : 50)
+
+const parsedOf = <A>(
+  value: A,
+  { path, root }: Pick<Parsed<A>, "path" | "root">,
+  { size, inode, modifiedAt, changedAt }: Stamp,
+  readAt: number,
+  recentBytes?: Uint8Array
+): Parsed<A> => ({ value, path, root, recentBytes, readAt, size, inode, modifiedAt, changedAt })
 
 /** Reads as little of a file as its format needs, and keeps the `known` value if the file proves to be unchanged. */
 export function* reread<A>(
@@ -62,7 +71,7 @@ export function* reread<A>(
       disk.immediate?.read(real, length) ??
       (yield* Effect.merge(disk.read(real, length, Number.POSITIVE_INFINITY)))
     if (start instanceof DiskError) return start
-    const { bytes, size, inode, modifiedAt, changedAt } = start
+    const { bytes, size } = start
     const keepsBytes = size <= maxSize && isRecent(start)
     if (bytes.length < size && (keepsBytes || knownBytes?.length === size)) {
       length = size
@@ -70,10 +79,8 @@ export function* reread<A>(
     }
     const isSame = knownBytes?.length === size && Buffer.compare(knownBytes, bytes) === 0
     const value = isSame ? known?.value : parse(bytes, size)
-    if (value !== undefined) {
-      const recentBytes = keepsBytes ? new Uint8Array(bytes) : undefined
-      return { value, path, root, recentBytes, readAt: startedAt, size, inode, modifiedAt, changedAt }
-    }
+    if (value !== undefined)
+      return parsedOf(value, { path, root }, start, startedAt, keepsBytes ? new Uint8Array(bytes) : undefined)
     length *= 16
   }
 }
@@ -113,13 +120,23 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
     plugin: root.plugin,
     resourceBase: folder && { kind: "directory" as const, path: folder.path }
   })
-  return { candidate: Object.freeze(candidate), diagnostics }
+  return { candidate: freezeThrough(candidate), diagnostics }
 }
 
 /** What a skill's file said, if nothing has happened to it since. */
 export const keptSkill = (pass: Pass, { node, path, root }: SkillFile): FoundSkill | undefined => {
   const known = findParsed(node.skills, path, root)
   return known !== undefined && pass.holdsSince(known.readAt, node.changedAt) ? known.value : undefined
+}
+
+/** What a file that is met for the first time says, if all that is needed of it has just been read. */
+export const openedSkill = (pass: Pass, file: SkillFile, limits: Limits): FoundSkill | undefined => {
+  const { node } = file
+  const start = node.skills === undefined ? pass.takeOpened(node) : undefined
+  if (start === undefined || isRecent(start)) return undefined
+  const value = parseSkill(file, limits, start.bytes, start.size)
+  if (value !== undefined) node.skills = [parsedOf(value, file, start, pass.startedAt)]
+  return value
 }
 
 /** What a skill's file says now: the very same object for as long as the file is unchanged. */

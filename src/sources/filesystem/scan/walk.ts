@@ -12,8 +12,8 @@ import { type Limits, overLimit } from "../../../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../../../skill/paths.js"
 import { type DirectoryEntry, DiskError } from "../Disk.js"
 import type { Root } from "../roots.js"
-import type { Pass, Steps } from "./Pass.js"
-import { keptSkill, type Location, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
+import { type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
+import { keptSkill, type Location, openedSkill, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
 import { below, type FoundSkill, type Node } from "./Tree.js"
 
 export interface WalkSettings {
@@ -51,7 +51,7 @@ export class Walk {
   complete = true
 
   /** What lies behind links, which waits until the root's own folders are done. */
-  private readonly linked: Array<() => Steps<void>> = []
+  private readonly linked: Array<Steps<void>> = []
   private readonly isSliceOver = makeSlicer()
   private folders = 0
 
@@ -72,7 +72,7 @@ export class Walk {
     yield* this.visit({ node: target.node, path: root.path, name: basename(root.path) }, 0)
     for (const follow of this.linked) {
       if (this.isSliceOver()) yield* yieldToEventLoop
-      if (this.folders <= foldersPerRoot) yield* follow()
+      if (this.folders <= foldersPerRoot) yield* follow
     }
     if (this.folders <= foldersPerRoot) return
     const message = `The search stopped. ${overLimit("The number of folders", "foldersPerRoot", foldersPerRoot)}`
@@ -94,17 +94,36 @@ export class Walk {
   }
 
   private *visit(folder: Location, depth: number): Steps<void> {
+    const rest = this.enter(folder, depth)
+    if (rest !== undefined) yield* rest
+  }
+
+  /** Visits a folder as far as that needs no waiting, which for most skills is all the way. It gives what is left. */
+  private enter(folder: Location, depth: number): Steps<void> | undefined {
     const { limits, nested } = this.settings
     const { node } = folder
-    if (node.visitedAt === this.pass.startedAt) return
+    if (node.visitedAt === this.pass.startedAt) return undefined
     if (depth > limits.depth + 1) {
       const message = `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`
-      return this.note(undefined, error("too-deep", message, folder))
+      this.note(undefined, error("too-deep", message, folder))
+      return undefined
     }
-    if (++this.folders > limits.foldersPerRoot) return
+    if (++this.folders > limits.foldersPerRoot) return undefined
     node.visitedAt = this.pass.startedAt
-    const endsAtSkill = !nested && depth > 0
-    const entries = this.pass.listNow(node, endsAtSkill) ?? (yield* this.pass.list(node, endsAtSkill))
+    const entries = this.pass.listNow(node, !nested && depth > 0)
+    if (entries !== SKILL_ALONE) return this.look(folder, depth, entries)
+    node.isLeaf ??= true
+    const file = this.fileIn(folder, SKILL_FILE)
+    const skill = keptSkill(this.pass, file) ?? openedSkill(this.pass, file, limits)
+    if (skill === undefined) return this.addSkill(file, false, true)
+    this.keep(file, skill, true)
+    return undefined
+  }
+
+  private *look(folder: Location, depth: number, listed: ReturnType<Pass["listNow"]>): Steps<void> {
+    const { node } = folder
+    const endsAtSkill = !this.settings.nested && depth > 0
+    const entries = listed ?? (yield* this.pass.list(node, endsAtSkill))
     if (entries instanceof DiskError) return this.report(node, entries, folder.path)
 
     const own = ownEntry(entries)
@@ -112,8 +131,8 @@ export class Walk {
     node.isLeaf = isLeaf && node.isLeaf !== false
     if (own !== undefined) {
       const hasSidecar = entries.some(isSidecarFolder)
-      if (own.kind === "link") this.linked.push(() => this.followOwnFile(folder, own.name, hasSidecar))
-      else yield* this.addSkill(this.fileAt(this.locationOf(folder, own.name), folder), hasSidecar, isLeaf)
+      if (own.kind === "link") this.linked.push(this.followOwnFile(folder, own.name, hasSidecar))
+      else yield* this.addSkill(this.fileIn(folder, own.name), hasSidecar, isLeaf)
     }
     if (isLeaf || (own === undefined && entries.some(marksEnvironment))) return
     yield* this.descend(folder, entries, depth + 1, own !== undefined)
@@ -130,7 +149,7 @@ export class Walk {
       // The Markdown beside a skill's own file is that skill's.
       if (kind === "directory" || isSkipped(name) || (isSkill && isMarkdown(name))) continue
       if (this.isSliceOver()) yield* yieldToEventLoop
-      if (kind === "link") this.linked.push(() => this.followLink(folder, name, depth))
+      if (kind === "link") this.linked.push(this.followLink(folder, name, depth))
       else if (depth === 1 && isMarkdown(name))
         yield* this.addSkill(this.fileAt(this.locationOf(folder, name)), false, true)
     }
@@ -138,7 +157,8 @@ export class Walk {
       if (kind !== "directory" || isSkipped(name) || (isSkill && isSkillFileName(name))) continue
       if (this.folders > this.settings.limits.foldersPerRoot) return
       if (this.isSliceOver()) yield* yieldToEventLoop
-      yield* this.visit(this.locationOf(folder, name), depth)
+      const rest = this.enter(this.locationOf(folder, name), depth)
+      if (rest !== undefined) yield* rest
     }
   }
 
@@ -172,14 +192,14 @@ export class Walk {
     let skill = keptSkill(pass, file) ?? (yield* readSkill(pass, file, this.settings.limits))
     if (skill instanceof DiskError) return this.report(node, skill, file.path)
     if (hasSidecar && folder) skill = yield* withSidecar(pass, skill, folder, root, this.settings.limits)
-    node.visitedAt = pass.startedAt
-    this.findings.push({
-      node,
-      folder,
-      candidate: skill.candidate,
-      diagnostics: skill.diagnostics,
-      alone: isAlone ? file : undefined
-    })
+    this.keep(file, skill, isAlone)
+  }
+
+  private keep(file: SkillFile, { candidate, diagnostics }: FoundSkill, isAlone: boolean): void {
+    const { node, folder } = file
+    if (node.visitedAt === this.pass.startedAt) return
+    node.visitedAt = this.pass.startedAt
+    this.findings.push({ node, folder, candidate, diagnostics, alone: isAlone ? file : undefined })
   }
 
   private locationOf(folder: Location, name: string): Location {
@@ -189,6 +209,10 @@ export class Walk {
 
   private fileAt({ node, path, name }: Location, folder?: Location): SkillFile {
     return { node, path, name, folder, root: this.root }
+  }
+
+  private fileIn(folder: Location, name: string): SkillFile {
+    return this.fileAt(this.locationOf(folder, name), folder)
   }
 
   private note(node: Node | undefined, diagnostic: Diagnostic): void {
