@@ -1,9 +1,10 @@
 // Two ratios: validate on a full-sized body against one a quarter as long (linear is 4), and `list` against empty Node.
+
 import { spawnSync } from "node:child_process"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import { validate } from "../../src/authoring/index.js"
+import { validate } from "effect-skills/authoring"
 import { scratchFolder, writeSkills } from "./support/skills.js"
 import { interleave, median, timed } from "./support/statistics.js"
 

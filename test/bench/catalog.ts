@@ -1,8 +1,7 @@
 // What a turn costs as the catalog grows. Run with: npx tsx test/bench/catalog.ts
-
 import * as Effect from "effect/Effect"
-import { createSkills } from "../../src/adapters/promise/index.js"
-import { providerLayer, renderCatalog } from "../../src/index.js"
+import { providerLayer, renderCatalog } from "effect-skills"
+import { createSkills } from "effect-skills/promise"
 import { interleave, median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
 

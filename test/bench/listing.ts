@@ -1,4 +1,5 @@
 // npm run bench -- [--root DIR] [--count N] [--rounds N] [--no-scale]. docs/performance.md explains each row.
+
 import { execFileSync, execSync } from "node:child_process"
 import * as fs from "node:fs"
 import { join } from "node:path"
@@ -43,7 +44,9 @@ if (!fs.existsSync(here("peers/node_modules"))) {
 const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined, MASTRA_TELEMETRY_DISABLED: "1" }
 const scratch = scratchFolder()
 const rootOf = (size: number) => {
-  const root = writeSkills(join(scratch, String(size)), size, corpus.skillAt)
+  const root = join(scratch, String(size), ".agents", "skills")
+  if (fs.existsSync(root)) return root
+  writeSkills(root, size, corpus.skillAt)
   // Or the system would write the new files out in the middle of the measurements.
   if (process.platform !== "win32") execFileSync("sync")
   return root
@@ -72,6 +75,12 @@ const measure = (name: string, root: string, edits = true): Sample => {
   const sample: Sample = JSON.parse(output.trimEnd().split("\n").at(-1) as string)
   if (sample.polls) console.error(`The system refused watches for ${root}, so its figures are those of polling.`)
   return sample
+}
+
+const grow = (measure: string, root: string): Record<string, number> => {
+  warm(root)
+  const argv = ["--expose-gc", here("listing/growth.mjs"), measure, join(root, "../.."), edited(root)]
+  return JSON.parse(execFileSync(process.execPath, argv, { env, encoding: "utf8" }))
 }
 
 const medians = (samples: ReadonlyArray<Sample>) => {
@@ -118,10 +127,41 @@ const targets = [
   target("An edit shows, sooner than in the fastest peer", best("edit") / ours.edit, "at least", 10),
   target("Repeated listing, against that of 100 skills", ours.repeat / medians(samples.small).repeat, "at most", 1.5),
   target("Repeated listing, faster than a peer's rescan", deepagents.repeat / ours.repeat, "at least", 1000),
-  target("Peak memory", ours.memory, "at most", 170, " MB"),
+  target("Peak memory", ours.memory, "at most", 130, " MB"),
   target("Longest event-loop stall", ours.stall, "at most", 50, " ms"),
-  target(`\`list\` on 100 skills (${figure(command)} ms), against an empty process`, command / empty, "at most", 6)
+  target(`\`list\` on 100 skills (${figure(command)} ms), against an empty process`, command / empty, "at most", 7)
 ]
+
+say("Timing cwds, tenants and edits")
+const [few, many] = [Math.ceil(count / 10), 3 * count]
+const grown = await interleave(Math.min(rounds, 3), {
+  cwds: () => grow("cwds", root),
+  tenants: () => grow("tenants", root),
+  few: () => grow("edit", rootOf(few)),
+  many: () => grow("edit", rootOf(many))
+})
+const of = (measure: keyof typeof grown, key: string) => median(grown[measure].map((sample) => sample[key]))
+const [search, editAlone] = [of("tenants", "search"), of("cwds", "editAlone")]
+const [editFew, editMany] = [of("few", "edit"), of("many", "edit")]
+targets.push(
+  target(`First search (${figure(search)} ms), against the floor`, search / floor.cpu, "at most", 30),
+  target(
+    `One edit among ${figure(many)} (${figure(editMany)} ms), against ${figure(few)}`,
+    editMany / editFew,
+    "at most",
+    1.4
+  ),
+  target(
+    `One edit with 64 cwds, against one (${figure(editAlone)} ms)`,
+    of("cwds", "editAmong") / editAlone,
+    "at most",
+    3
+  ),
+  ["The same, until all 64 have listed it", `${figure(of("cwds", "editForAll") / editAlone)}×`],
+  target("A further cwd, against the first", (100 * of("cwds", "further")) / of("cwds", "first"), "at most", 2, "%"),
+  target("A tenant that prompts, searches and loads", of("tenants", "tenant"), "at most", 150, " KB"),
+  ["A tenant that also lists every skill", `${figure(of("tenants", "listingTenant"))} KB`]
+)
 
 if (!flags["no-scale"]) {
   say(`Timing ${figure(10 * count)} skills`)

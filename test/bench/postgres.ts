@@ -1,13 +1,14 @@
 // tsx test/bench/postgres.ts [listing] [fleet] [search], on a throwaway server.
+
 import { fork } from "node:child_process"
 import { once } from "node:events"
 import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
+import { MemoryProvider, SkillService } from "effect-skills"
+import * as PostgresProvider from "effect-skills/postgres"
+import { publish, SkillDatabase } from "effect-skills/postgres"
+import { createSkills } from "effect-skills/promise"
 import pg from "pg"
-import { createSkills } from "../../src/adapters/promise/index.js"
-import { MemoryProvider, SkillService } from "../../src/index.js"
-import * as PostgresProvider from "../../src/sources/postgres/index.js"
-import { publish, SkillDatabase } from "../../src/sources/postgres/index.js"
 import { startPostgres } from "../support/postgres.js"
 import { generatedSkill } from "./support/skills.js"
 import { interleave, median, timed } from "./support/statistics.js"

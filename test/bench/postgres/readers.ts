@@ -1,7 +1,8 @@
 // Holds some readers and as many bare listeners. Once all of either kind have seen a round, it reports when each did.
+
+import * as PostgresProvider from "effect-skills/postgres"
+import { createSkills } from "effect-skills/promise"
 import pg from "pg"
-import { createSkills } from "../../../src/adapters/promise/index.js"
-import * as PostgresProvider from "../../../src/sources/postgres/index.js"
 
 const [url, count] = [process.argv[2], Number(process.argv[3])]
 const arrivals: Array<number> = []
