@@ -105,8 +105,6 @@ export interface Access {
   /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
   readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
   readonly isComplete: Effect.Effect<boolean>
-  /** Whether every provider can tell which skills it has. */
-  readonly canListAll: Effect.Effect<boolean>
 }
 
 const DEFAULT_PAGE_SIZE = 40_000
@@ -150,9 +148,6 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
-    canListAll: Effect.map(skills.snapshot({ cwd }), ({ providers }) =>
-      providers.every((each) => each.supportsDiscovery)
-    ),
     admit: Effect.fnUntraced(function* (name, invoker) {
       if (!isFiltered(options) || (yield* find(name, invoker))) return
       return yield* missingSkill(yield* skills.snapshot({ cwd }), shorten(name, 80), yield* list(invoker))

@@ -3,12 +3,15 @@
  * message and an exit code.
  * @module
  */
+
 import { fstatSync, writeFileSync } from "node:fs"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
+import * as RuntimeFlags from "effect/RuntimeFlags"
+import * as RuntimeFlagsPatch from "effect/RuntimeFlagsPatch"
 import { describeCause } from "../internal/problems.js"
 import * as Command from "./Command.js"
 import { commands } from "./commands/index.js"
@@ -74,5 +77,8 @@ const logToStderr = Logger.replace(Logger.defaultLogger, stderrLogger)
 dispatch(process.argv.slice(2)).pipe(
   Effect.provide(logToStderr),
   Effect.catchAllCause(report),
+  // Nothing here can export spans or fibers' metrics, which a server would make for every call.
+  Effect.withTracerEnabled(false),
+  Effect.withRuntimeFlagsPatch(RuntimeFlagsPatch.disable(RuntimeFlags.RuntimeMetrics)),
   NodeRuntime.runMain({ disablePrettyLogger: true })
 )

@@ -132,44 +132,60 @@ const slopesOf = <A>(selections: ReadonlyArray<Selection<A>>): Float64Array =>
     return tuning[key].lengthPenalty / (having === 0 ? 1 : sumOf(selections, (each) => each.totals[field]) / having)
   })
 
-const [NAME, DESCRIPTION, HINTS, BODY] = fields
+const tuned = ({ key, shift, max }: (typeof fields)[number]) => ({ shift, max, ...tuning[key] })
+const [NAME, DESCRIPTION, HINTS, BODY] = [tuned(fields[0]), tuned(fields[1]), tuned(fields[2]), tuned(fields[3])]
+
+/** What a posting's count in one field is worth. `penalty` grows with that field's length. */
+const weighed = (packed: number, { shift, max, weight, lengthPenalty }: typeof BODY, penalty: number): number =>
+  (((packed >>> shift) & max) * weight) / (1 - lengthPenalty + penalty)
+
+/** How many of these postings are in some field other than the body. */
+const describedAmong = ({ counts, length }: Postings): number => {
+  let described = 0
+  for (let at = 0; at < length; at++) described += (BODY.max - (counts[at] ?? 0)) >>> 31
+  return described
+}
 
 /** One selection's scores for one query. */
 class Scores<A> {
   readonly values: Float64Array
-  readonly wordsMatched: Uint8Array
-  readonly matched: Array<number> = []
+  /** By document: one if it has a score, and two more for each word of the query that it has. */
+  readonly seen: Uint8Array
+  /** The first `size` are the documents that have a score. */
+  readonly matched: Int32Array
+  size = 0
 
   constructor(
     readonly selection: Selection<A>,
     private readonly slopes: Float64Array
   ) {
     this.values = new Float64Array(selection.visible.length)
-    this.wordsMatched = new Uint8Array(selection.visible.length)
+    this.seen = new Uint8Array(selection.visible.length)
+    this.matched = new Int32Array(selection.visible.length + 1)
   }
 
+  /** It has no branch, since a processor could guess none. */
   add({ documents, counts }: Postings, from: number, to: number, weight: number, words: 0 | 1): void {
-    const { values, wordsMatched } = this
+    const { values, seen, matched } = this
+    const { lengths } = this.selection.index
+    const [name = 0, description = 0, hints = 0, body = 0] = this.slopes
+    let { size } = this
     for (let at = from; at < to; at++) {
       const document = documents[at] ?? 0
       const packed = counts[at] ?? 0
-      let count = (packed & BODY.max) * this.worth(document, 3, tuning.body)
-      if (packed > BODY.max)
-        count +=
-          ((packed >>> NAME.shift) & NAME.max) * this.worth(document, 0, tuning.name) +
-          ((packed >>> DESCRIPTION.shift) & DESCRIPTION.max) * this.worth(document, 1, tuning.description) +
-          ((packed >>> HINTS.shift) & HINTS.max) * this.worth(document, 2, tuning.hints)
-      const before = values[document] ?? 0
-      if (before === 0) this.matched.push(document)
-      values[document] = before + (weight * count) / (count + SATURATION)
-      wordsMatched[document] = (wordsMatched[document] ?? 0) + words
+      const row = 4 * document
+      const count =
+        weighed(packed, NAME, name * (lengths[row] ?? 0)) +
+        weighed(packed, DESCRIPTION, description * (lengths[row + 1] ?? 0)) +
+        weighed(packed, HINTS, hints * (lengths[row + 2] ?? 0)) +
+        weighed(packed, BODY, body * (lengths[row + 3] ?? 0))
+      values[document] = (values[document] ?? 0) + (weight * count) / (count + SATURATION)
+      const before = seen[document] ?? 0
+      seen[document] = (before | 1) + 2 * words
+      matched[size] = document
+      size += ~before & 1
     }
-  }
-
-  /** What one occurrence is worth in one field of one document. */
-  private worth(document: number, field: number, { weight, lengthPenalty }: typeof tuning.body): number {
-    const length = this.selection.index.lengths[document * fields.length + field] ?? 0
-    return weight / (1 - lengthPenalty + (this.slopes[field] ?? 0) * length)
+    this.size = size
   }
 }
 
@@ -198,9 +214,10 @@ const topMatches = <A>(
   let floor = 0
   const best = (): Array<Match<A>> =>
     kept.sort((left, right) => right.score - left.score || compare(left.item, right.item)).slice(0, limit)
-  for (const { selection, values, wordsMatched, matched } of all) {
-    for (const document of matched) {
-      const score = (values[document] ?? 0) * (coverage[wordsMatched[document] ?? 0] ?? 1)
+  for (const { selection, values, seen, matched, size } of all) {
+    for (let at = 0; at < size; at++) {
+      const document = matched[at] ?? 0
+      const score = (values[document] ?? 0) * (coverage[(seen[document] ?? 0) >> 1] ?? 1)
       const item = score < floor ? undefined : selection.items[document]
       if (item === undefined || !accepts(item) || kept.push({ item, score }) < 2 * limit + 64) continue
       kept = best()
@@ -227,8 +244,7 @@ export const rank = Effect.fnUntraced(function* <A>(
       index.read(key, visible, postings)
       return postings.length
     })
-    let described = 0
-    for (let at = 0; brevity > 0 && at < postings.length; at++) if ((postings.counts[at] ?? 0) > BODY.max) described++
+    const described = brevity > 0 ? describedAmong(postings) : 0
     const worth = weight * rarityOf(size, postings.length, described, brevity) * (SATURATION + 1)
     for (const [at, scores] of all.entries())
       scores.add(postings, ends[at - 1] ?? 0, ends[at] ?? 0, worth, isWord && brevity > 0 ? 1 : 0)

@@ -26,7 +26,7 @@ import {
 } from "../internal/options.js"
 import { AuditLog } from "../security/AuditLog.js"
 import { pathOf, type ServicePath } from "../security/approval.js"
-import { currentTerms, type ReadTerms } from "../skill/files.js"
+import { currentTerms, NO_TERMS, type ReadTerms } from "../skill/files.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 import { type ProviderNameTaken, SkillUnavailable } from "../skill/SkillError.js"
@@ -128,7 +128,7 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }
           })
         )
         // The terms are for this read, and not for those that an approver or a provider makes meanwhile.
-        return Effect.locally(reading, currentTerms, {})
+        return given === NO_TERMS ? reading : Effect.locally(reading, currentTerms, NO_TERMS)
       })
     }).pipe(Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false }))
 

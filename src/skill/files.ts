@@ -124,8 +124,10 @@ export interface ReadTerms {
   readonly otherServers?: ReadonlyArray<string> | undefined
 }
 
+export const NO_TERMS: ReadTerms = {}
+
 /** They travel with the fiber, so that they pass through a host's own `SkillFiles` and no host can set them. */
-export const currentTerms: FiberRef.FiberRef<ReadTerms> = FiberRef.unsafeMake<ReadTerms>({})
+export const currentTerms: FiberRef.FiberRef<ReadTerms> = FiberRef.unsafeMake(NO_TERMS)
 
 export const withTerms = <A, E, R>(effect: Effect.Effect<A, E, R>, terms: ReadTerms): Effect.Effect<A, E, R> =>
   Effect.locallyWith(effect, currentTerms, (outer) => ({ ...outer, ...terms }))

@@ -55,14 +55,15 @@ export const findSkills = Effect.fnUntraced(function* (
           `No ${noun}s are listed.`
         ]
       : [`Matches ${range}, best first:`, `No ${noun} matches. Try other words, or leave out the query to list them.`]
+  const { complete, providers } = yield* access.skills.snapshot({ cwd: access.options.cwd })
   const lines = [
     rows.length > 0 ? some : none,
     ...rows,
     ...(found.length > end
       ? [`There are more. Repeat the call with page: ${page + 1}, or narrow it with a query.`]
       : []),
-    ...((yield* access.isComplete) ? [] : [INCOMPLETE]),
-    ...((yield* access.canListAll) ? [] : [CANNOT_LIST])
+    ...(complete ? [] : [INCOMPLETE]),
+    ...(providers.every(({ supportsDiscovery }) => supportsDiscovery) ? [] : [CANNOT_LIST])
   ]
   return textResult(lines.join("\n"))
 })
