@@ -39,6 +39,9 @@ const joined = await rollup({
   plugins: [{ name: "pieces", resolveId: (id) => resolve("dist/bin", id), load: (id) => pieces.get(id) }]
 })
 
+// V8 builds the character sets of a literal with `\p{…}` while it parses the file. As a constructor call, it waits for its first use.
+const supported = { "regexp-unicode-property-escapes": false }
+
 rmSync("dist/bin", { recursive: true, force: true })
 await joined.write({
   dir: "dist/bin",
@@ -52,7 +55,7 @@ await joined.write({
   plugins: [
     {
       name: "minify",
-      renderChunk: async (code) => asAscii((await transform(code, { minify: true, format: "cjs" })).code)
+      renderChunk: async (code) => asAscii((await transform(code, { minify: true, format: "cjs", supported })).code)
     }
   ]
 })

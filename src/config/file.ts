@@ -9,7 +9,7 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
-import { homeFolder } from "../system/disk.js"
+import { homeFolder } from "../system/paths.js"
 import {
   type At,
   Configuration,

@@ -5,15 +5,12 @@
 
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs/promises"
-import { homedir, tmpdir } from "node:os"
+import { tmpdir } from "node:os"
 import { isAbsolute, join } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import type * as Scope from "effect/Scope"
-
-/** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
-export const homeFolder = (): string | undefined => Either.getOrUndefined(Either.try(() => homedir())) || undefined
+import { homeFolder } from "./paths.js"
 
 /** Anyone can take a name in the temporary folder and plant skills there, so it is used only if it is ours alone. */
 const temporaryCache = async (): Promise<string> => {

@@ -2,7 +2,12 @@
  * Paths on this machine's disk.
  * @module
  */
+import { homedir } from "node:os"
 import { isAbsolute, relative, sep } from "node:path"
+import * as Either from "effect/Either"
+
+/** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
+export const homeFolder = (): string | undefined => Either.getOrUndefined(Either.try(() => homedir())) || undefined
 
 /** Whether `path` is `folder` or lies below it. Both are absolute. To confine a read, resolve their links first. */
 export const isWithin = (folder: string, path: string): boolean => {
