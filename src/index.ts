@@ -1,3 +1,8 @@
+/**
+ * The root entry point: the service, the provider contract, skills made in code and their guards. It needs no Node
+ * module and no optional peer.
+ * @module
+ */
 export type { AgentTool, ToolResult } from "./agent/AgentTool.js"
 export {
   type AgentOptions,

@@ -5,6 +5,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { yieldToEventLoop } from "../internal/slices.js"
+import { lowerBound } from "../internal/sorted.js"
 import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type ArchiveError,
@@ -70,13 +71,8 @@ const isFinderData = (path: string): boolean => path.startsWith("__MACOSX/")
 
 function* below(sorted: ReadonlyArray<string>, folder: string): Generator<string, undefined> {
   const prefix = `${folder}/`
-  let low = 0
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >>> 1
-    if ((sorted[middle] ?? prefix) < prefix) low = middle + 1
-    else high = middle
-  }
-  for (let path = sorted[low]; path?.startsWith(prefix); path = sorted[++low]) yield path
+  let at = lowerBound(sorted, (path) => path < prefix)
+  for (let path = sorted[at]; path?.startsWith(prefix); path = sorted[++at]) yield path
 }
 
 const assemble = Effect.fnUntraced(function* (

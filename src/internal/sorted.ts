@@ -20,16 +20,20 @@ interface Named {
   readonly name: string
 }
 
+/** How many items come before this name, in an array that is sorted by name. */
+export const positionOf = (items: ReadonlyArray<Named>, name: string): number =>
+  lowerBound(items, (item) => item.name < name)
+
 /** The run of items with this name, in an array that is sorted by name. */
 export const allNamed = <A extends Named>(items: ReadonlyArray<A>, name: string): Array<A> => {
   const run: Array<A> = []
-  let at = lowerBound(items, (item) => item.name < name)
+  let at = positionOf(items, name)
   for (let item = items[at]; item?.name === name; item = items[++at]) run.push(item)
   return run
 }
 
 export const firstNamed = <A extends Named>(items: ReadonlyArray<A>, name: string): A | undefined => {
-  const item = items[lowerBound(items, (each) => each.name < name)]
+  const item = items[positionOf(items, name)]
   return item?.name === name ? item : undefined
 }
 

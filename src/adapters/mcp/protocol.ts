@@ -9,6 +9,7 @@ import * as Encoding from "effect/Encoding"
 import * as Predicate from "effect/Predicate"
 import { WrongCall } from "../../agent/AgentTool.js"
 import { shorten, visible } from "../../agent/markup.js"
+import { positionOf } from "../../internal/sorted.js"
 import { fitForModel } from "../../skill/SkillError.js"
 
 const MAX_MESSAGE = 2000
@@ -59,17 +60,6 @@ const decodeCursor = (cursor: string): Either.Either<string, WrongCall> => {
   return text.startsWith(PREFIX)
     ? Either.right(text.slice(PREFIX.length))
     : Either.left(new WrongCall({ message: "Invalid cursor. Pass a nextCursor as it was given, or none." }))
-}
-
-/** How many items of a list in order of name come before this name. */
-export const positionOf = (sorted: ReadonlyArray<{ readonly name: string }>, name: string): number => {
-  let low = 0
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >>> 1
-    if ((sorted[middle]?.name ?? name) < name) low = middle + 1
-    else high = middle
-  }
-  return low
 }
 
 /** One page of a list in order of name. A cursor holds the last name given, so it outlives changes to the list. */

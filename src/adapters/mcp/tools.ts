@@ -9,6 +9,7 @@ import { type Access, perListing } from "../../agent/Access.js"
 import { type AgentTool, errorResult, type ToolResult, textOf, WrongCall } from "../../agent/AgentTool.js"
 import { shorten } from "../../agent/markup.js"
 import { coreTools, toolsOfSkill } from "../../agent/tools/index.js"
+import { firstNamed } from "../../internal/sorted.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { missingSkill } from "../../service/Snapshot.js"
 import { compareText } from "../../skill/names.js"
@@ -17,7 +18,7 @@ import { SkillUnavailable } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalPending } from "../../skill/ToolError.js"
 import { type Person, withApproval } from "./approval.js"
-import { pageAfter, positionOf } from "./protocol.js"
+import { pageAfter } from "./protocol.js"
 
 /** A hint that the tool does not give is left out, and the protocol then assumes the worst. */
 const describeTool = ({ name, description, parameters, readOnly, destructive, openWorld }: AgentTool): Tool => ({
@@ -81,9 +82,8 @@ const findTool = Effect.fnUntraced(function* (access: Access, name: string): Eff
   const isNamed = (tool: AgentTool): boolean => tool.name === name
   const core = coreTools(access).find(isNamed)
   if (core !== undefined) return core
-  const all = yield* toolNames(access)
-  const found = all[positionOf(all, name)]
-  const [tool] = found?.name === name ? toolsNamed(access, [found]) : []
+  const found = firstNamed(yield* toolNames(access), name)
+  const [tool] = found ? toolsNamed(access, [found]) : []
   if (tool !== undefined) return tool
   const shown = shorten(name, 80)
   const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shown, [])

@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import { forEachInSlices } from "../../internal/slices.js"
+import { positionOf } from "../../internal/sorted.js"
 import type { Candidate } from "../../provider/Provider.js"
 import { compareText } from "../../skill/names.js"
 import type { SkillFields } from "../../skill/Skill.js"
@@ -65,17 +66,6 @@ const changesSince = (
     })),
     Effect.tap(({ head }) => checkFormat(pool, head.format))
   )
-
-/** How many of the candidates come before this name. */
-export const positionOf = (sorted: ReadonlyArray<Candidate>, name: string): number => {
-  let low = 0
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >>> 1
-    if ((sorted[middle]?.name ?? name) < name) low = middle + 1
-    else high = middle
-  }
-  return low
-}
 
 /** Edits a sorted list by position, since even a look at each unchanged candidate costs more than the query did. */
 const patched = (

@@ -3,6 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { positionOf } from "../../internal/sorted.js"
 import type { Candidate, SkillContent } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import type { Limits } from "../../skill/Limits.js"
@@ -12,7 +13,7 @@ import { LimitExceeded, ResourceNotFound, SkillUnavailable, type SourceError } f
 import { toSourceError } from "./errors.js"
 import { read } from "./format.js"
 import type { Pool } from "./pool.js"
-import { positionOf, type Update } from "./ReleaseIndex.js"
+import type { Update } from "./ReleaseIndex.js"
 
 /** Where a provider reads. Every statement is held to the namespace, whatever digest it is given. */
 export interface ReadContext {
