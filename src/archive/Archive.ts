@@ -2,6 +2,7 @@
  * What the archive formats have in common: a skill's files, an archive's members, the limits and the refusals.
  * @module
  */
+import { maxFilesWithClutter } from "../skill/files.js"
 import type { Limits } from "../skill/Limits.js"
 import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
 
@@ -31,11 +32,19 @@ export const refused = (reason: string): InvalidSkill =>
 export const tooLarge = ({ archiveBytes }: ArchiveLimits): LimitExceeded =>
   new LimitExceeded({ subject: "The unpacked archive", limit: "archiveBytes", maximum: archiveBytes })
 
-export const tooMany = ({ filesPerSkill }: ArchiveLimits): LimitExceeded =>
-  new LimitExceeded({ subject: "The number of files in the archive", limit: "filesPerSkill", maximum: filesPerSkill })
+export const tooMany = (maximum: number): LimitExceeded =>
+  new LimitExceeded({ subject: "The number of files in the archive", limit: "filesPerSkill", maximum })
 
 /** Folders have entries too, and so do `SKILL.md` and the root. */
-export const maxMembers = ({ filesPerSkill }: ArchiveLimits): number => 2 * (filesPerSkill + 1)
+const membersFor = (files: number): number => 2 * (files + 1)
 
-/** The size of an archive whose files are within the limits, with room for each one's headers and padding. */
-export const maxPackedBytes = (limits: ArchiveLimits): number => limits.archiveBytes + 2048 * (maxMembers(limits) + 8)
+export const maxMembers = (limits: ArchiveLimits): number => membersFor(maxFilesWithClutter(limits))
+
+export const tooManyMembers = (limits: ArchiveLimits): LimitExceeded => tooMany(maxFilesWithClutter(limits))
+
+/**
+ * The size of an archive whose files are within the limits, with room for each one's headers and padding. Clutter gets
+ * no room of its own, or small limits would admit a large download.
+ */
+export const maxPackedBytes = ({ archiveBytes, filesPerSkill }: ArchiveLimits): number =>
+  archiveBytes + 2048 * (membersFor(filesPerSkill) + 8)

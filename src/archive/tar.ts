@@ -14,7 +14,7 @@ import {
   quoted,
   refused,
   tooLarge,
-  tooMany
+  tooManyMembers
 } from "./Archive.js"
 import { decompress } from "./decompress.js"
 
@@ -78,7 +78,7 @@ export const readTarGz = Effect.fnUntraced(function* (
   if (problem !== undefined) return yield* refused(problem)
   let count = 0
   const filter = (): boolean => {
-    if (++count > maxMembers(limits)) throw tooMany(limits)
+    if (++count > maxMembers(limits)) throw tooManyMembers(limits)
     return true
   }
   const entries = yield* Effect.tryPromise({

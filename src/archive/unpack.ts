@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { yieldToEventLoop } from "../internal/slices.js"
 import { lowerBound } from "../internal/sorted.js"
+import { exceededFileLimit, maxFilesWithClutter } from "../skill/files.js"
 import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type ArchiveError,
@@ -16,7 +17,8 @@ import {
   quoted,
   refused,
   tooLarge,
-  tooMany
+  tooMany,
+  tooManyMembers
 } from "./Archive.js"
 import { isGzip } from "./decompress.js"
 import { readTarGz } from "./tar.js"
@@ -89,7 +91,7 @@ const assemble = Effect.fnUntraced(function* (
     // A link named "C:" is harmless until a file is put below it.
     if (isAbsolutePath(path)) return refused(`the path ${quoted(path)} is absolute`)
     if (total > limits.archiveBytes) return tooLarge(limits)
-    return files.size > limits.filesPerSkill + 1 ? tooMany(limits) : Effect.void
+    return files.size > maxFilesWithClutter(limits) ? tooManyMembers(limits) : Effect.void
   }
 
   for (const member of members) {
@@ -124,6 +126,8 @@ const assemble = Effect.fnUntraced(function* (
       if (file !== undefined) yield* add(path + inner.slice(target.length), file)
     }
   }
+  const exceeded = exceededFileLimit([...files.keys()], limits)
+  if (exceeded !== undefined) return yield* tooMany(exceeded)
   return files.has(SKILL_FILE) ? files : yield* refused(`it has no ${SKILL_FILE} at its root`)
 })
 

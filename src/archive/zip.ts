@@ -12,7 +12,7 @@ import {
   quoted,
   refused,
   tooLarge,
-  tooMany
+  tooManyMembers
 } from "./Archive.js"
 import { decompress } from "./decompress.js"
 
@@ -99,7 +99,7 @@ export const readZip = Effect.fnUntraced(function* (
     try: () => readDirectory(zip, maxMembers(limits) + 1),
     catch: () => refused("it is damaged or cut short")
   })
-  if (listed.length > maxMembers(limits)) return yield* tooMany(limits)
+  if (listed.length > maxMembers(limits)) return yield* tooManyMembers(limits)
   if (listed.reduce((sum, { size }) => sum + size, 0) > limits.archiveBytes) return yield* tooLarge(limits)
   if (listed.reduce((sum, { stored }) => sum + stored.length, 0) > zip.length)
     return yield* refused("its entries overlap")

@@ -11,7 +11,7 @@ import type { Secured } from "../security/Policy.js"
 import type { SecureSkill } from "../security/SecureSkill.js"
 import { claimsRaw } from "../skill/file/fields.js"
 import { renderSkillFile, toFrontmatter } from "../skill/file/render.js"
-import { omissionOf } from "../skill/files.js"
+import { exceededFileLimit } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { compareText } from "../skill/names.js"
 import { matchPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
@@ -74,8 +74,8 @@ export const storeSkill = (
   const name = Predicate.hasProperty(skill, "name") && Predicate.isString(skill.name) ? skill.name : undefined
   const invalid = (reason: string): Either.Either<never, InvalidSkill> =>
     Either.left(new InvalidSkill({ skill: name, reason }))
-  const tooLarge = (part: string, limit: keyof Limits): Either.Either<never, LimitExceeded> =>
-    Either.left(new LimitExceeded({ subject: `${part} of skill "${name}"`, limit, maximum: limits[limit] }))
+  const tooLarge = (part: string, limit: keyof Limits, maximum = limits[limit]): Either.Either<never, LimitExceeded> =>
+    Either.left(new LimitExceeded({ subject: `${part} of skill "${name}"`, limit, maximum }))
 
   const problem = problemWithFields(skill, "body")
   if (problem !== undefined) return invalid(problem)
@@ -84,8 +84,8 @@ export const storeSkill = (
   if (exceedsBytes(fields.body, limits.skillFileBytes)) return tooLarge("The body", "skillFileBytes")
   if (!Predicate.isRecord(resources)) return invalid("its resources must be an object, from path to content")
   const entries = Object.entries<ResourceContent>(resources).sort(([left], [right]) => compareText(left, right))
-  if (entries.filter(([path]) => omissionOf(path)?.reason !== "clutter").length > limits.filesPerSkill)
-    return tooLarge("The number of files", "filesPerSkill")
+  const exceeded = exceededFileLimit(Object.keys(resources), limits)
+  if (exceeded !== undefined) return tooLarge("The number of files", "filesPerSkill", exceeded)
 
   const files = new Map<string, StoredFile>()
   for (const [given, resource] of entries) {

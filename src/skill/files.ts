@@ -7,7 +7,10 @@
  */
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
+import { lowerBound } from "../internal/sorted.js"
 import { type Diagnostic, type Position, warning } from "./Diagnostic.js"
+import type { Limits } from "./Limits.js"
+import { isSkillFileName, pathSegments } from "./paths.js"
 import type { Resource } from "./Skill.js"
 import type { SkillFiles } from "./Tool.js"
 
@@ -82,9 +85,12 @@ const reasonFor = (given: string, isLast: boolean): Reason | undefined => {
 /** Each folder on a path, and its file, that is a reason not to share it. The outermost is first. */
 const omissionsOn = (path: string): Array<Omission> => {
   const names = path.split(/[\\/]/)
+  const normal = names.join("/")
+  let end = -1
   return names.flatMap((name, index) => {
+    end += name.length + 1
     const reason = reasonFor(name, index === names.length - 1)
-    return reason === undefined ? [] : [{ path: names.slice(0, index + 1).join("/"), reason }]
+    return reason === undefined ? [] : [{ path: normal.slice(0, end), reason }]
   })
 }
 
@@ -156,13 +162,18 @@ export const selectFiles = (
     const marker = names.findIndex((name) => marksEnvironment({ name }))
     if (marker > 0) folders.set(`${names.slice(0, marker).join("/")}/`, "clutter")
   }
+  // With no folder inside another, only the last one that sorts before a path can hold it, however deep that path is.
+  const outermost: Array<string> = []
+  for (const folder of [...folders.keys()].sort()) {
+    const last = outermost.at(-1)
+    if (last === undefined || !folder.startsWith(last)) outermost.push(folder)
+  }
   const isKept = ({ reason }: Omission): boolean =>
     reason === "clutter" ? listsClutter === true : audience === "host" || (audience === "script" && reason === "secret")
   const omissionFor = ({ path, linksToSecret }: ListedFile): Omission | undefined => {
-    for (let end = path.indexOf("/"); end >= 0 && folders.size > 0; end = path.indexOf("/", end + 1)) {
-      const reason = folders.get(path.slice(0, end + 1))
-      if (reason !== undefined) return { path: path.slice(0, end), reason }
-    }
+    const folder = outermost[lowerBound(outermost, (each) => each <= path) - 1]
+    const reason = folder && path.startsWith(folder) ? folders.get(folder) : undefined
+    if (folder !== undefined && reason !== undefined) return { path: folder.slice(0, -1), reason }
     return linksToSecret ? { path, reason: "secret" } : omissionsOn(path).find((each) => !isKept(each))
   }
   return listed.filter((file) => {
@@ -170,4 +181,20 @@ export const selectFiles = (
     if (omission !== undefined) onOmission?.(omission)
     return omission === undefined
   })
+}
+
+type FileLimit = Pick<Limits, "filesPerSkill">
+
+const MAX_CLUTTER = 50_000
+
+/** The most files that a source may hand over for one skill. Clutter is not counted, but it must end somewhere. */
+export const maxFilesWithClutter = ({ filesPerSkill }: FileLimit): number => filesPerSkill + MAX_CLUTTER
+
+/** The maximum that a skill with these files is over, if any. `filesPerSkill` counts neither clutter nor `SKILL.md`. */
+export const exceededFileLimit = (paths: ReadonlyArray<string>, limits: FileLimit): number | undefined => {
+  if (paths.length <= limits.filesPerSkill) return undefined
+  if (paths.length > maxFilesWithClutter(limits)) return maxFilesWithClutter(limits)
+  const listed = paths.map((path) => ({ path: pathSegments(path).join("/") }))
+  const counted = selectFiles(listed, { audience: "host" }, []).filter(({ path }) => !isSkillFileName(path))
+  return counted.length > limits.filesPerSkill ? limits.filesPerSkill : undefined
 }

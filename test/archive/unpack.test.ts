@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest"
 import { pack } from "../../src/archive/pack.js"
 import { unpack } from "../../src/archive/unpack.js"
 import { defaultLimits } from "../../src/skill/Limits.js"
-import { skillMd, tempTree } from "../support/files.js"
+import { clutter, skillMd, tempTree } from "../support/files.js"
 import { formats, type Item, own, tarGzOf, tarOf, zipOf } from "./archives.js"
 
 const filesOf = async (packed: Uint8Array) => {
@@ -106,6 +106,20 @@ describe.each(formats)("a %s", (_, archiveOf) => {
     const packed = await archiveOf([own, ["a", "A".repeat(600)], ["b", { link: "a" }]])
     expect(await refusalOf(packed, { archiveBytes: 1000 })).toMatch(/limits.archiveBytes/)
     expect(await refusalOf(packed, { filesPerSkill: 1 })).toMatch(/limits.filesPerSkill/)
+  })
+
+  it("does not count clutter against filesPerSkill", async () => {
+    const items = [own, ["a.md", "A"], ...clutter.map((path) => [path, "x"])]
+    const files = await Effect.runPromise(unpack(await archiveOf(items), { ...defaultLimits, filesPerSkill: 1 }))
+    expect(files.size).toBe(items.length)
+    expect(await refusalOf(await archiveOf([...items, ["b.md", "B"]]), { filesPerSkill: 1 })).toMatch(/limit of 1\./)
+  })
+
+  it("bounds clutter too, also where links multiply it", async () => {
+    const many = (make) => Array.from({ length: 230 }, (_, index) => make(index))
+    const files = many((index) => [`node_modules/a/${index}`, ""])
+    const links = many((index) => [`node_modules/b${index}`, { link: "a" }])
+    expect(await refusalOf(await archiveOf([own, ...files, ...links]), { filesPerSkill: 1 })).toMatch(/limit of 50,001/)
   })
 })
 

@@ -27,3 +27,9 @@ export const tempTree = (tree: Tree = {}) => {
   onTestFinished(() => fs.rmSync(root, { recursive: true, force: true }))
   return writeTree(root, tree)
 }
+
+/** Paths of installed packages, a cache, and an environment that only its marker tells. */
+export const clutter = [
+  ...Array.from({ length: 10 }, (_, index) => `node_modules/x/${index}.js`),
+  ...["scripts/__pycache__/a.pyc", "py/lib/y.py", "py/pyvenv.cfg", "py/lib/inner/pyvenv.cfg", "py/z.py"]
+]

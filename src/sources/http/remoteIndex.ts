@@ -12,6 +12,7 @@ import { forEachInSlices, yieldToEventLoop } from "../../internal/slices.js"
 import type { Candidate } from "../../provider/Provider.js"
 import { type Diagnostic, error } from "../../skill/Diagnostic.js"
 import { toAsciiCompatible } from "../../skill/file/decodeText.js"
+import { exceededFileLimit } from "../../skill/files.js"
 import { overLimit } from "../../skill/Limits.js"
 import { NAME_RULE, validName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
@@ -109,8 +110,9 @@ const packed = (name: string, description: string, fields: Fields, context: Inde
 export const checkFiles = (listed: unknown, { limits }: Settings): Either.Either<ReadonlyArray<string>, string> => {
   if (!Array.isArray(listed) || !listed.every(Predicate.isString))
     return Either.left("its files are not a list of paths")
-  if (listed.length > limits.filesPerSkill + 1)
-    return Either.left(overLimit("the number of its files", "filesPerSkill", limits.filesPerSkill).slice(0, -1))
+  const exceeded = exceededFileLimit(listed, limits)
+  if (exceeded !== undefined)
+    return Either.left(overLimit("the number of its files", "filesPerSkill", exceeded).slice(0, -1))
   return Either.map(
     Either.all(
       listed.map((path) =>

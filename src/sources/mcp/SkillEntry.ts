@@ -14,6 +14,7 @@ import { readFields, spellingsIn } from "../../skill/file/fields.js"
 import type { ParsedHead } from "../../skill/file/parse.js"
 import type { YamlMap } from "../../skill/file/repair.js"
 import { booleanOf } from "../../skill/file/values.js"
+import { exceededFileLimit, maxFilesWithClutter } from "../../skill/files.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../../skill/paths.js"
 import type { SkillFields } from "../../skill/Skill.js"
@@ -94,7 +95,15 @@ const hrefOf = (uri: string): string => (URL.canParse(uri) ? new URL(uri).href :
 export const isSameUri = (left: string, right: string): boolean =>
   left === right || percentDecoded(hrefOf(left)) === percentDecoded(hrefOf(right))
 
-const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either<SkillEntry["files"], string> => {
+const tooMany = (maximum: number): Either.Either<never, string> =>
+  Either.left(overLimit("The number of its files", "filesPerSkill", maximum))
+
+const filesOf = (
+  root: string,
+  listed: ReadonlyArray<ListedFile>,
+  limits: Limits
+): Either.Either<SkillEntry["files"], string> => {
+  if (listed.length > maxFilesWithClutter(limits)) return tooMany(maxFilesWithClutter(limits))
   const files = new Map<string, ListedFile>()
   for (const file of listed) {
     const href = hrefOf(file.uri)
@@ -107,6 +116,8 @@ const filesOf = (root: string, listed: ReadonlyArray<ListedFile>): Either.Either
     if (files.has(path)) return Either.left(`${JSON.stringify(file.uri)} is listed twice.`)
     files.set(path, file)
   }
+  const exceeded = exceededFileLimit([...files.keys()], limits)
+  if (exceeded !== undefined) return tooMany(exceeded)
   return files.has(SKILL_FILE) ? Either.right(files) : Either.left("Its resources lack its SKILL.md.")
 }
 
@@ -118,8 +129,8 @@ const check = (value: unknown, limits: Limits): Either.Either<SkillEntry, string
   const [, root, skillPath] = /^([a-z][\w+.-]*:\/\/(.+)\/)SKILL\.md$/.exec(hrefOf(uri)) ?? []
   if (root === undefined || skillPath === undefined) return Either.left("Its URI does not end in a folder's /SKILL.md.")
   if (resources === "dynamic") return Either.left("It is dynamic, so its files cannot be verified.")
-  if (resources.length > limits.filesPerSkill)
-    return Either.left(overLimit("The number of its files", "filesPerSkill", limits.filesPerSkill))
+  const files = filesOf(root, resources, limits)
+  if (Either.isLeft(files)) return Either.left(files.left)
   const json = JSON.stringify(frontmatter)
   if (Buffer.byteLength(json) > limits.frontmatterBytes)
     return Either.left(overLimit("Its frontmatter", "frontmatterBytes", limits.frontmatterBytes))
@@ -127,15 +138,7 @@ const check = (value: unknown, limits: Limits): Either.Either<SkillEntry, string
   const { fields, diagnostics } = fieldsOf(frontmatter, folders.at(-1) ?? "", uri)
   if (fields === undefined) return Either.left(diagnostics.map(({ message }) => message).join(" "))
   const version = digestOf([json, ...resources.map((file) => JSON.stringify(file)).sort()].join())
-  return Either.map(filesOf(root, resources), (files) => ({
-    uri,
-    folders,
-    frontmatter,
-    fields,
-    files,
-    diagnostics,
-    version
-  }))
+  return Either.right({ uri, folders, frontmatter, fields, files: files.right, diagnostics, version })
 }
 
 /** An entry, or a sentence on why it cannot be used. */

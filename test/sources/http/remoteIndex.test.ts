@@ -2,10 +2,13 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { settingsOf } from "../../../src/sources/http/options.js"
 import { decodeIndex } from "../../../src/sources/http/remoteIndex.js"
+import { clutter } from "../../support/files.js"
 
 const url = "https://skills.example/index.json"
-const decode = (text: string) =>
-  Effect.flatMap(settingsOf({ url }), (settings) => decodeIndex(Buffer.from(text), { url: new URL(url), settings }))
+const decode = (text: string, limits = {}) =>
+  Effect.flatMap(settingsOf({ url, limits }), (settings) =>
+    decodeIndex(Buffer.from(text), { url: new URL(url), settings })
+  )
 
 it.effect("reads a large index in batches, whatever its texts hold, and lets the event loop turn", () =>
   Effect.gen(function* () {
@@ -42,5 +45,18 @@ it.effect("refuses an index with two lists of skills, and reads one whose key ha
     for (const text of ['{"skills":["a"],"skills":[]}', '{"skills":["a"],"\\u0073kills":["b"]}'])
       expect((yield* Effect.flip(decode(text))).message).toContain('"skills" twice')
     expect([...(yield* decode('{"\\u0073kills":["b"]}')).entries.keys()]).toEqual(["b"])
+  })
+)
+
+it.effect("does not count clutter against filesPerSkill, but bounds it", () =>
+  Effect.gen(function* () {
+    const skills = Object.entries({
+      fits: clutter,
+      over: [...clutter, "./pyvenv.cfg"],
+      flood: Array.from({ length: 50_000 }, (_, index) => `node_modules/${index}`)
+    }).map(([name, files]) => ({ name, description: "D.", files: ["SKILL.md", "./a.md", ...files] }))
+    const { entries, diagnostics } = yield* decode(JSON.stringify({ skills }), { filesPerSkill: 1 })
+    expect([...entries.keys()]).toEqual(["fits"])
+    expect(diagnostics.map(({ message }) => /limit of ([\d,]+)/.exec(message)[1])).toEqual(["1", "50,001"])
   })
 )
