@@ -4,7 +4,7 @@
  * @module
  */
 import { frozenCopy } from "../internal/frozen.js"
-import { type Candidate, Rank } from "../provider/Provider.js"
+import { type Candidate, originalNameOf, Rank } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
 import { claimsRaw } from "../skill/file/fields.js"
 import { byName, validName } from "../skill/names.js"
@@ -71,7 +71,8 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
   const name = validName(skill.name) ?? skill.name
   const category = claimsRaw(skill) || provider.host.category === "raw" ? "raw" : "standard"
   const { host } = provider
-  const named = host.load instanceof Map ? levelByName(host, { ...skill, name }) : undefined
+  const named =
+    host.load instanceof Map ? levelByName(host, { ...skill, name, category }, originalNameOf(skill)) : undefined
   const load = category === "raw" ? rawLevel(skill, host.load instanceof Map ? named : host.load) : named
   const descriptor: SkillDescriptor & Record<string, unknown> = {
     name,

@@ -97,24 +97,36 @@ const matches = (list: ReadonlyArray<string>, skill: Named): boolean => {
   return namesOf(skill).some((name) => exact.has(name) || wildcards.some((test) => test(name)))
 }
 
-/** Which list leaves a skill out, if one does. */
-export const leftOutBy = ({ choices }: HostWord, skill: Named): keyof Choice | undefined => {
+/** Which list leaves a skill out, if one does. The original name of a renamed skill can exclude it, but not include it. */
+export const leftOutBy = ({ choices }: HostWord, skill: Named, originalName?: string): keyof Choice | undefined => {
   for (const { include, exclude } of choices) {
     if (exclude !== undefined && matches(exclude, skill)) return "exclude"
+    if (exclude !== undefined && originalName !== undefined && matches(exclude, { ...skill, name: originalName }))
+      return "exclude"
     if (include !== undefined && !matches(include, skill)) return "include"
   }
   return undefined
 }
 
-/** The level that the host gave this very skill. */
-export const levelByName = ({ load }: HostWord, skill: Named): SecurityLevel | undefined =>
-  load instanceof Map
-    ? namesOf(skill).reduce<SecurityLevel | undefined>((level, name) => stricterLevel(level, load.get(name)), undefined)
-    : undefined
+/** The level that the host gave this very skill. That of a renamed skill's original name can only make it stricter. */
+export const levelByName = (
+  { load }: HostWord,
+  skill: Named & Pick<SkillDescriptor, "category">,
+  originalName: string | undefined
+): SecurityLevel | undefined => {
+  if (!(load instanceof Map)) return undefined
+  const levelOf = (named: Named): SecurityLevel | undefined =>
+    namesOf(named).reduce<SecurityLevel | undefined>((level, name) => stricterLevel(level, load.get(name)), undefined)
+  const own = levelOf(skill)
+  const original = originalName === undefined ? undefined : levelOf({ ...skill, name: originalName })
+  // A raw skill with no level is withheld, which is stricter than asking.
+  const isWithheld = own === undefined && skill.category === "raw"
+  return original === "BLOCKED" || (original === "REQUIRES_HITL" && !isWithheld) ? stricterLevel(own, original) : own
+}
 
 /** Whether the host has picked this very skill, and wants nobody asked about it. */
-export const isTrustedByName = (host: HostWord, skill: SkillDescriptor): boolean =>
-  levelByName(host, skill) === "SAFE" ||
+export const isTrustedByName = (host: HostWord, skill: SkillDescriptor, originalName: string | undefined): boolean =>
+  levelByName(host, skill, originalName) === "SAFE" ||
   (skill.load !== "REQUIRES_HITL" &&
     host.choices.some(({ include }) => include && namesOf(skill).some((name) => patternsOf(include).exact.has(name))))
 

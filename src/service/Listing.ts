@@ -12,7 +12,7 @@ import type * as Scope from "effect/Scope"
 import { once } from "../internal/frozen.js"
 import { forEachInSlices } from "../internal/slices.js"
 import { allNamed, diff, firstNamed, patch, sizeOf } from "../internal/sorted.js"
-import type { Candidate } from "../provider/Provider.js"
+import { type Candidate, originalNameOf } from "../provider/Provider.js"
 import { problemWithFields } from "../provider/validate.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
@@ -66,7 +66,7 @@ const judge = (provider: Registration, candidate: Candidate): Verdict => {
     return { problem: error("candidate-malformed", message, { path: field("path") }) }
   }
   const entry = toEntry(candidate, provider)
-  const by = leftOutBy(provider.host, entry.descriptor)
+  const by = leftOutBy(provider.host, entry.descriptor, originalNameOf(candidate))
   return by === undefined ? { entry } : { leftOut: { ...entry.descriptor, by } }
 }
 

@@ -8,7 +8,7 @@ import * as Either from "effect/Either"
 import { sha256 } from "../internal/digest.js"
 import type { Lru } from "../internal/Lru.js"
 import { percentDecoded } from "../internal/text.js"
-import { type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
+import { originalNameOf, type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
 import type { Subject } from "../security/approval.js"
 import { PolicyKey, type Secured } from "../security/Policy.js"
 import { isSecret, MAY_HOLD_SECRETS, type ReadTerms, selectFiles } from "../skill/files.js"
@@ -108,8 +108,8 @@ export const define = Effect.fnUntraced(function* (
 })
 
 /** Whether a person must agree before a skill's scripts run. An MCP server's are a stranger's code. */
-export const scriptsNeedConsent = ({ descriptor, provider }: Entry): boolean =>
-  serverOf(descriptor) !== undefined && !isTrustedByName(provider.host, descriptor)
+export const scriptsNeedConsent = ({ descriptor, provider, candidate }: Entry): boolean =>
+  serverOf(descriptor) !== undefined && !isTrustedByName(provider.host, descriptor, originalNameOf(candidate))
 
 /** Tells one version of one skill from every other. */
 export const versionOf = ({ provider, locator }: Entry, pin: Pin | undefined): string =>

@@ -7,7 +7,7 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { forEachInSlices } from "../../internal/slices.js"
-import type { Candidate } from "../../provider/Provider.js"
+import { type Candidate, OriginalNameKey } from "../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText, slug } from "../../skill/names.js"
@@ -152,7 +152,14 @@ export const fetchIndex = Effect.fnUntraced(function* (
       uri,
       known?.name === name
         ? known
-        : Object.freeze({ ...fields, name, locator: uri, path: uri, source: sourceOf(settings) })
+        : Object.freeze({
+            ...fields,
+            name,
+            locator: uri,
+            path: uri,
+            source: sourceOf(settings),
+            ...(name !== fields.name && { [OriginalNameKey]: fields.name })
+          })
     )
   })
   return { entries, candidates, checked, diagnostics }

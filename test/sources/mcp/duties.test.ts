@@ -91,6 +91,28 @@ it.scopedLive("reaches a shadowed skill by its server's label, and asks before r
   })
 )
 
+it.scopedLive("restricts a renamed skill by its original name, and opens it only by its new one", () =>
+  Effect.gen(function* () {
+    const server = yield* scriptedServer(served("a/tides"), served("b/tides"))
+    for (const [word, expected] of [
+      [{ exclude: ["tides"] }, undefined],
+      [{ exclude: ["sea:tid*"] }, undefined],
+      [{ include: ["tides"] }, undefined],
+      [{ include: ["b-tides"] }, "open"],
+      [{ load: { tides: "BLOCKED", "b-tides": "SAFE" } }, "withheld"],
+      [{ load: { "sea:tides": "REQUIRES_HITL" } }, "REQUIRES_HITL"],
+      [{ load: { tides: "SAFE" } }, "open"],
+      [{ category: "raw", load: { tides: "SAFE" } }, "withheld"],
+      [{ category: "raw", load: { tides: "REQUIRES_HITL" } }, "withheld"]
+    ]) {
+      const skills = yield* serviceOf({ layer: from(server), ...word })
+      const listed = (yield* skills.list()).find(({ name }) => name === "b-tides")
+      for (const found of [listed, listed && (yield* skills.get("b-tides"))])
+        expect(found && (found.withheld ? "withheld" : (found.load ?? "open")), JSON.stringify(word)).toBe(expected)
+    }
+  })
+)
+
 it.scopedLive("gives a nested skill's files through its parent only if that skill is open", () =>
   Effect.gen(function* () {
     const inner = served("tides/moon", { files: { "a.md": "MOON" } })
