@@ -22,6 +22,8 @@ import { identityOf, type Load, type LoadRequest, loadSkill } from "./tools/load
 /** Which skills one conversation has loaded. */
 interface Ledger extends Memory {
   readonly loaded: () => ReadonlyArray<LoadedSkill>
+  /** With the skills of MCP servers whose names went to later loads. Adding these in order gives the same ledger. */
+  readonly all: () => ReadonlyArray<LoadedSkill>
   readonly add: (skill: LoadedSkill) => void
   readonly clear: () => void
   /** The skill as it is listed now, if it is still the one that was loaded and is still open. */
@@ -30,12 +32,21 @@ interface Ledger extends Memory {
   ) => Effect.Effect<{ readonly skill: SkillDescriptor; readonly invoker: Invoker } | undefined>
 }
 
+/** By provider and bare name: `server:name` leads to the skill too, and its bare name may have gone to another. */
+const isLoadOf = (load: LoadedSkill, skill: SkillDescriptor): boolean =>
+  load.name.slice(load.name.lastIndexOf(":") + 1) === skill.name && isSameSkill(load, identityOf(skill))
+
 const makeLedger = (access: Access): Ledger => {
   const loaded = new Map<string, LoadedSkill>()
+  // Their text is still before the model, so their holds last.
+  let displaced: ReadonlyArray<LoadedSkill> = []
+  const all: Ledger["all"] = () => [...displaced, ...loaded.values()]
 
   const add: Ledger["add"] = (skill) => {
     const before = loaded.get(skill.name)
     const kept = before && isSameSkill(before, skill) ? before : undefined
+    displaced = displaced.filter((each) => each.name !== skill.name || !isSameSkill(each, skill))
+    if (before?.heldTo !== undefined && kept === undefined) displaced = [...displaced, before]
     const { invoker, arguments: given } = kept?.invoker === "user" && skill.invoker === "model" ? kept : skill
     loaded.set(skill.name, { ...skill, invoker, arguments: given, digest: skill.digest ?? kept?.digest })
   }
@@ -54,24 +65,31 @@ const makeLedger = (access: Access): Ledger => {
     const now = yield* current(name)
     const entry = loaded.get(lookupKey(name))
     const reader = { invoker: now?.invoker ?? "model", arguments: now && entry?.arguments }
-    const held = [...loaded.values()].filter(({ heldTo }) => heldTo !== undefined)
+    const held = all().filter(({ heldTo }) => heldTo !== undefined)
     if (held.length === 0) return reader
     const find = yield* access.finder
     const asListed = (each: string): SkillDescriptor | undefined => find(each, "model") ?? find(each, "user")
     const wanted = asListed(name)
-    // By the skill and not by its name, since `server:name` leads to it too.
-    const same = held.find((each) => each === entry) ?? held.find((each) => wanted && asListed(each.name) === wanted)
-    if (same !== undefined) return { ...reader, heldTo: same.heldTo }
-    if (wanted === undefined || serverOf(wanted) === undefined) return reader
+    const hold = entry?.heldTo !== undefined ? entry : wanted && held.findLast((each) => isLoadOf(each, wanted))
+    const heldTo = hold?.heldTo
+    if (wanted === undefined || serverOf(wanted) === undefined || (hold && isLoadOf(hold, wanted)))
+      return { ...reader, heldTo }
     const others = held.filter(({ provider }) => provider !== identityOf(wanted).provider)
-    const labels = others.map((each) => serverOf(asListed(each.name) ?? {}) ?? each.provider)
-    return { ...reader, otherServers: [...new Set(labels)] }
+    const labels = others.map((each) => {
+      const listed = asListed(each.name)
+      return (listed && isLoadOf(each, listed) ? serverOf(listed) : undefined) ?? each.provider
+    })
+    return { ...reader, heldTo, otherServers: [...new Set(labels)] }
   })
   return {
     add,
     current,
     loaded: () => [...loaded.values()],
-    clear: () => loaded.clear(),
+    all,
+    clear: () => {
+      loaded.clear()
+      displaced = []
+    },
     standing,
     record: ({ skill, text }) => {
       const before = loaded.get(skill.name)
@@ -229,7 +247,7 @@ export const openConversation = (
       ledger.clear()
       return record(loads)
     }),
-    state: Effect.sync(() => ({ format: 1, loaded: ledger.loaded(), catalog: shown }))
+    state: Effect.sync(() => ({ format: 1, loaded: ledger.all(), catalog: shown }))
   }
 }
 

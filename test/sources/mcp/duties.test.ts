@@ -91,6 +91,43 @@ it.scopedLive("reaches a shadowed skill by its server's label, and asks before r
   })
 )
 
+it.scopedLive("keeps its holds when the loaded skill is shadowed, and when its successor is loaded", () =>
+  Effect.gen(function* () {
+    const sea = yield* scriptedServer(tides())
+    const land = yield* scriptedServer(served("maps", { files: { "a.md": "MAP" } }))
+    const skills = yield* serviceOf(from(sea), from(land, "land"))
+    const first = talkTo(skills)
+    const texts = [yield* first.load("tides")]
+    yield* skills.register(skill("tides"))
+    sea.state.skills = [tides("two")]
+    yield* skills.refresh
+    const expectHolds = Effect.fnUntraced(function* ({ state, read }) {
+      expect(yield* read("sea:tides", "ports.md")).toContain("changed since it was loaded")
+      state.answer = false
+      expect(yield* read("maps", "a.md")).toContain("needs a person's approval")
+      expect(state.asked.at(-1).input.whileFollowing).toEqual(["sea"])
+    })
+    yield* expectHolds(first)
+    texts.push(yield* first.load("tides"))
+    const [stored, recovered] = [talkTo(skills, { state: yield* first.conversation.state }), talkTo(skills)]
+    yield* recovered.conversation.recover(texts.map((text) => ({ role: "tool", tool: "load_skill", text })))
+    yield* Effect.forEach([first, stored, recovered], expectHolds)
+    yield* first.load("sea:tides")
+    expect(yield* first.read("sea:tides", "ports.md")).toContain("PORTS-two")
+  })
+)
+
+it.scopedLive("asks before reading another server's copy that has taken the loaded skill's name", () =>
+  Effect.gen(function* () {
+    const skills = yield* serviceOf(from(yield* scriptedServer(tides())))
+    const { state, load, read } = talkTo(skills)
+    yield* load("tides")
+    yield* skills.registerProvider({ layer: from(yield* scriptedServer(tides()), "land"), rank: 1 })
+    for (const name of ["tides", "land:tides", "sea:tides"]) expect(yield* read(name, "ports.md")).toContain("PORTS")
+    expect(state.asked).toMatchObject(Array(2).fill({ input: { server: "land", whileFollowing: ["sea"] } }))
+  })
+)
+
 it.scopedLive("restricts a renamed skill by its original name, and opens it only by its new one", () =>
   Effect.gen(function* () {
     const server = yield* scriptedServer(served("a/tides"), served("b/tides"))
