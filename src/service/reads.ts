@@ -144,7 +144,7 @@ const onCurrentVersion = <A, E>(
     const isOutdated = (failure: unknown): boolean =>
       failure instanceof SkillChanged && entry.provider.members[PinKey] !== undefined
     const outcome = Effect.catchIf(attempt, isOutdated, () => attempt)
-    if (read.invoker === undefined) return outcome
+    if (read.invoker === undefined && read.terms.audience === "host") return outcome
     return Effect.tapError(outcome, (failure) =>
       failure instanceof SkillUnavailable || failure instanceof SkillAccessDenied
         ? entry.provider.log.readFailed(failure)

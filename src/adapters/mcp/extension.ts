@@ -239,8 +239,10 @@ export const listSkills = Effect.fnUntraced(function* (
     items,
     (skill) =>
       Effect.catchAll(entryOf(access, skill), (failure) => {
-        isSourceDown ||= failure._tag === "SkillUnavailable" || failure._tag === "SkillAccessDenied"
-        return failure._tag === "SkillNotFound"
+        // An outage says nothing of the skill, and the service has logged it.
+        const isOutage = failure._tag === "SkillUnavailable" || failure._tag === "SkillAccessDenied"
+        isSourceDown ||= isOutage
+        return isOutage || failure._tag === "SkillNotFound"
           ? Effect.void
           : reportLeftOut(access.skills, skill, failure._tag === "NotCarried" ? failure.reason : failure.message)
       }),

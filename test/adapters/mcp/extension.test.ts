@@ -257,6 +257,31 @@ it("does not pass off an outage as an empty list or an unknown tool", async () =
   expect(entryNames((await send(mixed.handler, "skills/list")).result)).toEqual(["b"])
 })
 
+it.each(["SKILL.md", "notes.md"])(
+  "logs an outage while reading %s as that, and not as mcp-not-carried",
+  async (path) => {
+    const fields = { name: "a", description: "D." }
+    const provider = providerLayer({
+      name: "remote",
+      discover: () => Effect.succeed({ candidates: [{ ...fields, locator: "a" }] }),
+      get: () => Effect.succeed({ ...fields, body: "B." }),
+      listResources: () => Effect.succeed([{ path: "notes.md" }]),
+      readResource: (_, wanted) =>
+        wanted === path ? new SkillUnavailable({ reason: "no answer" }) : Effect.succeed(Buffer.from(skillMd("a")))
+    })
+    const logged = []
+    const logger = Logger.make(({ annotations }) => logged.push(Object.fromEntries(annotations)))
+    await Effect.runPromise(
+      makeFetchHandler().pipe(
+        Effect.flatMap((handler) => Effect.promise(() => send(handler, "skills/list"))),
+        Effect.scoped,
+        Effect.provide([SkillService.layer({ providers: [provider] }), Logger.replace(Logger.defaultLogger, logger)])
+      )
+    )
+    expect(logged.flatMap(({ code, event }) => code ?? event ?? [])).toEqual(["read-failed"])
+  }
+)
+
 const countingSkill = async (files: number, turnsRawAfter = Number.POSITIVE_INFINITY) => {
   const fields = { name: "a", description: "D." }
   const counts = { gets: 0, reads: 0 }
