@@ -6,6 +6,7 @@ import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import { renderSkillFile } from "../skill/file/render.js"
 import { NAME_RULE, slug, validName } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
@@ -45,8 +46,10 @@ Show one request and a good answer to it.`
 /** Writes `ROOT/NAME/SKILL.md`, valid under the specification, and gives its path. It never overwrites. */
 export const init = Effect.fn("Authoring.init")(function* (
   requested: string,
-  { root = ".", description = PLACEHOLDER }: InitOptions = {}
+  options: InitOptions = {}
 ): Effect.fn.Return<{ readonly name: string; readonly path: string }, InvalidSkill | SkillNotCreated> {
+  checkKnownOptions("init", options, keysOnly("root", "description"))
+  const { root = ".", description = PLACEHOLDER } = options
   const name = validName(requested)
   if (name === undefined) {
     const near = slug(requested)

@@ -11,6 +11,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import type { Secured } from "../security/Policy.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import type { Resource, SkillFields, SkillOrigin } from "../skill/Skill.js"
@@ -158,7 +159,15 @@ const required = (provider: Context.Tag.Service<SkillProvider>): Context.Tag.Ser
   readResource: (locator, path) => provider.readResource(locator, path)
 })
 
+const memberRules = keysOnly(
+  ...["name", "get", "readResource", "names", "rank", "timeout"],
+  ...["discover", "listResources", "changes", "text", "tools"]
+)
+
 const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
+  // The fields of a class's instance are its own state, so `texts` or `_changes` is no slip there.
+  const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(members))
+  if (isPlain) checkKnownOptions("providerLayer", members, memberRules)
   const { discover, listResources, changes, text, tools, [PinKey]: pin } = members
   let context = Context.make(SkillProvider, required(members))
   if (discover) context = Context.add(context, SkillDiscovery, { discover: discover.bind(members) })

@@ -7,6 +7,7 @@ import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import { errorsToCollect, explainProblems } from "../internal/problems.js"
 import type { ToolHints } from "./Skill.js"
 import type { CallContext, Tool } from "./Tool.js"
@@ -38,13 +39,14 @@ const toJsonSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown
   return named ? { ...named[1], $defs: json.$defs } : json
 }
 
+const rules = keysOnly("name", "description", "parameters", "result", "handler", "readOnly", "destructive", "openWorld")
+
 /** A tool for a skill. What its handler requires becomes a requirement of the Layer that serves the skill. */
-export const make = <const Name extends string, Params, ParamsJson, Result, ResultJson, R = never>({
-  parameters,
-  result,
-  handler,
-  ...description
-}: Definition<Name, Params, ParamsJson, Result, ResultJson, R>): Tool<Name, Params, Exclude<R, Scope.Scope>> => {
+export const make = <const Name extends string, Params, ParamsJson, Result, ResultJson, R = never>(
+  definition: Definition<Name, Params, ParamsJson, Result, ResultJson, R>
+): Tool<Name, Params, Exclude<R, Scope.Scope>> => {
+  checkKnownOptions("SkillTool.make", definition, rules)
+  const { parameters, result, handler, ...description } = definition
   // Unknown keys are refused, so that what an approver reads is all that the handler gets.
   const decode = Schema.decodeUnknown(parameters, { onExcessProperty: "error" })
   const encode = Schema.encode(result)

@@ -11,6 +11,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import { describeCause } from "../internal/problems.js"
 import { withTerms } from "../skill/files.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
@@ -93,6 +94,7 @@ export const materialize = Effect.fnUntraced(function* (
   name: string,
   options?: WriteOptions
 ): Effect.fn.Return<string, WriteSkillError, Scope.Scope> {
+  checkKnownOptions("materialize", options, keysOnly("limits"))
   const parent = yield* temporaryFolder(
     (cause) => new SkillWriteFailed({ skill: name, folder: tmpdir(), reason: String(cause) })
   )

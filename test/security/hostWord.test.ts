@@ -1,9 +1,12 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
+import * as Effect from "effect/Effect"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { createFetchHandler } from "../../src/adapters/mcp/index.js"
 import { createSkills } from "../../src/adapters/promise/index.js"
-import { Approver, MemoryProvider, renderCatalog } from "../../src/index.js"
+import { init } from "../../src/authoring/index.js"
+import { materialize } from "../../src/builtins/execution-debugging/index.js"
+import { Approver, MemoryProvider, providerLayer, renderCatalog, SkillTool } from "../../src/index.js"
 import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
 import { skill, talk } from "../agent/support.js"
 import { cli } from "../support/cli.js"
@@ -134,10 +137,23 @@ describe("a slip", () => {
       names: async () => renderCatalog([], { name: ["a"] }),
       authenticate: () => createFetchHandler(skills, { authenticat: () => undefined }),
       expiresAfter: async () => Approver.layerCallback(() => true, { expireAfter: 1 }),
+      limits: () => Effect.runPromise(Effect.scoped(materialize({}, "deploy", { limit: {} }))),
+      destructive: async () => SkillTool.make({ name: "wipe", destuctive: true }),
+      discover: async () => providerLayer({ name: "p", discovr: () => {} }),
+      changes: () => open({ providers: [providerLayer(Effect.succeed({ name: "p", change: {} }))] }),
+      description: () => Effect.runPromise(init("a", { root: tempTree(), descripton: "D." })),
       modelInvocable: () => skills.register(skill("x", { modelInvokable: false }))
     }
     for (const [meant, slip] of Object.entries(slips)) await expect(slip(), meant).rejects.toThrow(`"${meant}"`)
     expect(await skills.list({ invoker: "model", invoked: 1, requestId: 7 })).toEqual([])
+  })
+
+  it("is not seen in a provider's own state", async () => {
+    class Stored {
+      name = "stored"
+      texts = new Map()
+    }
+    await open({ providers: [providerLayer(new Stored()), providerLayer({ name: "plain", cache: new Map() })] })
   })
 
   it("cannot change a descriptor for other callers, and the host's own objects stay its own", async () => {

@@ -9,6 +9,7 @@ import { isIPv6 } from "node:net"
 import { localhostAllowedHostnames, validateHostHeader, validateOriginHeader } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import type { Skills } from "../../service/Skills.js"
 import { hexDigestOf } from "../../system/digest.js"
 import type { SkillsClient } from "../promise/client.js"
@@ -47,12 +48,20 @@ type Verdict = Principal | undefined | null
 /** Gives nothing to refuse a request. It must leave the body unread. */
 export type Authenticate = (request: Request) => Verdict | PromiseLike<Verdict> | Effect.Effect<Verdict, unknown>
 
+/** With `skills` misspelt, a tenant would be served the server's own. */
+const principalRules = keysOnly("caller", "skills")
+
 /** Whatever is no principal is a refusal, and a failure is a defect: neither lets a request in. */
 export const principalOf = (authenticate: Authenticate, request: Request): Effect.Effect<Principal | undefined> =>
   Effect.suspend(() => {
     const verdict = authenticate(request)
     return Effect.isEffect(verdict) ? Effect.orDie(verdict) : Effect.promise(async () => verdict)
-  }).pipe(Effect.map((verdict) => (typeof verdict?.caller === "string" ? verdict : undefined)))
+  }).pipe(
+    Effect.map((verdict) => {
+      checkKnownOptions("A principal", verdict, principalRules)
+      return typeof verdict?.caller === "string" ? verdict : undefined
+    })
+  )
 
 /** Digests have one length, so comparing them tells nothing of the token's. */
 const digest = (text: string): Buffer => Buffer.from(hexDigestOf(text))

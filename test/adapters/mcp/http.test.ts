@@ -47,6 +47,7 @@ it("admits the token alone, and shows a stranger nothing of its health", async (
 it.each([
   ["throws", () => Promise.reject(new Error("password is hunter2")), 500],
   ["fails", () => Effect.fail("password is hunter2"), 500],
+  ["misspells the principal's skills", () => ({ caller: "ann", skill: {} }), 500],
   ["gives no principal", () => true, 401]
 ])("lets nobody in when authenticate %s", async (_, authenticate, status) => {
   const response = await (await served({}, { authenticate })).handler.fetch(requestFor("tools/list"))
@@ -56,7 +57,7 @@ it.each([
 
 it("checks Host and Origin, and wants authentication for any name but loopback's", async () => {
   const allowedHosts = ["Skills.example:8443"]
-  const { handler } = await served({}, { allowedHosts, authenticate: () => ({ caller: "ann" }) })
+  const { handler } = await served({}, { allowedHosts, authenticate: () => ({ caller: "ann", role: "admin" }) })
   const statusFor = async (headers) => (await handler.fetch(requestFor("tools/list", {}, headers))).status
   expect(await statusFor({ host: "skills.example", origin: "https://skills.example" })).toBe(200)
   for (const headers of [{ host: "other.example" }, { origin: "https://other.example" }, { origin: "null" }])
