@@ -45,8 +45,8 @@ const CLUTTER = new Set([
 const MOUNT_INTERNAL = /^(?:\.\.(?:data|\d{4}_)|\._|\.nfs[\da-f]{8}|\.fuse_hidden)/
 
 const CREDENTIAL_STORES = new Set([
-  ...[".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".ssh", ".aws"],
-  ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
+  ...[".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials"],
+  ...[".ssh", ".aws", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
 ])
 
 /** `.env`, `.env.local` and `.envrc`, also as an editor's backup. */

@@ -13,7 +13,7 @@ import { requiredProgram } from "../support/required.js"
 it.each([
   [
     "secret",
-    ".env .ENV .env. .env::$DATA .env.local .env.production .envrc .env~ #.env# a/prod.env prod.env.bak .env/x .netrc .ssh/config id_rsa"
+    ".env .ENV .env. .env::$DATA .env.local .env.production .envrc .env~ #.env# a/prod.env prod.env.bak .env/x .netrc .npmrc a/.npmrc .ssh/config id_rsa"
   ],
   ["clutter", "node_modules/a/.env .venv/x a/__pycache__/x.pyc .DS_Store ._a.md ..data/a ..2026_01_01/a .mypy_cache/x"],
   ["repository", ".git/config a/.GIT./x"],
