@@ -35,13 +35,14 @@ export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect
   return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
 }
 
-/** Says on stderr which sources could not be read, so that a short answer is not taken for a whole one. */
-export const writeOutages = ({
+const CAVEATS = new Set(["provider-failed", "root-missing", "choice-unmatched", "load-unused", "folders-unused"])
+
+/** Says on stderr which sources could not be read and which guards have no effect, since an answer shows neither. */
+export const writeCaveats = ({
   diagnostics
 }: {
   readonly diagnostics: ReadonlyArray<Diagnostic>
-}): Effect.Effect<void> =>
-  writeDiagnostics(diagnostics.filter(({ code }) => code === "provider-failed" || code === "root-missing"))
+}): Effect.Effect<void> => writeDiagnostics(diagnostics.filter(({ code }) => CAVEATS.has(code)))
 
 const escaped = (text: string, reserved: RegExp): string => printable(text.replace(reserved, encodeURIComponent))
 

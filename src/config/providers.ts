@@ -4,8 +4,11 @@
  */
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import { providerLayer } from "../provider/Provider.js"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
 import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
+import { warning } from "../skill/Diagnostic.js"
+import { SkillNotFound } from "../skill/SkillError.js"
 import type { Configuration, ConfigurationError, ProviderContext } from "./Configuration.js"
 import { folderProvider } from "./folders.js"
 
@@ -51,6 +54,19 @@ const sourcesInFile = Effect.fnUntraced(function* (
   return yield* withConfigurationFile(file, (configuration, resolve) => sourcesOf(configuration, { resolve, live }))
 })
 
+/** Diagnostics reach each command through a provider, so one with no skills says that these guards cover none. */
+const unusedFolderGuards = (guards: Record<string, unknown>): Providers => {
+  const keys = Object.keys(guards).filter((key) => guards[key] !== undefined)
+  if (keys.length === 0) return []
+  const named = keys.map((key) => `"${key}"`).join(", ")
+  const message = `No folder is read, so "folders" has no effect with ${named}. Put each on the source that it is meant for, or name a root.`
+  const discovery = { candidates: [], diagnostics: [warning("folders-unused", message)] }
+  const missing = (skill: string): SkillNotFound => new SkillNotFound({ skill })
+  return [
+    providerLayer({ name: "folders", discover: () => Effect.succeed(discovery), get: missing, readResource: missing })
+  ]
+}
+
 /** The providers for the command line's options and then its configuration file, which is read only when it is named. */
 export const configuredProviders = Effect.fnUntraced(function* (
   flags: Flags,
@@ -79,5 +95,8 @@ export const configuredProviders = Effect.fnUntraced(function* (
     ...parts.flatMap((part) => part.builtins)
   ]
   const choice: Choice = { include: flags.include, exclude: flags.exclude }
-  return entries.map((entry) => ({ ...toOptions(entry), [SharedChoiceKey]: choice }))
+  return [
+    ...entries.map((entry) => ({ ...toOptions(entry), [SharedChoiceKey]: choice })),
+    ...(layer ? [] : unusedFolderGuards({ include, exclude, load, category }))
+  ]
 })

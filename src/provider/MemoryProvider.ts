@@ -12,6 +12,7 @@ import { type Limits, resolveLimits } from "../skill/Limits.js"
 import type { AnyTool, ToolRequirements } from "../skill/Tool.js"
 import { type MemorySkill, makeMemoryStore, storeSkill } from "./memoryStore.js"
 import { providerLayer, type SkillProvider } from "./Provider.js"
+import { refuseGuards } from "./validate.js"
 
 /** How a memory provider presents itself. The switches let a test stand in for a less able provider. */
 export interface Options {
@@ -41,6 +42,7 @@ export const layer = <S extends MemorySkill<AnyTool> = never>(
 ): Layer.Layer<SkillProvider, never, ToolRequirements<S>> =>
   providerLayer(
     Effect.gen(function* () {
+      refuseGuards("MemoryProvider", options)
       checkKnownOptions("MemoryProvider", options, rules)
       const store = makeMemoryStore()
       const services = yield* Effect.context<never>()

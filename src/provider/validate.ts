@@ -99,3 +99,14 @@ export const problemWithFields = (value: unknown, required: "locator" | "body"):
   }
   return value.tools === undefined ? undefined : problemWithTools(value, value.name)
 }
+
+const GUARDS = ["include", "exclude", "load", "category"]
+
+/** Refuses a guard among options where it would have no effect. */
+export const refuseGuards = (owner: string, options: unknown): void => {
+  const key = Predicate.isRecord(options) ? GUARDS.find((each) => options[each] !== undefined) : undefined
+  if (key !== undefined)
+    throw new TypeError(
+      `${owner} has no option "${key}". Put it on a provider's entry: providers: [{ layer, ${key} }].`
+    )
+}

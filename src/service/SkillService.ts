@@ -24,6 +24,7 @@ import {
   type Rules,
   text
 } from "../internal/options.js"
+import { refuseGuards } from "../provider/validate.js"
 import { AuditLog } from "../security/AuditLog.js"
 import { pathOf, type ServicePath } from "../security/approval.js"
 import { currentTerms, NO_TERMS, type ReadTerms } from "../skill/files.js"
@@ -216,6 +217,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   given: ServiceOptions<ProviderEntry<E, R>>,
   parent?: Inheritance
 ): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {
+  refuseGuards("The service", given)
   checkKnownOptions("The service", given, serviceRules)
   const options = {
     timeout: given.timeout ?? parent?.options.timeout,

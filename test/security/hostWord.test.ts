@@ -6,7 +6,7 @@ import { createFetchHandler } from "../../src/adapters/mcp/index.js"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { init } from "../../src/authoring/index.js"
 import { materialize } from "../../src/builtins/execution-debugging/index.js"
-import { Approver, MemoryProvider, providerLayer, renderCatalog, SkillTool } from "../../src/index.js"
+import { Approver, MemoryProvider, providerLayer, renderCatalog, SkillService, SkillTool } from "../../src/index.js"
 import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
 import { skill, talk } from "../agent/support.js"
 import { cli } from "../support/cli.js"
@@ -120,6 +120,33 @@ describe("load", () => {
         expect(stderr).toContain(told)
     }
     expect(fs.readdirSync(join(cwd, "pull"), { recursive: true })).toEqual(["a", "a/SKILL.md"])
+  })
+})
+
+describe("a guard with no effect", () => {
+  it.each(Object.entries({ include: [], exclude: ["a"], load: "BLOCKED", category: "raw" }))(
+    "is refused where %s does not belong",
+    async (key, value) => {
+      for (const options of [{ [key]: value }, { providers: [MemoryProvider.layer([], { [key]: value })] }]) {
+        const opening = Effect.runPromise(Effect.provide(Effect.void, SkillService.layer(options)))
+        await expect(opening).rejects.toThrow(`providers: [{ layer, ${key} }]`)
+      }
+    }
+  )
+
+  it("is a warning of list, prompt and find", () => {
+    const cwd = tempTree({
+      "root/a/SKILL.md": skillMd("a"),
+      "typos.json": JSON.stringify({ roots: ["root"], folders: { exclude: ["b"], load: { c: "BLOCKED" } } }),
+      "rootless.json": JSON.stringify({ roots: [], folders: { exclude: ["weather"] }, builtins: { weather: {} } }),
+      "unguarded.json": JSON.stringify({ roots: [], folders: { nested: true }, builtins: { weather: {} } })
+    })
+    const codes = (command, file) => cli([...command, "--config", file], { cwd }).stderr.match(/(?<=\[)[a-z-]+(?=\])/g)
+    for (const command of [["list"], ["prompt"], ["find", "weather"]]) {
+      expect(codes(command, "typos.json")).toEqual(["load-unused", "choice-unmatched"])
+      expect(codes(command, "rootless.json")).toEqual(["folders-unused"])
+    }
+    expect(codes(["list"], "unguarded.json")).toBeNull()
   })
 })
 

@@ -5,7 +5,7 @@
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
-import { writeOutages } from "../diagnostics.js"
+import { writeCaveats } from "../diagnostics.js"
 import { conclude, UsageError } from "../exit.js"
 import { table } from "../layout.js"
 import { joinLines, screenOf, writeErr, writeJson, writeOut } from "../output.js"
@@ -15,7 +15,7 @@ import { sourceOptions, withSkills } from "../sources.js"
 const printHits = Effect.fnUntraced(function* (query: string, limit: number | undefined, asJson: boolean) {
   const skills = yield* SkillService
   const hits = yield* Effect.mapError(skills.search(query, { limit }), ({ message }) => new UsageError({ message }))
-  yield* writeOutages(yield* skills.snapshot())
+  yield* writeCaveats(yield* skills.snapshot())
   const rows = hits.map(({ name, score, description }) => [name, score.toFixed(2), description])
   const asText =
     hits.length > 0

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { type CatalogOptions, renderCatalog } from "../../agent/catalog.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
-import { writeOutages } from "../diagnostics.js"
+import { writeCaveats } from "../diagnostics.js"
 import { counted, printable, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
@@ -19,7 +19,7 @@ const printCatalog = Effect.fnUntraced(function* ({ budget, format }: CatalogOpt
     complete: snapshot.complete
   })
   if (text !== "") yield* writeOut(printable(text) + (text.length !== budget ? "\n" : ""))
-  yield* writeOutages(snapshot)
+  yield* writeCaveats(snapshot)
   if (shortened.length + nameOnly.length + omitted.length > 0) {
     yield* writeErr(
       `To fit the budget: ${counted(shortened.length, "description")} shortened, ${nameOnly.length} left out, and ${counted(omitted.length, "skill")} omitted.\n`
