@@ -7,12 +7,12 @@ import * as fs from "node:fs"
 import { basename, dirname, join } from "node:path"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { type Diagnostic, error } from "../skill/Diagnostic.js"
+import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { fileTooLarge, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
-import { isSkillFileName } from "../skill/paths.js"
+import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
 
 /** The system's code for a failure, such as `EACCES`. */
 export const codeOf = (cause: unknown): string =>
@@ -47,6 +47,24 @@ export const textOf = (bytes: Uint8Array): string => decodeText(toAsciiCompatibl
 /** The name that a skill's file has by its path: its folder's, or a flat file's own. */
 export const nameFromPath = (file: string): string =>
   isSkillFileName(basename(file)) ? basename(dirname(file)) : basename(file).replace(/\.md$/i, "")
+
+/** A warning for each other spelling of a skill's file in its folder. The loader opens `SKILL.md` without looking. */
+export const doubledSkillFiles = (file: string): Array<Diagnostic> => {
+  if (!isSkillFileName(basename(file))) return []
+  const folder = dirname(file)
+  const names = entriesOf(folder)
+    .map(({ name }) => name)
+    .filter((name) => isSkillFileName(name) && statOf(join(folder, name))?.isDirectory() !== true)
+  if (names.length < 2) return []
+  const own = names.includes(SKILL_FILE) ? SKILL_FILE : basename(file)
+  return names
+    .filter((name) => name !== own)
+    .map((name) =>
+      warning("skill-file-doubled", `${name} is ignored beside ${own}. Remove one of them.`, {
+        path: join(folder, name)
+      })
+    )
+}
 
 /** A file as the loader reads it, with what it takes to point at its lines. */
 export interface SkillSource extends ParsedSkillFile {

@@ -24,6 +24,11 @@ const check = async (tree, { paths = ["."], ...options } = {}) => {
 const skill = (extra, body, files = {}) => ({ "a/SKILL.md": skillMd("a", extra, body), ...files })
 
 describe("paths", () => {
+  it.each(["a/SKILL.md", "a/skill.md", "a", "."])("reports a doubled skill file by %s", async (path) => {
+    const { found } = await check(skill("", "Body.", { "a/skill.md": skillMd("a") }), { paths: [path] })
+    expect(found).toContain("warning skill-file-doubled a/skill.md")
+  })
+
   it.each([["a/SKILL.md"], ["a"], ["."], [".", "a", "a/SKILL.md"]])("checks a skill once by %s", async (...paths) => {
     expect(await check(skill(), { paths })).toMatchObject({ valid: true, found: [], skills: [{ name: "a" }] })
   })

@@ -103,3 +103,15 @@ it("does not say that there is none while a provider is down", async () => {
     diagnostics: [{ message: expect.stringContaining("no route") }]
   })
 })
+
+it.each([
+  ["won", tides],
+  ["skipped", "# Tides"]
+])("tells of a second skill file beside one that is %s", async (fate, text) => {
+  const { sightings } = await askOfDisk("tides", { "tides/SKILL.md": text, "tides/skill.md": tides })
+  expect(sightings).toMatchObject([{ fate }])
+  expect(sightings[0].diagnostics.at(-1)).toMatchObject({
+    code: "skill-file-doubled",
+    message: expect.stringContaining("skill.md is ignored beside SKILL.md")
+  })
+})

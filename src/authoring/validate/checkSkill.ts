@@ -10,7 +10,7 @@ import { describeOmission, omissionOf } from "../../skill/files.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isSkillFileName } from "../../skill/paths.js"
 import { hexDigestOf } from "../../system/digest.js"
-import { keyLines, readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
+import { doubledSkillFiles, keyLines, readSidecar, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { survey } from "../survey.js"
 import {
   estimateTokens,
@@ -95,6 +95,7 @@ export const checkSkill = Effect.fnUntraced(function* (
   const diagnostics = [
     ...source.diagnostics,
     ...(sidecar?.diagnostics ?? []),
+    ...doubledSkillFiles(path),
     ...contents.diagnostics,
     ...keyAdvice(path, keys).filter(({ line }) => !remarked.has(line)),
     ...lengthAdvice(source, keys).filter(({ code }) => !source.diagnostics.some((each) => each.code === code)),

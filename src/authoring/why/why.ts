@@ -9,7 +9,7 @@ import type { Lookup } from "../../service/Skills.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
-import { statOf } from "../disk.js"
+import { doubledSkillFiles, statOf } from "../disk.js"
 import { leftOutSightings, listedSightings } from "./listed.js"
 import { errorsAbout, type Matcher, matcherFor, type Sighting } from "./Sighting.js"
 import { findUnlisted, skippedBy } from "./unlisted.js"
@@ -29,6 +29,11 @@ export interface Explanation {
   /** What kept whole roots or providers from being searched. */
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
+
+const withDoubledFiles = (sighting: Sighting): Sighting =>
+  sighting.path !== undefined && isAbsolute(sighting.path)
+    ? { ...sighting, diagnostics: [...sighting.diagnostics, ...doubledSkillFiles(sighting.path)] }
+    : sighting
 
 /** Explains why a name is or is not in the catalog of the service in context. `plugin:name` works too. */
 export const why = Effect.fn("Authoring.why")(function* (
@@ -74,7 +79,7 @@ export const why = Effect.fn("Authoring.why")(function* (
     name,
     listed,
     complete: snapshot.complete,
-    sightings,
+    sightings: sightings.map(withDoubledFiles),
     suggestions: listed ? [] : [...new Set([...meant, ...nearNames(bare, new Set(others))])],
     searched,
     diagnostics: [
