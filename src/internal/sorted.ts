@@ -1,6 +1,6 @@
 /**
  * Long sorted arrays that change a little at a time. Finding a change compares pointers, and applying it copies them,
- * so neither does any work on an item that stays.
+ * so neither does any work on an item that stays. Items are told apart by identity, so an array holds each only once.
  * @module
  */
 

@@ -80,6 +80,16 @@ const inProviderOrder = (candidates: ReadonlyArray<Candidate>, verdicts: Verdict
   return (left: Entry, right: Entry): number => byPrecedence(left, right) || positionOf(left) - positionOf(right)
 }
 
+/** Each further place of one candidate gets a copy, since entries are ordered and removed by identity. */
+const withoutRepeats = (candidates: ReadonlyArray<Candidate>): ReadonlyArray<Candidate> => {
+  const seen = new Set<Candidate>()
+  return candidates.map((each) => {
+    if (seen.has(each) && Predicate.isRecord(each)) return { ...each }
+    seen.add(each)
+    return each
+  })
+}
+
 /** Patches whichever of `bases` is nearest to the answer. */
 const admit = Effect.fnUntraced(function* (
   provider: Registration,
@@ -94,9 +104,12 @@ const admit = Effect.fnUntraced(function* (
   if (sizeOf(delta) === 0) return base
 
   const added: Array<Entry> = []
+  const metBefore: Array<Entry> = []
   const standIns = new Map<Candidate, Array<Candidate>>()
   yield* forEachInSlices(delta.added, (candidate) => {
-    const verdict = verdicts.get(candidate) ?? judge(provider, candidate)
+    const known = verdicts.get(candidate)
+    const verdict = known ?? judge(provider, candidate)
+    if (known?.entry) metBefore.push(known.entry)
     if (verdict.entry) added.push(verdict.entry)
     if (Predicate.isRecord(candidate) && Object.isFrozen(candidate)) return void verdicts.set(candidate, verdict)
     // It is only a key, so it needs no fields.
@@ -107,7 +120,11 @@ const admit = Effect.fnUntraced(function* (
   const candidates = standIns.size === 0 ? answer : Array.from(answer, (each) => standIns.get(each)?.pop() ?? each)
   const removed = delta.removed.flatMap((candidate) => verdicts.get(candidate)?.entry ?? [])
   const order = inProviderOrder(candidates, verdicts, sizeOf(delta) <= 8)
-  return { candidates, entries: patch(base.entries, { removed, added }, order) }
+  const entries = patch(base.entries, { removed, added }, order)
+  const isRepeated = (entry: Entry): boolean =>
+    allNamed(entries, entry.name).filter((each) => each === entry).length > 1
+  const hasRepeats = metBefore.some(isRepeated)
+  return hasRepeats ? yield* admit(provider, verdicts, withoutRepeats(answer), bases) : { candidates, entries }
 })
 
 const isDiagnostic = (value: unknown): boolean =>

@@ -5,18 +5,14 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import type { Snapshot } from "../../../src/index.js"
 import { skillMd, tempTree, writeTree } from "../../support/files.js"
+import { randomOf } from "../../support/random.js"
 import { serviceOf } from "../../support/service.js"
 import { disks, follow, layerOn, spyOn } from "./live.js"
 
 const seeds = Array.from({ length: Number(process.env.WATCH_SEEDS ?? 3) }, (_, at) => at + 1)
 
 const randomChanges = (top: string, seed: number) => {
-  let state = Math.imul(seed, 2_654_435_761)
-  const below = (bound: number) => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0
-    return (state >>> 8) % bound
-  }
-  const pick = <A>(...choices: Array<A>) => choices[below(choices.length)] as A
+  const { below, pick } = randomOf(seed)
   const names = (count: number) => Array.from({ length: count }, () => pick("a", "b", "c"))
   const folder = () => join(pick("in/one", "in/one", "two", "store"), ...names(pick(0, 1, 1, 1, 1, 1, 2, 2, 2, 2)))
   const file = () => join(folder(), pick("SKILL.md", "SKILL.md", "SKILL.md", "skill.md", "flat.md"))
