@@ -21,6 +21,8 @@ export const layerOn = (disk: Disk, settings: Settings) => providerLayer(makeMem
 export const spyOn = (real: Disk) => {
   const spy = {
     reads: new Set<string>(),
+    /** The same paths, once for each read. */
+    everyRead: [] as Array<string>,
     stats: 0,
     opened: 0,
     listed: [] as Array<string>,
@@ -28,6 +30,7 @@ export const spyOn = (real: Disk) => {
     maxWatches: Infinity,
     isDeaf: false
   }
+  const noteRead = (path: string) => spy.reads.add(path) && spy.everyRead.push(path)
   const noted = <C extends (path: string, ...rest: Array<number>) => unknown>(
     call: C,
     note: (path: string) => unknown
@@ -38,14 +41,14 @@ export const spyOn = (real: Disk) => {
     }) as C
   const spied = <D extends Disk | NonNullable<Disk["immediate"]>>(calls: D): D => ({
     ...calls,
-    read: noted(calls.read, (path) => spy.reads.add(path)),
+    read: noted(calls.read, noteRead),
     stat: noted(calls.stat, () => spy.stats++)
   })
   const disk: Disk = {
     ...spied(real),
     immediate: real.immediate && {
       ...spied(real.immediate),
-      readPlainFile: noted(real.immediate.readPlainFile, (path) => spy.reads.add(path)),
+      readPlainFile: noted(real.immediate.readPlainFile, noteRead),
       readDirectory: noted(real.immediate.readDirectory, (path) => spy.listed.push(path))
     },
     watch: (path, listener, isRecursive) => {

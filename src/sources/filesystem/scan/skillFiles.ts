@@ -65,7 +65,8 @@ export function* reread<A>(
       opened = undefined
     }
   }
-  for (let length = HEAD_BYTES; ; opened = undefined) {
+  // A file that was just edited is kept whole, so reading its start first would be one read too many.
+  for (let length = wasNamed ? Math.max(HEAD_BYTES, maxSize) : HEAD_BYTES; ; opened = undefined) {
     const start =
       opened ??
       disk.immediate?.read(real, length) ??

@@ -85,7 +85,8 @@ export class Walk {
     this.findings.length = 0
     if (folder === undefined) yield* this.addSkill(file, false, true)
     else {
-      const entries = yield* this.pass.list(folder.node, true)
+      // A folder that has changed is listed, since opening its file instead would read only the start of that.
+      const entries = yield* this.pass.list(folder.node, folder.node.listedAt >= folder.node.changedAt)
       const own = entries instanceof DiskError ? undefined : ownEntry(entries)
       if (entries instanceof DiskError || own?.name !== file.name || own.kind !== "file") return undefined
       yield* this.addSkill(file, entries.some(isSidecarFolder), true)
