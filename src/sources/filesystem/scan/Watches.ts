@@ -33,8 +33,6 @@ const endTurn = (): void => {
   if (wasFlood) for (const watches of everyOpen) watches.checkAll()
 }
 
-const NO_MORE_WATCHES = new Set(["EMFILE", "ENFILE", "ENOSPC", "ENOMEM"])
-
 const separators = sep === "/" ? "/" : /[\\/]/
 
 export class Watches {
@@ -134,8 +132,9 @@ export class Watches {
   private hear(watched: Node, event: Parameters<WatchListener>[0], path: string | null): void {
     if (eventsThisTurn++ === 0) setImmediate(endTurn).unref()
     // macOS tells only later that it has refused a watch. Windows ends one with an error when its folder is removed.
-    if (event === "error" && path !== null && NO_MORE_WATCHES.has(path)) {
-      this.refuse(new DiskError({ path: watched.real, code: path }))
+    const failure = event === "error" ? new DiskError({ path: watched.real, code: path ?? "UNKNOWN" }) : undefined
+    if (failure?.isTransient) {
+      this.refuse(failure)
       this.checkAll()
     } else if (event === "error" || !path) this.tree.replace(watched)
     else {
