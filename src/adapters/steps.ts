@@ -34,15 +34,32 @@ export const withInvocations = <M>(
   })
 }
 
-/** Some providers take system messages only at the start, so the catalog joins the leading ones. */
-export const withCatalog = <M extends { readonly role: string }>(
-  messages: Array<M>,
-  catalog: NoInfer<M> | undefined
-): Array<M> => {
-  const firstOther = messages.findIndex(({ role }) => role !== "system")
-  return catalog === undefined
-    ? messages
-    : messages.toSpliced(firstOther < 0 ? messages.length : firstOther, 0, catalog)
+/** How a framework's system messages are read and written. */
+export interface SystemMessages<M> {
+  readonly is: (message: M) => boolean
+  /** Whether the host has set options on it, such as a mark for prompt caching. */
+  readonly isMarked: (message: M) => boolean
+  readonly make: (text: string) => M
+  readonly append: (message: M, text: string) => M
+}
+
+/** Where the system messages at the start end. */
+export const afterSystem = <M>(messages: ReadonlyArray<M>, isSystem: (message: M) => boolean): number => {
+  const firstOther = messages.findIndex((message) => !isSystem(message))
+  return firstOther < 0 ? messages.length : firstOther
+}
+
+/**
+ * Some servers take only one system message, at the start, so the catalog is added to the host's. Of several it
+ * joins the last that is marked, and is then cached with it.
+ */
+export const withCatalog = <M>(messages: Array<M>, catalog: string, system: SystemMessages<M>): Array<M> => {
+  if (catalog === "") return messages
+  const leading = messages.slice(0, afterSystem(messages, system.is))
+  const host = leading.findLast(system.isMarked) ?? leading.at(-1)
+  return host === undefined
+    ? [system.make(catalog), ...messages]
+    : messages.with(leading.lastIndexOf(host), system.append(host, `\n\n${catalog}`))
 }
 
 /** One call to the model, and the tool calls that come of it. */
@@ -66,7 +83,15 @@ export const makeSteps = <M extends object>(
   isOffered?: Adapting["isOffered"]
 ): ((messages: ReadonlyArray<M>, options: AgentOptions) => Effect.Effect<Step<M>>) => {
   const runs = new WeakMap<M, Run>()
-  return Effect.fnUntraced(function* (messages, options) {
+  // Version 7 of the AI SDK hands the messages of one step to the next, with what was added to them.
+  const added = new WeakSet<M>()
+  const user = (text: string): M => {
+    const message = dialect.user(text)
+    added.add(message)
+    return message
+  }
+  return Effect.fnUntraced(function* (given, options) {
+    const messages = given.filter((message) => !added.has(message))
     const cause = messages.findLast((message) => dialect.read(message)[0]?.role === "user")
     const [known, key] = [cause && runs.get(cause), JSON.stringify(options)]
     const run: Run = known?.options === key ? known : { id: crypto.randomUUID(), options: key, answered: new Map() }
@@ -74,8 +99,8 @@ export const makeSteps = <M extends object>(
     const conversation = openConversation(
       skills,
       { ...options, conversation: options.conversation ?? run.id },
-      { isOffered, answered: run.answered }
+      { isOffered, isPortable: true, answered: run.answered }
     )
-    return { conversation, messages: yield* withInvocations(conversation, dialect, messages) }
+    return { conversation, messages: yield* withInvocations(conversation, { ...dialect, user }, messages) }
   })
 }

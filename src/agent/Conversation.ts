@@ -10,11 +10,13 @@ import type { Skills } from "../service/Skills.js"
 import { lookupKey } from "../skill/names.js"
 import { type Invoker, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { fitForModel } from "../skill/SkillError.js"
+import { acceptedToolName } from "../skill/Tool.js"
 import { type Access, agentRules, makeAccess, type ToolOptions } from "./Access.js"
 import { type AgentTool, errorResult, type ToolResult } from "./AgentTool.js"
 import { type CatalogOptions, currentCatalog, type RenderedCatalog } from "./catalog.js"
 import { invocationsIn } from "./invocation.js"
 import { note, shorten, wrap } from "./markup.js"
+import { takingPortable } from "./portable.js"
 import { ConversationState, fingerprintOf, type LoadedSkill, loadsIn, type PastMessage } from "./state.js"
 import { coreTools, type Memory, toolsOfSkill } from "./tools/index.js"
 import { identityOf, type Load, type LoadRequest, loadSkill } from "./tools/load.js"
@@ -147,6 +149,8 @@ const joined = (texts: ReadonlyArray<string>): string | undefined => {
 /** What an adapter knows that a host need not. */
 export interface Adapting {
   readonly isOffered?: LoadRequest["isOffered"]
+  /** Whether the model is shown the schemas of `portable.ts`, and writes its arguments for those. */
+  readonly isPortable?: boolean
   /** What `recover` loaded for each message: each step gets the same text, and a refusal is not asked about again. */
   readonly answered?: Map<string, ReadonlyArray<Load | string>>
 }
@@ -154,7 +158,7 @@ export interface Adapting {
 export const openConversation = (
   skills: Skills,
   options: ConversationOptions,
-  { isOffered, answered = new Map() }: Adapting = {}
+  { isOffered, isPortable, answered = new Map() }: Adapting = {}
 ): Conversation => {
   const access = makeAccess(skills, options, options.conversation ?? crypto.randomUUID())
   const ledger = makeLedger(access)
@@ -205,13 +209,13 @@ export const openConversation = (
   const ownTools = Effect.suspend(() => Effect.forEach(ledger.loaded(), ({ name }) => ledger.current(name))).pipe(
     Effect.map((all) => {
       const tools = all.flatMap((now) => (now ? toolsOfSkill(access, now.skill, now.invoker, ledger) : []))
-      return [...new Map(tools.map((tool) => [tool.name, tool])).values()]
+      return [...new Map(tools.map((tool) => [tool.name, isPortable ? takingPortable(tool) : tool])).values()]
     })
   )
 
   const call: Conversation["call"] = Effect.fnUntraced(function* (name, input, callId) {
     const tools = [...core, ...(yield* ownTools)]
-    const tool = tools.find((each) => each.name === name)
+    const tool = tools.find((each) => each.name === acceptedToolName(name))
     if (tool !== undefined) return yield* tool.run(input, callId)
     const next = `A skill's tools exist once it is loaded with load_skill. Now there are: ${tools.map((each) => each.name).join(", ")}.`
     return errorResult(new Error(`There is no tool "${shorten(name, 80)}". ${next}`))
@@ -251,9 +255,16 @@ export const openConversation = (
   }
 }
 
-/** Starts a conversation with the skills in context. */
-export const makeConversation = (options: ConversationOptions = {}): Effect.Effect<Conversation, never, SkillService> =>
+/** `makeConversation`, for an adapter. */
+export const makeAdapted = (
+  options: ConversationOptions,
+  adapting: Adapting
+): Effect.Effect<Conversation, never, SkillService> =>
   Effect.map(SkillService, (skills) => {
     checkOptions("A conversation", options, conversationRules)
-    return openConversation(skills, options)
+    return openConversation(skills, options, adapting)
   })
+
+/** Starts a conversation with the skills in context. */
+export const makeConversation = (options: ConversationOptions = {}): Effect.Effect<Conversation, never, SkillService> =>
+  makeAdapted(options, {})

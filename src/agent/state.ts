@@ -44,6 +44,7 @@ export interface LoadedSkill {
 }
 
 export const LOAD_SKILL = "load_skill"
+export const READ_RESOURCE = "read_skill_resource"
 
 /** What matters of a past message: a user's words, or a tool's result with the tool's name. */
 export type PastMessage =

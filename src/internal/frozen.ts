@@ -70,3 +70,13 @@ export const once = <A>(compute: () => A): (() => A) => {
 /** Lets Node print an object's getters as the values that they give. */
 export const printingValues = <A extends object>(object: A): A =>
   Object.defineProperty(object, Symbol.for("nodejs.util.inspect.custom"), { value: () => ({ ...object }) })
+
+/** Computes once for each object, which must not change afterwards. */
+export const perObject = <Key extends object, A extends object>(compute: (key: Key) => A): ((key: Key) => A) => {
+  const known = new WeakMap<Key, A>()
+  return (key) => {
+    const value = known.get(key) ?? compute(key)
+    known.set(key, value)
+    return value
+  }
+}

@@ -6,7 +6,7 @@ import * as Predicate from "effect/Predicate"
 import { finite, flag, isSlipFor, oneOf, type Rule, record, text, texts } from "../internal/options.js"
 import { isSecurityLevel, PolicyKey } from "../security/Policy.js"
 import { isAsciiName, NAME_RULE, validName } from "../skill/names.js"
-import { MAX_TOOL_NAME_LENGTH, qualifiedToolName } from "../skill/Tool.js"
+import { joinedToolName, MAX_TOOL_NAME_LENGTH } from "../skill/Tool.js"
 
 /** What is wrong with a skill's tools or its policy, if anything. */
 const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string): string | undefined => {
@@ -26,7 +26,7 @@ const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string
     ) {
       return "its tools must be made with SkillTool.make or defineTool"
     }
-    if (!/^[a-zA-Z][\w-]*$/.test(tool.name) || qualifiedToolName(skillName, tool.name).length > MAX_TOOL_NAME_LENGTH) {
+    if (!/^[a-zA-Z][\w-]*$/.test(tool.name) || joinedToolName(skillName, tool.name).length > MAX_TOOL_NAME_LENGTH) {
       return `the name of its tool "${tool.name}" must be letters, digits, "_" and "-", and at most ${MAX_TOOL_NAME_LENGTH} characters with the skill's`
     }
     if (!Predicate.isRecord(tool.parameters) || tool.parameters.type !== "object")

@@ -12,6 +12,7 @@ import type { Subject } from "../security/approval.js"
 import { levelOf, ruleFor } from "../security/Policy.js"
 import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
+import { prepareCall } from "../skill/parameters.js"
 import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
 import { changedSince, fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
 import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
@@ -122,7 +123,7 @@ const scriptsOf = Effect.fnUntraced(function* (
   return { files: filesOf(version), digest: version, consent }
 })
 
-const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.Return<Admitted, Refusal> {
+const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn.Return<Admitted, Refusal> {
   const { read, tool } = call
   const entry = yield* resolve(read, call.skill)
   const { provider, locator } = entry
@@ -150,7 +151,7 @@ const admit = Effect.fnUntraced(function* (call: Call, json: string): Effect.fn.
     Effect.map(tools(locator), (all) => all.find(({ name }) => name === tool))
   ).pipe(Effect.mapError((failure) => stamp(failure, definition)))
   if (implementation === undefined) return yield* notFound
-  const prepared = yield* Effect.suspend(() => implementation.prepare(JSON.parse(json))).pipe(
+  const { prepared, json } = yield* prepareCall(implementation, given).pipe(
     Effect.catchAllCause((cause) => new InvalidToolInput({ skill, tool, reason: describeCause(cause) }))
   )
   const level = yield* levelOf(rule, prepared.params, call.context)

@@ -4,6 +4,7 @@
  */
 import type * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { sha256 } from "../internal/digest.js"
 import type { Resource, SkillCategory, SkillDefinition, SkillFields, ToolDescription } from "./Skill.js"
 import type { GetError, ListResourcesError, ReadResourceError } from "./SkillError.js"
 import type { ApprovalError } from "./ToolError.js"
@@ -50,8 +51,21 @@ export type AnyTool = Tool<string, unknown, unknown>
 /** The most that model providers allow in a tool's name. */
 export const MAX_TOOL_NAME_LENGTH = 64
 
-/** The name under which a model sees a skill's tool. No skill's name has an underscore, so it splits one way. */
-export const qualifiedToolName = (skill: string, tool: string): string => `${skill}__${tool}`
+/** No skill's name has an underscore, so this splits one way. */
+export const joinedToolName = (skill: string, tool: string): string => `${skill}__${tool}`
+
+/**
+ * The name under which providers accept a tool: ASCII, and for Gemini with no digit first. A name that they accept
+ * stays as it is, so a call by either name leads to the same tool.
+ */
+export const acceptedToolName = (name: string): string => {
+  if (/^[a-zA-Z_][\w-]*$/.test(name)) return name
+  if (/^[\w-]+$/.test(name) && name.length < MAX_TOOL_NAME_LENGTH) return `_${name}`
+  return `_${sha256(name).slice(0, 12)}${name.slice(name.indexOf("__"))}`.slice(0, MAX_TOOL_NAME_LENGTH)
+}
+
+/** The name under which a model sees a skill's tool. */
+export const qualifiedToolName = (skill: string, tool: string): string => acceptedToolName(joinedToolName(skill, tool))
 
 /** On a tool that runs another skill's scripts: which skill, for these decoded arguments. */
 const ScriptsKey = Symbol.for("effect-skills/RunsScriptsOf")

@@ -8,7 +8,7 @@ import * as Schema from "effect/Schema"
 import { sha256 } from "../../internal/digest.js"
 import { ApprovalStore } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
-import { type CallOrigin, qualifiedToolName } from "../../skill/Tool.js"
+import { acceptedToolName, type CallOrigin, qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalRequest } from "../../skill/ToolError.js"
 
 // The SDK's approval id comes from the client and proves nothing. So the store holds `call-<digest>`, which leads
@@ -18,7 +18,7 @@ const Link = Schema.parseJson(
   Schema.Struct({
     format: Schema.Literal(1),
     request: ApprovalRequest,
-    /** The tool call, where the request is about something else that the call needs. */
+    /** The tool call as the model made it. Without this, the request itself has its name and its input. */
     call: Schema.optional(Schema.Struct({ name: Schema.String, input: Schema.Unknown }))
   })
 )
@@ -48,7 +48,7 @@ export const keepLink = Effect.fnUntraced(function* (
   request: ApprovalRequest,
   call: { readonly name: string; readonly input: unknown }
 ): Effect.fn.Return<void, unknown, ApprovalStore> {
-  const text = yield* Schema.encode(Link)({ format: 1, request, call: request.tool === undefined ? call : undefined })
+  const text = yield* Schema.encode(Link)({ format: 1, request, call })
   yield* (yield* ApprovalStore).put(keyOf(origin), text, request.expiresAt, request)
 })
 
@@ -63,7 +63,10 @@ export const answer = (
     const { request, call } = yield* Schema.decode(Link)(text)
     const { id, skill, tool = "" } = request
     const { name, input } = call ?? { name: qualifiedToolName(skill, tool), input: request.input }
-    const isSame = approved?.name === name && isDeepEqualData(approved.input, input)
+    const isSame =
+      approved !== undefined &&
+      acceptedToolName(approved.name) === acceptedToolName(name) &&
+      isDeepEqualData(approved.input, input)
     return yield* (isSame ? grantApproval(id) : denyApproval(id)).pipe(
       Effect.as(isSame),
       Effect.catchTag("ApprovalNotFound", () => Effect.succeed(false))

@@ -2,7 +2,15 @@
  * Skills for the AI SDK: `withSkills` gives the tools and a `prepareStep` that adds the catalog.
  * @module
  */
-import { jsonSchema, type ModelMessage, type Tool, type ToolSet } from "ai"
+import {
+  jsonSchema,
+  type LanguageModel,
+  type ModelMessage,
+  type SystemModelMessage,
+  type Tool,
+  type ToolSet,
+  wrapLanguageModel
+} from "ai"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -10,17 +18,21 @@ import * as Predicate from "effect/Predicate"
 import { agentRules, makeAccess } from "../../agent/Access.js"
 import { type AgentTool, errorResult } from "../../agent/AgentTool.js"
 import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { canBeStrict, strictSchema } from "../../agent/portable.js"
 import { coreTools, toolBearing, toolsOfSkill } from "../../agent/tools/index.js"
 import { callback, checkOptions, type Rules } from "../../internal/options.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { Approver } from "../../security/Approver.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Skills } from "../../service/Skills.js"
+import { permittedTools } from "../../skill/Skill.js"
+import { acceptedToolName, joinedToolName } from "../../skill/Tool.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { runIn } from "../promise/Handle.js"
-import { makeSteps, withCatalog } from "../steps.js"
+import { afterSystem, makeSteps } from "../steps.js"
 import { answer, answersIn, keepLink } from "./approvals.js"
-import { dialect, type Output, toModelOutput, toOutput } from "./messages.js"
+import { dialect, type Output, toModelOutput, toOutput, withImagesAsFiles } from "./messages.js"
+import { fitting } from "./request.js"
 
 /** What `withSkills` takes. */
 export interface WithSkillsOptions<Own extends ToolSet> extends AgentOptions {
@@ -40,14 +52,25 @@ export interface SkillSettings<Own extends ToolSet> {
   readonly tools: Own & ToolSet
   readonly prepareStep: (step: {
     readonly messages: Array<ModelMessage>
-  }) => Promise<{ messages: Array<ModelMessage>; activeTools: Array<string> }>
+    readonly model?: LanguageModel
+    /** Version 7 gives this, and takes the catalog as `instructions`. */
+    readonly initialInstructions?: string | SystemModelMessage | Array<SystemModelMessage> | undefined
+  }) => Promise<{
+    messages: Array<ModelMessage>
+    activeTools: Array<string>
+    model?: LanguageModel
+    instructions?: Array<SystemModelMessage>
+  }>
 }
 
 const NOT_GRANTED = new Error(
   "The call has not run: its approval was already used, has expired, or was for another call. Make it again to ask anew."
 )
 
-/** The SDK fixes its tools when a run starts, so these are all that a conversation could come to have. */
+/**
+ * The SDK fixes its tools when a run starts, so these are all that a conversation could come to have. A tool that was
+ * renamed for the providers' sake is there under both names.
+ */
 const everyTool = Effect.fnUntraced(function* (
   skills: Skills,
   options: AgentOptions
@@ -55,8 +78,17 @@ const everyTool = Effect.fnUntraced(function* (
   const access = makeAccess(skills, options)
   const bearing = new Set([...(yield* toolBearing(access, "model")), ...(yield* toolBearing(access, "user"))])
   const tools = [...coreTools(access), ...[...bearing].flatMap((skill) => toolsOfSkill(access, skill, "model"))]
-  return new Map(tools.map((tool) => [tool.name, tool]))
+  const byName = new Map(tools.map((tool) => [tool.name, tool]))
+  for (const skill of bearing)
+    for (const name of permittedTools(skill).map((tool) => joinedToolName(skill.name, tool.name))) {
+      const tool = byName.get(acceptedToolName(name))
+      if (tool !== undefined) byName.set(name, tool)
+    }
+  return byName
 })
+
+const systemMessage = (given: string | SystemModelMessage): SystemModelMessage =>
+  typeof given === "string" ? { role: "system", content: given } : given
 
 const rules: Rules<WithSkillsOptions<ToolSet>> = {
   ...agentRules,
@@ -77,9 +109,11 @@ const makeSettings = async <Own extends ToolSet>(
   const taken = Object.keys(own ?? {}).find((name) => declared.has(name))
   if (taken !== undefined) throw new TypeError(`The tool name "${taken}" belongs to the skills. Rename yours.`)
 
+  const earlierNames = [...declared].flatMap(([name, tool]) => (name === tool.name ? [] : [name]))
   const stepFor = makeSteps(skills, dialect, (name) => declared.has(name))
   const originOf = (callId: string) => ({ caller: options.caller, conversation: options.conversation, callId })
-  // The SDK hands one array to all that happens in a step. An approved call resumes before any `prepareStep`.
+  // Version 6 hands one array to all that happens in a step, and version 7 another to its tools. An approved call
+  // resumes before any `prepareStep`.
   const steps = new WeakMap<ReadonlyArray<ModelMessage>, Promise<Conversation>>()
   const conversationOf = (messages: ReadonlyArray<ModelMessage>): Promise<Conversation> => {
     const conversation = steps.get(messages) ?? run(stepFor(messages, options)).then((step) => step.conversation)
@@ -89,7 +123,8 @@ const makeSettings = async <Own extends ToolSet>(
 
   const toTool = ({ name, description, parameters, skill }: AgentTool): Tool<unknown, Output> => ({
     description,
-    inputSchema: jsonSchema(parameters),
+    inputSchema: jsonSchema(strictSchema(parameters)),
+    ...(!canBeStrict(parameters) && { strict: false }),
     toModelOutput,
     needsApproval: async (input, { toolCallId, messages }) => {
       if (skill === undefined || hostApproves) return false
@@ -120,16 +155,36 @@ const makeSettings = async <Own extends ToolSet>(
   return {
     // `own` is absent only where `Own` is empty.
     tools: { ...Object.fromEntries([...declared].map(([name, tool]) => [name, toTool(tool)])), ...(own as Own) },
-    prepareStep: async ({ messages: given }) => {
+    prepareStep: async (step) => {
+      const { messages: given, model, initialInstructions = [] } = step
       await run(closeRefused(given))
       const reinject = (): Promise<string | undefined> =>
-        run(Effect.flatMap(stepFor(given, options), (step) => step.conversation.reinject))
+        run(Effect.flatMap(stepFor(given, options), ({ conversation }) => conversation.reinject))
       const { conversation, messages } = await run(stepFor(compact ? await compact(given, reinject) : given, options))
       const [{ text }, tools] = await run(Effect.all([conversation.catalog, conversation.tools]))
-      const sent = withCatalog(messages, text === "" ? undefined : { role: "system", content: text })
       steps.set(given, Promise.resolve(conversation))
-      const active = tools.map(({ name }) => name).filter((name) => declared.has(name))
-      return { messages: sent, activeTools: [...active, ...Object.keys(own ?? {})] }
+      const active = new Set(tools.map(({ name }) => name).filter((name) => declared.has(name)))
+      const isResolved = typeof model === "object" && model.specificationVersion !== "v2"
+      const unlisted = new Set(isResolved ? earlierNames.filter((name) => active.has(acceptedToolName(name))) : [])
+      const middleware = fitting({ catalog: text, unlisted, images: options.images })
+      const catalog = text === "" ? [] : [systemMessage(text)]
+      return {
+        activeTools: [...active, ...unlisted, ...Object.keys(own ?? {})],
+        ...(isResolved && { model: wrapLanguageModel({ model, middleware }) }),
+        // Version 7 carries `instructions` on to the next step, so they are made anew from the first.
+        ...("initialInstructions" in step
+          ? {
+              messages: messages.map(withImagesAsFiles),
+              instructions: [...[initialInstructions].flat().map(systemMessage), ...catalog]
+            }
+          : {
+              messages: messages.toSpliced(
+                afterSystem(messages, ({ role }) => role === "system"),
+                0,
+                ...catalog
+              )
+            })
+      }
     }
   }
 }
@@ -138,7 +193,7 @@ const makeSettings = async <Own extends ToolSet>(
 export const withSkills = <Own extends ToolSet = Record<never, never>>(
   client: SkillsClient,
   options: WithSkillsOptions<Own> = {}
-): Promise<SkillSettings<Own>> =>
+): Promise<SkillSettings<NoInfer<Own>>> =>
   // Spreading a Promise compiles and adds nothing, so the model would run without skills and nobody would know.
   Object.assign(makeSettings(client, options), {
     prepareStep: () => {

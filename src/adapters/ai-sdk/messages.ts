@@ -4,6 +4,7 @@
  */
 import type { ModelMessage, ToolResultPart } from "ai"
 import { type ToolResult, textOf } from "../../agent/AgentTool.js"
+import { READ_RESOURCE } from "../../agent/state.js"
 import type { Dialect } from "../steps.js"
 
 export const dialect: Dialect<ModelMessage> = {
@@ -38,4 +39,20 @@ export const toModelOutput = ({ output }: { readonly output: Output }): ToolResu
       part.type === "text" ? part : { type: "image-data", data: part.data, mediaType: part.mimeType }
     )
   }
+}
+
+/** Version 7 calls an image a file, and logs a warning at each step for the form that version 6 needs. */
+export const withImagesAsFiles = (message: ModelMessage): ModelMessage => {
+  if (message.role !== "tool") return message
+  const content = message.content.map((part) => {
+    if (part.type !== "tool-result" || part.toolName !== READ_RESOURCE || part.output.type !== "content") return part
+    const value = part.output.value.map((each) =>
+      each.type === "image-data"
+        ? { type: "file", mediaType: each.mediaType, data: { type: "data", data: each.data } }
+        : each
+    )
+    // This is compiled against the types of version 6.
+    return { ...part, output: { ...part.output, value } } as ToolResultPart
+  })
+  return { ...message, content }
 }

@@ -4,9 +4,9 @@
  */
 import * as Prompt from "@effect/ai/Prompt"
 import * as Effect from "effect/Effect"
-import { type Conversation, type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
+import { type Conversation, type ConversationOptions, makeAdapted } from "../../agent/Conversation.js"
 import type { SkillService } from "../../service/SkillService.js"
-import { type Dialect, withCatalog, withInvocations } from "../steps.js"
+import { type Dialect, type SystemMessages, withCatalog, withInvocations } from "../steps.js"
 import { type Toolkits, toolkitsOf } from "./toolkit.js"
 
 /** A conversation in the terms of `@effect/ai`. */
@@ -27,22 +27,27 @@ const dialect: Dialect<Prompt.Message> = {
   }
 }
 
+const system: SystemMessages<Prompt.Message> = {
+  is: ({ role }) => role === "system",
+  isMarked: ({ options }) => Object.keys(options).length > 0,
+  make: (content) => Prompt.makeMessage("system", { content }),
+  append: (message, text) => (message.role === "system" ? { ...message, content: message.content + text } : message)
+}
+
 const prepare = Effect.fnUntraced(function* (
   conversation: Conversation,
   history: Prompt.RawInput
 ): Effect.fn.Return<Prompt.Prompt> {
   const messages = yield* withInvocations(conversation, dialect, Prompt.make(history).content)
   const { text } = yield* conversation.catalog
-  return Prompt.fromMessages(
-    withCatalog(messages, text === "" ? undefined : Prompt.makeMessage("system", { content: text }))
-  )
+  return Prompt.fromMessages(withCatalog(messages, text, system))
 })
 
 /** Starts a conversation with the skills in context. A tool's result in `@effect/ai` cannot hold an image. */
 export const skillConversation = (
   options: Omit<ConversationOptions, "images"> = {}
 ): Effect.Effect<SkillConversation, never, SkillService> =>
-  Effect.map(makeConversation({ ...options, images: false }), (conversation) => ({
+  Effect.map(makeAdapted({ ...options, images: false }, { isPortable: true }), (conversation) => ({
     ...conversation,
     ...toolkitsOf(conversation),
     prepare: (history) => prepare(conversation, history)

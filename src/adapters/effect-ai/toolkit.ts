@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type AgentTool, textOf } from "../../agent/AgentTool.js"
 import type { Conversation } from "../../agent/Conversation.js"
+import { strictSchema } from "../../agent/portable.js"
 
 type AnyArguments = Schema.Struct<Record<never, never>>
 
@@ -21,19 +22,24 @@ type TextTool = Tool.Tool<
   }
 >
 
+/** No plain `string`, which would swallow the names of the host's own tools, and with them their types. */
+type OurName = "find_skills" | "load_skill" | "read_skill_resource" | `${string}__${string}`
+
+type Joined<Tools> = { readonly [Name in keyof Tools | OurName]: Name extends keyof Tools ? Tools[Name] : TextTool }
+
 export interface Toolkits {
   /** Pass it as `toolkit`. It is built anew for each step, so a skill's tools appear once the skill is loaded. */
   readonly toolkit: Effect.Effect<Toolkit.WithHandler<Record<string, TextTool>>>
   /** The same, together with a toolkit of your own. */
   readonly toolkitWith: <Tools extends Record<string, Tool.Any>, E, R>(
     own: Effect.Effect<Toolkit.WithHandler<Tools>, E, R>
-  ) => Effect.Effect<Toolkit.WithHandler<Record<string, TextTool | Tools[keyof Tools]>>, E, R>
+  ) => Effect.Effect<Toolkit.WithHandler<Joined<Tools>>, E, R>
 }
 
 // The schema shows the parameters and checks nothing: arguments that failed it would fail the whole generation.
 const toTool = ({ name, description, parameters }: AgentTool): TextTool =>
   Tool.make(name, { description, success: Schema.String, failure: Schema.String, failureMode: "return" }).setParameters(
-    Schema.Struct({}).annotations({ jsonSchema: parameters })
+    Schema.Struct({}).annotations({ jsonSchema: strictSchema(parameters) })
   )
 
 export const toolkitsOf = (conversation: Conversation): Toolkits => {

@@ -12,9 +12,11 @@ import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
 import { checkOptions } from "../../internal/options.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { ToolDescription } from "../../skill/Skill.js"
+import { acceptedToolName, qualifiedToolName } from "../../skill/Tool.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { runIn } from "../promise/Handle.js"
-import { type Dialect, makeSteps, type Step } from "../steps.js"
+import { type Dialect, makeSteps } from "../steps.js"
+import { addCatalog, providerOf, schemaFor, withinAllowance } from "./request.js"
 
 /** What LangChain tells a middleware about the current run. */
 export interface RunSettings {
@@ -23,6 +25,7 @@ export interface RunSettings {
 }
 
 interface ModelRequest {
+  readonly model?: unknown
   readonly messages: Array<BaseMessage>
   readonly systemMessage: SystemMessage
   readonly tools: Array<unknown>
@@ -74,8 +77,6 @@ export const skillsMiddleware = (
     const thread = settings.configurable?.thread_id
     return { ...given, conversation: given.conversation ?? (thread === undefined ? undefined : String(thread)) }
   }
-  const stepFor = (messages: Array<BaseMessage>, settings: RunSettings): Promise<Step<BaseMessage>> =>
-    run(steps(messages, optionsFor(settings)))
 
   // A reply's tool calls run in the state that the model saw. After an interrupt it is recovered again.
   const replies = new WeakMap<BaseMessage, Conversation>()
@@ -92,15 +93,17 @@ export const skillsMiddleware = (
   return {
     name: "SkillsMiddleware",
     wrapModelCall: async (request, handler) => {
-      const { conversation, messages } = await stepFor(request.messages, request.runtime)
+      const given = optionsFor(request.runtime)
+      const { conversation, messages } = await run(steps(request.messages, given))
       const [{ text }, tools] = await run(Effect.all([conversation.catalog, conversation.tools]))
-      const { systemMessage } = request
+      const provider = providerOf(request.model)
+      const ours = tools.map((tool) =>
+        toTool(conversation, { ...tool, parameters: schemaFor(provider, tool.parameters) })
+      )
       const reply = await handler({
         ...request,
-        messages,
-        systemMessage:
-          text === "" ? systemMessage : systemMessage.concat(systemMessage.text === "" ? text : `\n\n${text}`),
-        tools: [...request.tools, ...tools.map((tool) => toTool(conversation, tool))]
+        ...addCatalog(request.systemMessage, withinAllowance(messages, provider, given.images), text),
+        tools: [...request.tools, ...ours]
       })
       if (AIMessage.isInstance(reply)) replies.set(reply, conversation)
       return reply
@@ -109,11 +112,14 @@ export const skillsMiddleware = (
       if (request.tool !== undefined) return handler(request)
       const { toolCall, state, runtime } = request
       const reply = state.messages.findLast(AIMessage.isInstance)
-      const conversation = (reply && replies.get(reply)) ?? (await stepFor(state.messages, runtime)).conversation
+      const given = optionsFor(runtime)
+      const conversation = (reply && replies.get(reply)) ?? (await run(steps(state.messages, given))).conversation
+      const called = acceptedToolName(toolCall.name)
       const isOurs =
-        (await run(conversation.tools)).some(({ name }) => name === toolCall.name) ||
-        (await client.list({ cwd: optionsFor(runtime).cwd, invoker: "model" })).some(({ name }) =>
-          toolCall.name.startsWith(`${name}__`)
+        (await run(conversation.tools)).some(({ name }) => name === called) ||
+        (await client.list({ cwd: given.cwd, invoker: "model" })).some(
+          ({ name, tools }) =>
+            toolCall.name.startsWith(`${name}__`) || tools.some((tool) => qualifiedToolName(name, tool.name) === called)
         )
       // The gate checks the arguments, audits a refusal and says what is wrong, so LangChain is given nothing to check.
       const unchecked = { name: toolCall.name, description: "", parameters: { type: "object" } }

@@ -15,7 +15,7 @@ import { missingSkill } from "../../service/Snapshot.js"
 import { compareText } from "../../skill/names.js"
 import { permittedTools, type SkillDescriptor } from "../../skill/Skill.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
-import { qualifiedToolName } from "../../skill/Tool.js"
+import { acceptedToolName, qualifiedToolName } from "../../skill/Tool.js"
 import { ApprovalPending } from "../../skill/ToolError.js"
 import { type Person, withApproval } from "./approval.js"
 import { pageAfter } from "./protocol.js"
@@ -82,7 +82,7 @@ const findTool = Effect.fnUntraced(function* (access: Access, name: string): Eff
   const isNamed = (tool: AgentTool): boolean => tool.name === name
   const core = coreTools(access).find(isNamed)
   if (core !== undefined) return core
-  const found = firstNamed(yield* toolNames(access), name)
+  const found = firstNamed(yield* toolNames(access), acceptedToolName(name))
   const [tool] = found ? toolsNamed(access, [found]) : []
   if (tool !== undefined) return tool
   const shown = shorten(name, 80)

@@ -7,16 +7,18 @@ import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import { perObject } from "../../internal/frozen.js"
 import { errorsToCollect, explainProblems } from "../../internal/problems.js"
 import type { CallOptions, Lookup } from "../../service/Skills.js"
 import { type ReadTerms, withTerms } from "../../skill/files.js"
+import { type JsonSchema, withoutReferences } from "../../skill/parameters.js"
 import { type Invoker, permittedTools, SkillCategory, type SkillDescriptor } from "../../skill/Skill.js"
 import type { GetError } from "../../skill/SkillError.js"
 import { qualifiedToolName, type SkillFiles } from "../../skill/Tool.js"
 import { type Access, perListing } from "../Access.js"
 import { type AgentTool, settle, type ToolResult, textResult, WrongCall } from "../AgentTool.js"
 import { contained, count, cut, note, visible } from "../markup.js"
-import { LOAD_SKILL } from "../state.js"
+import { LOAD_SKILL, READ_RESOURCE } from "../state.js"
 import { findSkills, MAX_FOUND } from "./find.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { readResource } from "./read.js"
@@ -127,7 +129,7 @@ const definitions = [
       )
   ),
   define(
-    "read_skill_resource",
+    READ_RESOURCE,
     "Read a file that a skill lists or mentions, or list one of its folders. It does not run scripts.",
     Schema.Struct({ name, path: text("Relative to the skill's folder, such as references/guide.md."), page }),
     (params, access, { standing }) =>
@@ -164,6 +166,10 @@ const filesFor = ({ skills, lookup, admit }: Access, { standing }: Memory, callI
   }
 }
 
+const shownSchema: (parameters: JsonSchema) => JsonSchema = perObject((parameters) =>
+  JSON.parse(visible(JSON.stringify(withoutReferences(parameters))))
+)
+
 /** A skill's permitted tools. Each call goes through the gate, bound to the skill that the model was shown. */
 export const toolsOfSkill = (
   access: Access,
@@ -182,7 +188,7 @@ export const toolsOfSkill = (
       ...hints,
       name: qualifiedToolName(skill.name, name),
       description: contained(description),
-      parameters: JSON.parse(visible(JSON.stringify(parameters))),
+      parameters: shownSchema(parameters),
       skill: skill.name,
       run: (input, callId) => settle(Effect.map(skills.callTool(skill.name, name, input, options(callId)), resultOf)),
       // A call that the gate refuses needs no approval: running it gives the model the reason.

@@ -11,6 +11,7 @@ import type { Invoker } from "../../skill/Skill.js"
 import { InvalidResourcePath, type ResourceNotFound } from "../../skill/SkillError.js"
 import type { Access } from "../Access.js"
 import { type ToolResult, textResult, type WrongCall } from "../AgentTool.js"
+import { ATTACHED, isAttachable } from "../images.js"
 import { contained, count, field, note, shorten, wrap } from "../markup.js"
 import { pageOf } from "../pages.js"
 
@@ -107,8 +108,6 @@ interface ReadRequest {
   readonly callId?: string | undefined
 }
 
-/** As base64 this is 5 MB, which is all that some model providers take. */
-const MAX_IMAGE_BYTES = 3_750_000
 /** A model can do little with base64, and pays dearly for it. */
 const MAX_BASE64_BYTES = 6 * 1024
 
@@ -126,8 +125,8 @@ const describeFile = (
       )
     )
   const header = { skill: name, path, type: type ?? "application/octet-stream", bytes: String(bytes.length) }
-  if (type?.startsWith("image/") && options.images !== false && bytes.length <= MAX_IMAGE_BYTES) {
-    const text = wrap("skill_file", header, note("The image is attached."))
+  if (type?.startsWith("image/") && options.images !== false && isAttachable(bytes)) {
+    const text = wrap("skill_file", header, ATTACHED)
     const image = { type: "image", data: Encoding.encodeBase64(bytes), mimeType: type } as const
     return Effect.succeed({ content: [{ type: "text", text }, image], isError: false })
   }

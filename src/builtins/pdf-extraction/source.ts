@@ -39,7 +39,9 @@ export const Source = Schema.Struct({
       description: "A file in an allowed folder: absolute, or relative to that folder."
     })
   ),
-  base64: Schema.optional(Schema.String.annotations({ description: "The file's bytes, instead of path." }))
+  base64: Schema.optional(
+    Schema.String.pipe(Schema.minLength(1)).annotations({ description: "The file's bytes, instead of path." })
+  )
 })
 
 interface Bounds {

@@ -84,7 +84,7 @@ export const textTool = (settings: Settings) =>
     parameters: Schema.Struct({
       ...Source.fields,
       pages: Schema.optional(
-        Schema.String.pipe(Schema.maxLength(1000)).annotations({
+        Schema.String.pipe(Schema.minLength(1), Schema.maxLength(1000)).annotations({
           description: 'Pages counted from 1, such as "3", "1-5" or "2,7,10-". All by default.'
         })
       ),

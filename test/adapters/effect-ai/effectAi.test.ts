@@ -32,7 +32,10 @@ it("shows providers the real JSON Schemas", async () => {
     )
   )
   expect(Tool.getJsonSchema(tools.bank__pay)).toMatchObject({ type: "object", required: ["amount"] })
-  expect(Tool.getJsonSchema(tools.load_skill).properties.page).toMatchObject({ type: "integer", minimum: 1 })
+  expect(Tool.getJsonSchema(tools.load_skill).properties.page.anyOf).toEqual([
+    { type: "integer", minimum: 1 },
+    { type: "null" }
+  ])
 })
 
 it("gives an image as labelled base64", async () => {

@@ -1,11 +1,13 @@
-import { tool } from "langchain"
+import { createAgent, initChatModel, tool } from "langchain"
 import { expect, it } from "vitest"
 import { z } from "zod"
+import { skillsMiddleware } from "../../../src/adapters/langchain/index.js"
+import { providerOf } from "../../../src/adapters/langchain/request.js"
 import { SecureSkill } from "../../../src/index.js"
 import { clientOf, PNG, skill } from "../../agent/support.js"
 import { bank, bankPolicy } from "../../support/guarded.js"
-import { adapterContract, calling, guardedBank, loadBank, THREE } from "../contract.js"
-import { agentOf, drive } from "./drive.js"
+import { adapterContract, calling, guardedBank, loadBank, player, THREE } from "../contract.js"
+import { agentOf, drive, ScriptedModel } from "./drive.js"
 
 adapterContract(drive)
 
@@ -42,4 +44,26 @@ it("serves many threads with one agent, each with its own caller and state", asy
   await agent.invoke({ messages: [...messages, { role: "user", content: "Quote." }] }, as("ann"))
   expect(seen[2].tools).toEqual(THREE)
   expect(calls).toMatchObject([{ context: { caller: "ann", conversation: "ann-1" } }])
+})
+
+it("answers a call by a tool's earlier name, and adds the catalog to a system message among the messages", async () => {
+  const { skills, calls } = await guardedBank({}, { name: "1bank" })
+  const { seen, next } = player(calling(["load_skill", { name: "1bank" }], ["1bank__quote", { amount: 1 }]))
+  const agent = createAgent({ model: new ScriptedModel(next), middleware: [skillsMiddleware(skills)] })
+  await agent.invoke({
+    messages: [
+      { role: "system", content: "Be brief." },
+      { role: "user", content: "Hi" }
+    ]
+  })
+  expect(seen[1]).toMatchObject({
+    system: expect.stringMatching(/^Be brief.*1bank/s),
+    tools: expect.arrayContaining(["_1bank__quote"])
+  })
+  expect(calls).toHaveLength(1)
+})
+
+it("knows the provider of a model that is named by a string", async () => {
+  const model = await initChatModel("google-genai:gemini-2.5-flash", { apiKey: "test" })
+  expect([providerOf(model), providerOf(new ScriptedModel(undefined))]).toEqual(["google-genai", undefined])
 })
