@@ -13,7 +13,7 @@ import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type Skill
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 import { shorten } from "./markup.js"
 
-const MIN_PAGE_SIZE = 100
+export const MIN_PAGE_SIZE = 100
 
 /** A number as text, as from the environment, does as well. */
 const size = (least: number): Rule => inRange([(value) => Number(value) >= least, `a number, ${least} or more`])
@@ -80,7 +80,7 @@ export interface ToolOptions extends SkillFilter {
   readonly cwd?: string | undefined
   /** The person or tenant, for policies, approvals and the audit log. Never take it from a model. */
   readonly caller?: string | undefined
-  /** Characters of a skill or file in one result. 40,000 by default, and at least 100. */
+  /** Characters of a skill or file in one result, at least 100. By default the whole result stays under 40,000. */
   readonly pageSize?: number | undefined
   /** Set it to `false` for a model that cannot see images. */
   readonly images?: boolean | undefined
@@ -92,7 +92,10 @@ export interface ToolOptions extends SkillFilter {
 export interface Access {
   readonly skills: Skills
   readonly options: ToolOptions
-  readonly pageSize: number
+  /** Absent unless the host has set one. */
+  readonly pageSize: number | undefined
+  /** For a model on another machine, which is shown no folder: how it can get a skill's files. */
+  readonly howToFetch?: ((skill: SkillDescriptor) => Effect.Effect<string>) | undefined
   readonly matches: (skill: SkillDescriptor) => boolean
   readonly lookup: (invoker: Invoker, callId?: string) => Lookup
   readonly list: (invoker: Invoker) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
@@ -107,8 +110,6 @@ export interface Access {
   readonly isComplete: Effect.Effect<boolean>
 }
 
-const DEFAULT_PAGE_SIZE = 40_000
-
 const filtered = perListing<Listed>()
 const counts = perListing<number>()
 /** The winner of a name, or by `plugin:name` that plugin's skill, winner or not. */
@@ -120,7 +121,7 @@ const findIn = (snapshot: Snapshot, key: string): SkillDescriptor | undefined =>
 }
 
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
-  const { cwd, caller, names, tags, category, pageSize = DEFAULT_PAGE_SIZE } = options
+  const { cwd, caller, names, tags, category, pageSize } = options
   const matches = matcher(options)
   const variant = JSON.stringify([names, tags, category])
   const list: Access["list"] = (invoker) =>
@@ -139,7 +140,7 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
   return {
     skills,
     options,
-    pageSize: Math.floor(pageSize),
+    pageSize: pageSize === undefined ? undefined : Math.floor(pageSize),
     matches,
     list,
     derive,

@@ -23,6 +23,9 @@ export const unescapeXml = (text: string): string =>
 /** Untrusted text as one line of an element. */
 export const field = (text: string): string => escapeXml(oneLine(text))
 
+/** Untrusted text as the value of an attribute. */
+export const attribute = (text: string): string => field(text).replaceAll('"', "&quot;")
+
 const WRAPPERS = [
   "available_skills",
   "skill_content",
@@ -51,7 +54,7 @@ export const wrap = (
   inner: string
 ): string => {
   const written = Object.entries(attributes).map(([key, value]) =>
-    value === undefined ? "" : ` ${key}="${field(value).replaceAll('"', "&quot;")}"`
+    value === undefined ? "" : ` ${key}="${attribute(value)}"`
   )
   return `<${tag}${written.join("")}>\n${inner}\n</${tag}>`
 }

@@ -15,6 +15,50 @@ export interface Page {
   readonly next: ReadonlyArray<string>
 }
 
+/** A whole result, by default. Gemini CLI cuts one at 40,000 characters, and a client may add a little of its own. */
+export const MAX_RESULT = 39_500
+// These are fixed, so that a page begins in the same place whatever stands around it in each result.
+/** The default page of a skill, which leaves room for its header, outline, files and tools. */
+export const SKILL_PAGE_SIZE = 30_000
+/** The default page of a file or folder, which leaves room for its header. */
+export const FILE_PAGE_SIZE = 36_000
+
+/** Rows in a wrapper, which can be written with fewer of them. */
+export interface List {
+  readonly rows: ReadonlyArray<string>
+  /** `omitted` counts the rows that were cut from the end. */
+  readonly write: (rows: ReadonlyArray<string>, omitted: number) => string
+}
+
+export const inFull = ({ rows, write }: List): string => write(rows, 0)
+
+const cutTo = (list: List, room: number): string => {
+  const { rows, write } = list
+  const full = inFull(list)
+  if (full.length <= room || rows.length === 0) return full
+  let left = room - write([], rows.length).length
+  const kept = rows.findIndex((row) => {
+    left -= row.length + 2
+    return left < 0
+  })
+  return kept < 0 ? full : write(rows.slice(0, kept), rows.length - kept)
+}
+
+/** Writes the lists, a line each, in `room` characters. Each has an equal share, and what the shorter ones leave. */
+export const fitLists = (lists: ReadonlyArray<List>, room: number): Array<string> => {
+  const written = lists.map(inFull)
+  const shortestFirst = lists
+    .map((list, index) => ({ list, index, length: written[index]?.length ?? 0 }))
+    .sort((one, other) => one.length - other.length)
+  let left = room - lists.length
+  for (const [done, { list, index }] of shortestFirst.entries()) {
+    const text = cutTo(list, left / (lists.length - done))
+    written[index] = text
+    left -= text.length
+  }
+  return written
+}
+
 export const noSuchPage = (wanted: number, total: number): WrongCall =>
   new WrongCall({ message: `There is no page ${wanted}: this has ${count(total, "page")}.` })
 

@@ -3,7 +3,8 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import type { Lookup, Skills } from "../../service/Skills.js"
+import { identity } from "effect/Function"
+import type { Lookup } from "../../service/Skills.js"
 import { withTerms } from "../../skill/files.js"
 import { lookupKey } from "../../skill/names.js"
 import {
@@ -19,8 +20,19 @@ import { qualifiedToolName } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { WrongCall } from "../AgentTool.js"
 import { folderOf, substitute } from "../invocation.js"
-import { contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
-import { findSection, pageOf, type Section, sectionsOf } from "../pages.js"
+import { attribute, contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
+import {
+  findSection,
+  fitLists,
+  inFull,
+  type List,
+  MAX_RESULT,
+  type Page,
+  pageOf,
+  type Section,
+  SKILL_PAGE_SIZE,
+  sectionsOf
+} from "../pages.js"
 import { fingerprintOf, type LoadedSkill } from "../state.js"
 import { foldedRows } from "./read.js"
 
@@ -48,48 +60,100 @@ export interface Load {
 }
 
 const MAX_OUTLINE = 100
+const MAX_OUTLINE_IN_ERROR = 16_000
+/** A longer folder, source or arguments would crowd the page out, and a part of one is of no use. */
+const MAX_ATTRIBUTE = 2000
+
+const ifShort = (value: string | undefined): string | undefined =>
+  value !== undefined && attribute(value).length <= MAX_ATTRIBUTE ? value : undefined
 
 /** Numbered headings. A long outline loses its deepest levels first. */
-const outlineOf = (sections: ReadonlyArray<Section>): string => {
+const outlineOf = (sections: ReadonlyArray<Section>, frame: (text: string) => string = identity): List => {
   const numbered = sections.map((section, index) => ({ ...section, number: index + 1 }))
   const levels = [6, 5, 4, 3, 2, 1].map((depth) => numbered.filter(({ level }) => level <= depth))
   const shown = levels.find(({ length }) => length > 1 && length <= MAX_OUTLINE) ?? numbered.slice(0, MAX_OUTLINE)
   const rows = shown.map(({ number, level, title }) => `${number} ${"#".repeat(level)} ${field(shorten(title, 120))}`)
-  const more = sections.length - shown.length
-  return [...rows, ...(more > 0 ? [`And ${count(more, "more heading")}.`] : [])].join("\n")
+  return {
+    rows,
+    write: (kept) => {
+      const more = sections.length - kept.length
+      return frame([...kept, ...(more > 0 ? [`And ${count(more, "more heading")}.`] : [])].join("\n"))
+    }
+  }
 }
+
+const frameOutline = (text: string): string =>
+  wrap("skill_outline", {}, `${text}\nGive load_skill a number or title as section for that part alone.`)
+
+const noteAlone = (text: string): List => ({ rows: [], write: () => note(text) })
 
 const sectionIn = (body: string, wanted: string): Effect.Effect<Section, WrongCall> => {
   const sections = sectionsOf(body)
   const section = findSection(sections, wanted)
   if (section !== undefined) return Effect.succeed(section)
-  const next = sections.length > 0 ? `Give the number or title of one:\n${outlineOf(sections)}` : "Load it without one."
+  const next =
+    sections.length > 0
+      ? `Give the number or title of one:\n${fitLists([outlineOf(sections)], MAX_OUTLINE_IN_ERROR)}`
+      : "Load it without one."
   return new WrongCall({ message: `The skill has no section "${shorten(wanted, 80)}". ${next}` })
 }
 
+const listFiles = (paths: ReadonlyArray<string>): List => ({
+  rows: foldedRows(paths),
+  write: (kept, omitted) =>
+    wrap(
+      "skill_resources",
+      {},
+      [...kept, ...(omitted > 0 ? ['And more. Read the path "." to list them.'] : [])].join("\n")
+    )
+})
+
+const PROSE = /\.(?:md|txt)$/i
+
 /** Of a skill whose own file has just been read, and so need not be again. */
-const filesOf = (skills: Skills, name: string, lookup: Lookup): Effect.Effect<string> =>
-  Effect.match(withTerms(skills.listResources(name, lookup), { fetchesNothing: true }), {
-    onSuccess: (files) =>
-      files.length === 0
-        ? note("This skill has no other files.")
-        : wrap("skill_resources", {}, foldedRows(files.map(({ path }) => path)).join("\n")),
+const filesOf = (
+  { skills, howToFetch }: Access,
+  skill: SkillDescriptor,
+  name: string,
+  lookup: Lookup
+): Effect.Effect<Array<List>> =>
+  Effect.matchEffect(withTerms(skills.listResources(name, lookup), { fetchesNothing: true }), {
+    onSuccess: (files) => {
+      if (files.length === 0) return Effect.succeed([noteAlone("This skill has no other files.")])
+      const paths = files.map(({ path }) => path)
+      return howToFetch && !paths.every((path) => PROSE.test(path))
+        ? Effect.map(howToFetch(skill), (how) => [listFiles(paths), noteAlone(how)])
+        : Effect.succeed([listFiles(paths)])
+    },
     onFailure: ({ _tag }) =>
-      note(
-        `This skill's files ${_tag === "ResourceListingNotSupported" ? "cannot be listed by its source" : "could not be listed just now"}. ` +
-          "It may have some: call read_skill_resource with the paths that its text mentions."
-      )
+      Effect.succeed([
+        noteAlone(
+          `This skill's files ${_tag === "ResourceListingNotSupported" ? "cannot be listed by its source" : "could not be listed just now"}. ` +
+            "It may have some: call read_skill_resource with the paths that its text mentions."
+        )
+      ])
   })
 
-const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest): Array<string> => {
+const withMoreTools = (kept: ReadonlyArray<string>, omitted: number): ReadonlyArray<string> =>
+  omitted > 0 ? [...kept, `and ${count(omitted, "more tool")}`] : kept
+
+const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest): Array<List> => {
   const names = permittedTools(skill).map(({ name }) => qualifiedToolName(skill.name, name))
   const [now, later] = [names.filter(isOffered), names.filter((name) => !isOffered(name))]
-  return [
-    ...(now.length > 0 ? [wrap("skill_tools", {}, now.map((name) => `<tool>${field(name)}</tool>`).join("\n"))] : []),
-    ...(later.length > 0
-      ? [note(`These tools were added after this run began, and cannot be called in it: ${later.join(", ")}.`)]
-      : [])
+  const lists: Array<List> = [
+    {
+      rows: now.map((name) => `<tool>${field(name)}</tool>`),
+      write: (kept, omitted) => wrap("skill_tools", {}, withMoreTools(kept, omitted).join("\n"))
+    },
+    {
+      rows: later,
+      write: (kept, omitted) =>
+        note(
+          `These tools were added after this run began, and cannot be called in it: ${withMoreTools(kept, omitted).join(", ")}.`
+        )
+    }
   ]
+  return lists.filter(({ rows }) => rows.length > 0)
 }
 
 /**
@@ -113,49 +177,53 @@ export const loadSkill = Effect.fnUntraced(function* (
   const isOpening = request.section === undefined && (request.page ?? 1) === 1
   // Loading a skill anew takes its newest version. A further part must be of the one that the model has.
   const lookup = { ...access.lookup(invoker, callId), heldTo: isOpening ? undefined : request.heldTo }
-  const skill = yield* access.skills.get(request.name, lookup)
+  const found = yield* access.skills.get(request.name, lookup)
+  const skill = access.howToFetch ? { ...found, resourceBase: undefined } : found
   if (!access.matches(skill)) return yield* new SkillNotFound({ skill: skill.name })
   // The bare name may belong to another skill, which shadows the plugin's.
   const name = request.name.includes(":") ? lookupKey(request.name) : skill.name
   const given = access.options.substitute && request.arguments ? request.arguments : undefined
   const body = contained(access.options.substitute ? substitute(skill, given ?? "") : skill.body)
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)
-  const page = yield* pageOf(section ? body.slice(section.start, section.end) : body, access.pageSize, request.page)
-  const sections = isOpening && page.label !== undefined ? sectionsOf(body) : []
+  const text = section ? body.slice(section.start, section.end) : body
+  const page = yield* pageOf(text, access.pageSize ?? SKILL_PAGE_SIZE, request.page)
   const tools = toolsOf(skill, request)
   const isFirstPage = (request.page ?? 1) === 1
-  const files = isFirstPage ? [yield* filesOf(access.skills, name, { ...lookup, heldTo: skill.digest })] : []
-  const digest = isOpening ? fingerprintOf(JSON.stringify([body, files, tools, skill.digest])) : undefined
+  const files = isFirstPage ? yield* filesOf(access, skill, name, { ...lookup, heldTo: skill.digest }) : []
+  const digest = isOpening
+    ? fingerprintOf(JSON.stringify([body, files.map(inFull), tools.map(inFull), skill.digest]))
+    : undefined
   const header = {
     name,
     provider: skill.provider,
     instance: skill.instance,
-    source: sourceForModel(skill),
+    source: ifShort(sourceForModel(skill)),
     category: skill.category,
-    folder: folderOf(skill),
+    folder: ifShort(folderOf(skill)),
     invoked_by: invoker === "user" ? invoker : undefined,
-    arguments: given,
+    // A user's message must hold them whole, since a conversation is recovered from it.
+    arguments: isOpening && callId === undefined ? given : ifShort(given),
     section: section && shorten(section.title, 120),
     page: page.label,
     digest,
     held_to: skill.digest
   }
-  const parts = [
-    page.text,
-    ...page.next,
-    ...(sections.length > 0
-      ? [
-          wrap(
-            "skill_outline",
-            {},
-            `${outlineOf(sections)}\nGive load_skill a number or title as section for that part alone.`
-          )
-        ]
-      : []),
-    ...(isFirstPage ? [...files, ...tools] : [])
-  ]
+  const lists = isFirstPage ? [...files, ...tools] : []
+  const write = ({ text, label, next }: Page, after: ReadonlyArray<string>): string =>
+    wrap("skill_content", { ...header, page: label }, [text, ...next, ...after].join("\n"))
+  const writeWhole = (): string | undefined => {
+    if (access.pageSize !== undefined || !isFirstPage || text.length > MAX_RESULT) return undefined
+    const whole = write({ text, label: undefined, next: [] }, lists.map(inFull))
+    return whole.length <= MAX_RESULT ? whole : undefined
+  }
+  const writePage = (): string => {
+    const sections = isOpening && page.label !== undefined ? sectionsOf(body) : []
+    const outline = sections.length > 0 ? [outlineOf(sections, frameOutline)] : []
+    const room = access.pageSize === undefined ? MAX_RESULT - write(page, []).length : Number.POSITIVE_INFINITY
+    return write(page, fitLists([...outline, ...lists], room))
+  }
   return {
     skill: { name, ...identityOf(skill), invoker, digest, heldTo: skill.digest, arguments: given },
-    text: wrap("skill_content", header, parts.join("\n"))
+    text: writeWhole() ?? writePage()
   }
 })

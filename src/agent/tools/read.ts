@@ -13,7 +13,7 @@ import type { Access } from "../Access.js"
 import { type ToolResult, textResult, type WrongCall } from "../AgentTool.js"
 import { ATTACHED, isAttachable } from "../images.js"
 import { contained, count, field, note, shorten, wrap } from "../markup.js"
-import { pageOf } from "../pages.js"
+import { FILE_PAGE_SIZE, pageOf } from "../pages.js"
 
 const SIGNATURES: ReadonlyArray<readonly [RegExp, string]> = [
   [/^\x89PNG\r\n/, "image/png"],
@@ -119,11 +119,10 @@ const describeFile = (
   const type = mediaTypeOf(bytes)
   const decoded = type === undefined ? asText(bytes) : undefined
   if (decoded !== undefined)
-    return Effect.map(pageOf(contained(decoded.text), pageSize, page), ({ text, label, next }) =>
-      textResult(
-        wrap("skill_file", { skill: name, path, encoding: decoded.encoding, page: label }, [text, ...next].join("\n"))
-      )
-    )
+    return Effect.map(pageOf(contained(decoded.text), pageSize ?? FILE_PAGE_SIZE, page), ({ text, label, next }) => {
+      const header = { skill: name, path: shorten(path, MAX_PATH), encoding: decoded.encoding, page: label }
+      return textResult(wrap("skill_file", header, [text, ...next].join("\n")))
+    })
   const header = { skill: name, path, type: type ?? "application/octet-stream", bytes: String(bytes.length) }
   if (type?.startsWith("image/") && options.images !== false && isAttachable(bytes)) {
     const text = wrap("skill_file", header, ATTACHED)
@@ -163,9 +162,13 @@ const listFolder = Effect.fnUntraced(function* (
     files.map((file) => file.path)
   )
   if (rows.length === 0) return yield* failure
-  const { text, label, next } = yield* pageOf(rows.join("\n"), access.pageSize, page)
+  const { text, label, next } = yield* pageOf(rows.join("\n"), access.pageSize ?? FILE_PAGE_SIZE, page)
   return textResult(
-    wrap("skill_resources", { skill: name, folder: folder || ".", page: label }, [text, ...next].join("\n"))
+    wrap(
+      "skill_resources",
+      { skill: name, folder: shorten(folder, MAX_PATH) || ".", page: label },
+      [text, ...next].join("\n")
+    )
   )
 })
 
