@@ -19,6 +19,10 @@ export const whyNotExported = ({ name, exportable, load }: SkillDescriptor): str
   return `Skill "${name}" is not exported. ${why}.`
 }
 
+/** Whether a skill is among the `skills` of `exportsOf`. */
+export const isExported = (skill: SkillDescriptor): boolean =>
+  whyNotExported(skill) === undefined && skill.tools.length === 0
+
 /** A catalog as it is exported. */
 export interface Exports {
   readonly skills: ReadonlyArray<SkillDescriptor>
@@ -37,7 +41,7 @@ export const exportsOf = (snapshot: Snapshot): Exports => {
     return why === undefined ? [] : [warning("not-exported", why, { path: skill.path })]
   })
   return {
-    skills: allowed.filter(({ tools }) => tools.length === 0),
+    skills: allowed.filter(isExported),
     withTools: allowed.filter(({ tools }) => tools.length > 0),
     diagnostics: [...snapshot.diagnostics.filter(({ code }) => code !== "withheld"), ...kept],
     gaps: snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned")

@@ -12,10 +12,11 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { describeCause } from "../../internal/problems.js"
-import { INDEX_FILE, SCHEMA_0_2 } from "../../sources/http/wellKnown.js"
-import { hexDigestOf, hexOf } from "../../system/digest.js"
+import { INDEX_FILE } from "../../sources/http/wellKnown.js"
+import { hexDigestOf } from "../../system/digest.js"
 import { ageOf, DAY_MILLIS, hasStopped, heartbeat, isMarked, isRunning, ownerMark } from "../../system/owner.js"
 import { codeOf } from "../disk.js"
+import { ARTIFACT, GENERATOR, renderIndex } from "./format.js"
 
 /** The site's folder cannot be written. Whichever index is there has all its files. */
 export class SiteWriteFailed extends Schema.TaggedError<SiteWriteFailed>()("SiteWriteFailed", {
@@ -27,15 +28,6 @@ export class SiteWriteFailed extends Schema.TaggedError<SiteWriteFailed>()("Site
   }
 }
 
-// A download is named after its own digest. So a new one never replaces what the old index lists, and a file whose
-// name fits its bytes is known to be a build's without any record of that.
-const DIGITS = 16
-const ARTIFACT = /^[a-z\d-]+\.([0-9a-f]{16})\.(?:md|tar\.gz)$/
-
-export const artifactName = (name: string, digest: string, type: "skill-md" | "archive"): string =>
-  `${name}.${hexOf(digest).slice(0, DIGITS)}.${type === "archive" ? "tar.gz" : "md"}`
-
-const GENERATOR = "effect-skills"
 const OWN_INDEX = new RegExp(`"generator":\\s*"${GENERATOR}"`)
 
 /** Holds a build's drafts, in a folder with its owner's mark. That keeps a second build from removing its files. */
@@ -98,12 +90,6 @@ const claim = async (staging: string, drafts: string): Promise<void> => {
   }
   throw new Error(`another build is writing there. If none is, remove ${staging}`)
 }
-
-/** One entry a line, which reads well in a diff. */
-const renderIndex = (entries: ReadonlyArray<object>): string =>
-  `{\n  "$schema": "${SCHEMA_0_2}",\n  "generator": "${GENERATOR}",\n  "skills": [${entries
-    .map((entry) => `\n    ${JSON.stringify(entry)}`)
-    .join(",")}\n  ]\n}\n`
 
 export const openSiteFolder = Effect.fnUntraced(function* (
   folder: string
