@@ -164,6 +164,12 @@ const arrange = (skills: Listed, options: CatalogOptions): { readonly pinned: Li
   return { pinned: shown.filter(({ name }) => pins.has(name)), others: shown.filter(({ name }) => !pins.has(name)) }
 }
 
+/** The skills in the order of a catalog with these pins. */
+export const pinnedFirst = (skills: Listed, names: CatalogOptions["pinned"]): Listed => {
+  const { pinned, others } = arrange(skills, { pinned: names })
+  return pinned.length === 0 ? others : pinned.concat(others)
+}
+
 interface Written extends Omit<RenderedCatalog, "omitted"> {
   /** How many skills the text has. */
   readonly count: number

@@ -70,6 +70,8 @@ const table = `
   resources/directory/read     +     -       -        -        -        -        +      -      -
   skills/list                  +     -       -        -        -        -        +      -      -
   skills/get                   +     -       -        -        -        -        +      -      -
+  well-known index             +     -       -        -        -        -        +      +      +
+  well-known download          +     -       -        -        -        -        +      -      -
   run_skill_script             +     -       -        -        -        -        -      +      +
   build                        +     -       +        -        +        -        +      -      -
   publish                      +     -       +        -        +        -        +      -      -
@@ -124,7 +126,7 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
     return result
   }
   const service = Context.get(contextOf(skills), SkillService)
-  return { skills, service, folders, file, say, client: await connect(handler) }
+  return { skills, service, folders, file, say, handler, client: await connect(handler) }
 }
 
 const textOf = (bytes) => Buffer.from(bytes).toString()
@@ -143,6 +145,8 @@ const load = (name) => ["load_skill", { name }]
 const read = (path) => ["read_skill_resource", { name: "tides", path }]
 const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file)))]
 const mcp = (method, params) => (world) => world.client.request({ method, params: params?.(world) }, anything)
+
+const fromSite = (handler, file) => handler.fetch(new Request(`http://localhost/.well-known/agent-skills/${file}`))
 
 const [hasSandbox, hasDatabase] = [requiredProgram("bwrap", "bubblewrap"), hasPostgres()]
 let postgres: Awaited<ReturnType<typeof startPostgres>>
@@ -194,6 +198,11 @@ const routes = {
   "resources/directory/read": [NAME, mcp("resources/directory/read", () => ({ uri: "skill://tides" }))],
   "skills/list": [NAME, mcp("skills/list")],
   "skills/get": [NAME, mcp("skills/get", () => ({ uri: "skill://tides/SKILL.md" }))],
+  "well-known index": [ABOUT, async ({ handler }) => (await fromSite(handler, "index.json")).text()],
+  "well-known download": [
+    FILE,
+    async ({ handler }) => textOf(gunzipSync(await (await fromSite(handler, "tides.tar.gz")).arrayBuffer()))
+  ],
   run_skill_script: hasSandbox && [
     FILE,
     ({ say }) =>

@@ -13,15 +13,14 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { yieldToEventLoop } from "../../internal/slices.js"
 import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
-import type { Skills } from "../../service/Skills.js"
 import { GRACE_MILLIS } from "./Options.js"
 
 /** The way from the SDK's callbacks into Effect. What it starts ends with its Scope. */
 export interface Runner {
   /** Rejects only with a `ProtocolError`, since the SDK sends a rejection's message to the client. */
   readonly run: <A>(effect: Effect.Effect<A, ProtocolError, ApprovalStore>, signal: AbortSignal) => Promise<A>
-  /** Calls `listener` after each change to the catalog, until the returned function is called. */
-  readonly follow: (skills: Skills, listener: () => void) => () => void
+  /** Calls `listener` after each change, until the returned function is called. */
+  readonly follow: (changes: Stream.Stream<unknown>, listener: () => void) => () => void
   /** Waits for the calls that have begun, but no longer than the grace period. */
   readonly drain: Effect.Effect<void>
 }
@@ -54,8 +53,8 @@ export const makeRunner: Effect.Effect<Runner, never, Scope.Scope> = Effect.gen(
           else reject(failureOf(exit.cause))
         })
       }),
-    follow: (skills, listener) => {
-      const fiber = forkAside(Effect.interruptible(Stream.runForEach(skills.changes, () => Effect.sync(listener))))
+    follow: (changes, listener) => {
+      const fiber = forkAside(Effect.interruptible(Stream.runForEach(changes, () => Effect.sync(listener))))
       return () => fiber.unsafeInterruptAsFork(fiber.id())
     },
     drain: FiberSet.awaitEmpty(calls).pipe(

@@ -101,7 +101,7 @@ const whyLeftOut = (name: string, reason: string): string =>
   `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}. Use load_skill or its prompt.`
 
 /** Logs a diagnostic, once, on why a skill is not among the extension's entries. */
-const reportLeftOut = (skills: Skills, { name, path }: SkillDescriptor, reason: string): Effect.Effect<void> =>
+export const reportLeftOut = (skills: Skills, { name, path }: SkillDescriptor, reason: string): Effect.Effect<void> =>
   Effect.suspend(() => {
     const {
       severity: _severity,
@@ -122,16 +122,16 @@ export type SkillEntry = Awaited<ReturnType<typeof skillEntry>>
 class NotCarried extends Data.TaggedError("NotCarried")<{ readonly reason: string }> {}
 
 /** The extension does not say who reads. A client learns from the frontmatter whether a skill is for its model. */
-const lookupFor = (access: Access, skill: SkillDescriptor): Lookup =>
+export const lookupFor = (access: Access, skill: SkillDescriptor): Lookup =>
   access.lookup(skill.modelInvocable ? "model" : "user")
 
 /** What keeps a skill out of the extension, as far as its descriptor tells. */
-const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined => {
+export const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined => {
   if (!isAsciiName(name)) return "its name is not ASCII"
   return load === "REQUIRES_HITL" ? "reading it needs a person's approval, which a listing cannot ask for" : undefined
 }
 
-const EXTENSION_LIMITS = { filesPerSkill: SKILL_LIMITS.files - 1, archiveBytes: SKILL_LIMITS.bytes }
+export const EXTENSION_LIMITS = { filesPerSkill: SKILL_LIMITS.files - 1, archiveBytes: SKILL_LIMITS.bytes }
 const tooManyFiles = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.files} files` })
 const tooManyBytes = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
 
@@ -148,59 +148,64 @@ const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, N
       })
   })
 
+/** A file may have turned raw since it was listed. Nobody is asked for the sake of a digest or a download. */
+export const askingNobody = <A, E>(read: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  Effect.provideService(read, Approver, { ask: () => Effect.succeed(false) })
+
 /**
  * Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. The gate
  * loads the skill at each read, so it is passed before and after the other files, and not for each of them.
  */
-export const entryOf = Effect.fnUntraced(
-  function* (access: Access, skill: SkillDescriptor): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
-    const reason = obstacleOf(skill)
-    if (reason !== undefined) return yield* new NotCarried({ reason })
-    const { name } = skill
-    const lookup = lookupFor(access, skill)
-    const shared = sharedFiles(access.skills, lookup.cwd)
-    const own = yield* access.skills.readResource(name, SKILL_FILE, lookup)
-    const files = yield* Effect.catchTag(
-      shared.listResources(name),
-      "ResourceListingNotSupported",
-      () => new NotCarried({ reason: "its source cannot list its files" })
-    )
-    const source: SkillFiles = {
-      ...shared,
-      listResources: () => Effect.succeed(files),
-      readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
-    }
-    const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
-      Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
-    ).pipe(
-      Effect.catchTag("LimitExceeded", (failure) =>
-        Effect.fail(
-          failure.limit === "filesPerSkill" ? tooManyFiles : failure.limit === "archiveBytes" ? tooManyBytes : failure
-        )
+export const entryOf = Effect.fnUntraced(function* (
+  access: Access,
+  skill: SkillDescriptor
+): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
+  const reason = obstacleOf(skill)
+  if (reason !== undefined) return yield* new NotCarried({ reason })
+  const { name } = skill
+  const lookup = lookupFor(access, skill)
+  const shared = sharedFiles(access.skills, lookup.cwd)
+  const own = yield* access.skills.readResource(name, SKILL_FILE, lookup)
+  const files = yield* Effect.catchTag(
+    shared.listResources(name),
+    "ResourceListingNotSupported",
+    () => new NotCarried({ reason: "its source cannot list its files" })
+  )
+  const source: SkillFiles = {
+    ...shared,
+    listResources: () => Effect.succeed(files),
+    readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
+  }
+  const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
+    Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
+  ).pipe(
+    Effect.catchTag("LimitExceeded", (failure) =>
+      Effect.fail(
+        failure.limit === "filesPerSkill" ? tooManyFiles : failure.limit === "archiveBytes" ? tooManyBytes : failure
       )
     )
-    const entry = yield* parseEntry(name, own)
-    if (files.length > 0) yield* access.skills.get(name, lookup)
-    return { ...entry, resources: [...resources] }
-  },
-  // A file may have turned raw since it was listed. Nobody is asked for the sake of a digest.
-  Effect.provideService(Approver, { ask: () => Effect.succeed(false) })
-)
+  )
+  const entry = yield* parseEntry(name, own)
+  if (files.length > 0) yield* access.skills.get(name, lookup)
+  return { ...entry, resources: [...resources] }
+}, askingNobody)
 
 const HASHED_AT_ONCE = 8
 
 const nothingAt = (uri: string, kind: string): WrongCall =>
   new WrongCall({ message: `No ${kind} is served at ${shorten(uri, 200)}.` })
 
+/** Whether a skill exists for a client at all. */
+export const isServed = (access: Access, skill: SkillDescriptor): boolean =>
+  (isOpenTo(skill, "model") || isOpenTo(skill, "user")) && access.matches(skill)
+
 const served = perListing<ReadonlyArray<SkillDescriptor>>()
 
 const pageOfSkills = (access: Access, cursor: string | undefined): Effect.Effect<Page<SkillDescriptor>, WrongCall> => {
   const { cwd, names, tags, category } = access.options
-  const isServed = (skill: SkillDescriptor): boolean =>
-    (isOpenTo(skill, "model") || isOpenTo(skill, "user")) && access.matches(skill)
   return Effect.flatMap(access.skills.list({ cwd }), (all) =>
     pageAfter(
-      served(all, JSON.stringify([names, tags, category]), () => all.filter(isServed)),
+      served(all, JSON.stringify([names, tags, category]), () => all.filter((skill) => isServed(access, skill))),
       cursor
     )
   )

@@ -14,20 +14,25 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
+import { makeAccess } from "../../agent/Access.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
+import { FOLDER_0_2 } from "../../sources/http/wellKnown.js"
 import type { Leave } from "../../system/limiter.js"
 import { isLoopback } from "../../system/urls.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { type Handle, handleOf, open, runIn } from "../promise/Handle.js"
+import { type Arrivals, makeArrivals } from "./Arrivals.js"
 import { BUSY, laneOf, makeTurns } from "./admission.js"
 import { type Authenticate, hostGuard, hostnameOf, type Principal, principalOf } from "./callers.js"
+import { instructionsFor } from "./instructions.js"
 import { checkServerOptions, requestLimitOf, type ServerOptions } from "./Options.js"
 import { NOT_JSON, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner, type Runner } from "./Runner.js"
 import { ServerNotStarted } from "./RunningServer.js"
-import { instructionsFor, makeServer, type Serving } from "./server.js"
+import { makeServer, type Serving } from "./server.js"
+import { howToFetch, makeSite } from "./site.js"
 
 /** Answers one message that has been authenticated and parsed. */
 type Dispatch = (request: Request, message: unknown, serving: Serving) => Promise<Response>
@@ -38,7 +43,10 @@ const CHANGES = ["tools_list_changed", "prompts_list_changed", "resources_list_c
  * Keeps one of the SDK's handlers for each service, so that no tenant hears of another's changes. Only a listening
  * client holds a service in memory.
  */
-const makeDispatch = Effect.fnUntraced(function* (runner: Runner): Effect.fn.Return<Dispatch, never, Scope.Scope> {
+const makeDispatch = Effect.fnUntraced(function* (
+  runner: Runner,
+  arrivals: Arrivals
+): Effect.fn.Return<Dispatch, never, Scope.Scope> {
   const handlers = new WeakMap<Skills, McpHttpHandler>()
   const servings = new WeakMap<Request, Serving>()
   const listening = new Map<object, McpHttpHandler>()
@@ -51,7 +59,7 @@ const makeDispatch = Effect.fnUntraced(function* (runner: Runner): Effect.fn.Ret
       // The catalog is the only source of events.
       publish: () => {},
       subscribe: (listener) => {
-        const stop = runner.follow(skills, () => {
+        const stop = runner.follow(arrivals.changes(skills), () => {
           for (const kind of CHANGES) listener({ kind })
         })
         listening.set(stop, handler)
@@ -88,7 +96,7 @@ export interface HandlerOptions extends ServerOptions {
   readonly authenticate?: Authenticate | undefined
 }
 
-/** Answers at any path that ends in `/mcp` or `/health`. */
+/** Answers at any path that ends in `/mcp` or `/health`, and for the files in `/.well-known/agent-skills`. */
 export interface FetchHandler {
   readonly fetch: (request: Request) => Promise<Response>
 }
@@ -124,6 +132,24 @@ export type Responder = (request: Request, exchange: Exchange) => Promise<Respon
 export const isEventStream = ({ headers }: Response): boolean =>
   headers.get("content-type")?.startsWith("text/event-stream") ?? false
 
+const ENDPOINT = /\/(mcp|health)\/?$/
+
+const siteFileAt = (pathname: string): string | undefined => {
+  const last = pathname.lastIndexOf("/")
+  return pathname.slice(0, last).endsWith(`/${FOLDER_0_2}`) ? pathname.slice(last + 1) : undefined
+}
+
+/** A longer path is no real mount point, and would crowd a page out. */
+const MAX_PREFIX = 500
+
+/** The site's address as this client reaches it, beside `/mcp`. Its `Host` is an allowed one. */
+const siteOf = ({ url, headers }: Request): string => {
+  const { protocol, host, pathname } = new URL(url)
+  const scheme = headers.get("x-forwarded-proto") === "https" ? "https:" : protocol
+  const prefix = pathname.replace(ENDPOINT, "")
+  return `${scheme}//${headers.get("host") ?? host}${prefix.length > MAX_PREFIX ? "" : prefix}/${FOLDER_0_2}`
+}
+
 const busy = (): Response => refuse(503, BUSY, { "retry-after": "1" })
 
 export const makeResponder = Effect.fnUntraced(function* (
@@ -139,7 +165,9 @@ export const makeResponder = Effect.fnUntraced(function* (
   const maxBytes = requestLimitOf(options)
   const guard = hostGuard(hostnames)
   const runner = yield* makeRunner
-  const dispatch = yield* makeDispatch(runner)
+  const arrivals = yield* makeArrivals(options.cwd)
+  const dispatch = yield* makeDispatch(runner, arrivals)
+  const site = yield* makeSite
   const turnFor = makeTurns()
   let isStopping = false
   yield* Effect.addFinalizer(() => {
@@ -154,8 +182,11 @@ export const makeResponder = Effect.fnUntraced(function* (
     const { method, signal } = request
     const forbidden = guard(request)
     if (forbidden !== undefined) return refuse(403, forbidden)
-    const [, path] = /\/(mcp|health)\/?$/.exec(new URL(request.url).pathname) ?? []
-    if (path === undefined) return refuse(404, "There is nothing at this path. The server is at /mcp.")
+    const { pathname } = new URL(request.url)
+    const [, path] = ENDPOINT.exec(pathname) ?? []
+    const file = siteFileAt(pathname)
+    if (path === undefined && file === undefined)
+      return refuse(404, "There is nothing at this path. The server is at /mcp.")
     if (isStopping) return refuse(503, "The server is stopping.")
 
     const principal = authenticate && (await runner.run(principalOf(authenticate, request), signal))
@@ -168,6 +199,14 @@ export const makeResponder = Effect.fnUntraced(function* (
       return Response.json(health, { headers: { "cache-control": "no-store" } })
     }
     if (isStranger) return refuse(401, "The credentials are missing or wrong.", { "www-authenticate": "Bearer" })
+    const asCaller = principal ? { ...options, caller: principal.caller } : options
+    if (file !== undefined && path === undefined) {
+      if (method !== "GET" && method !== "HEAD") return refuse(405, "Method not allowed.", { allow: "GET, HEAD" })
+      const leave = await turnFor(principal?.caller, signal, { lane: "read", length: 0 })
+      if (leave === undefined) return busy()
+      hold(leave)
+      return runner.run(Effect.provide(site(makeAccess(skills, asCaller), file, request), context), signal)
+    }
     if (method !== "POST") return refuse(405, "Method not allowed.", { allow: "POST" })
 
     const isSmall = Number(request.headers.get("content-length") ?? Number.NaN) <= SMALL_BODY_BYTES
@@ -189,10 +228,14 @@ export const makeResponder = Effect.fnUntraced(function* (
     if (isStopping) return refuse(503, "The server is stopping.")
     return dispatch(request, message.right, {
       runner,
+      arrivals,
       context,
-      options: principal ? { ...options, caller: principal.caller } : options,
-      instructions: isHandshake(message.right) ? await runner.run(instructionsFor(skills, options), signal) : undefined,
-      transport: "http"
+      options: asCaller,
+      instructions: isHandshake(message.right)
+        ? await runner.run(instructionsFor(skills, arrivals, options), signal)
+        : undefined,
+      howToFetch: (skill) =>
+        howToFetch(makeAccess(skills, asCaller), siteOf(request), authenticate !== undefined, skill)
     })
   }
 

@@ -1,5 +1,5 @@
 /**
- * The SDK's server, on any transport: its instructions, skills as prompts, and the handler of each method.
+ * The SDK's server, on any transport: skills as prompts, and the handler of each method.
  * @module
  */
 
@@ -7,6 +7,7 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   type GetPromptResult,
   type ListPromptsResult,
+  type ProtocolError,
   type Result,
   Server,
   type ServerContext
@@ -22,31 +23,18 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Access, makeAccess } from "../../agent/Access.js"
-import { currentCatalog, DEFAULT_BUDGET } from "../../agent/catalog.js"
 import { oneLine } from "../../agent/markup.js"
 import { loadSkill } from "../../agent/tools/load.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { SkillService } from "../../service/SkillService.js"
-import type { Skills } from "../../service/Skills.js"
+import type { Arrivals } from "./Arrivals.js"
 import { type Person, withApproval } from "./approval.js"
+import { concealFailure, concealResult } from "./conceal.js"
 import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
 import type { ServerOptions } from "./Options.js"
 import { pageAfter, toProtocolError } from "./protocol.js"
 import type { Runner } from "./Runner.js"
-import { callTool, listTools } from "./tools.js"
-
-// First, because some clients keep only the start of a server's instructions.
-const POINTER =
-  "This server has skills: instructions for particular kinds of task. They may have changed since you were given " +
-  "this text, so search them with find_skills, and get one with load_skill before you start on its task."
-
-/** The catalog, in what is left of the budget after the pointer to `find_skills`, which is never left out. */
-export const instructionsFor = (skills: Skills, options: ServerOptions): Effect.Effect<string> => {
-  const budget = Math.max(0, (options.budget ?? DEFAULT_BUDGET) - POINTER.length - 1)
-  return Effect.map(currentCatalog(skills, { ...options, budget }), ({ text }) =>
-    text === "" ? POINTER : `${POINTER}\n${text}`
-  )
-}
+import { callTool, listCoreTools, listTools } from "./tools.js"
 
 const ARGUMENTS = "arguments"
 
@@ -80,11 +68,13 @@ export const getPrompt = (
 /** One client over stdio, or one request over HTTP. */
 export interface Serving {
   readonly runner: Runner
+  readonly arrivals: Arrivals
   /** The skills, with whatever approver, store and audit log are their own. */
   readonly context: Context.Context<SkillService>
   readonly options: ServerOptions
   readonly instructions: string | undefined
-  readonly transport: "stdio" | "http"
+  /** Only over HTTP, where the client may be on another machine. */
+  readonly howToFetch?: Access["howToFetch"]
 }
 
 const cursor = Schema.optional(Schema.String)
@@ -110,9 +100,10 @@ const showsForms = (capabilities: unknown): boolean =>
  * `resources/list` nor ask for approval in `resources/read`.
  */
 export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server => {
-  const { runner, context, options, instructions } = serving
-  const access = makeAccess(Context.get(context, SkillService), options)
-  const isOneWay = era === "legacy" && serving.transport === "http"
+  const { runner, arrivals, context, options, instructions, howToFetch } = serving
+  const access: Access = { ...makeAccess(Context.get(context, SkillService), options), howToFetch }
+  const isRemote = howToFetch !== undefined
+  const isOneWay = era === "legacy" && isRemote
   const changing = { listChanged: !isOneWay }
   const server = new Server(options.info ?? { name: "effect-skills", version: "0" }, {
     ...(instructions !== undefined && { instructions }),
@@ -133,17 +124,32 @@ export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server =
       responses: mcpReq.inputResponses
     }
   }
+  const report = (failure: Error): Effect.Effect<never, ProtocolError> =>
+    isRemote ? concealFailure(access, toProtocolError(failure)) : Effect.fail(toProtocolError(failure))
   const answer = <A>({ mcpReq }: ServerContext, effect: Effect.Effect<A, Error, ApprovalStore>): Promise<A> =>
-    runner.run(Effect.provide(Effect.mapError(effect, toProtocolError), context), mcpReq.signal)
+    runner.run(Effect.provide(Effect.catchAll(effect, report), context), mcpReq.signal)
   const answerUncached = async (request: ServerContext, effect: Effect.Effect<Result, Error>): Promise<Result> => ({
     ...(await answer(request, effect)),
     ...(era === "modern" && UNCACHED)
   })
 
-  server.setRequestHandler("tools/list", ({ params }, request) => answer(request, listTools(access, params?.cursor)))
-  server.setRequestHandler("tools/call", ({ params }, request) =>
-    answer(request, callTool(access, personOf(request), params.name, params.arguments))
+  server.setRequestHandler("tools/list", ({ params }, request) =>
+    answer(
+      request,
+      Effect.flatMap(arrivals.hasStarted(access.skills, isOneWay), (hasStarted) =>
+        hasStarted || params?.cursor !== undefined
+          ? listTools(access, params?.cursor)
+          : Effect.succeed(listCoreTools(access))
+      )
+    )
   )
+  server.setRequestHandler("tools/call", ({ params }, request) => {
+    const call = callTool(access, personOf(request), params.name, params.arguments)
+    return answer(
+      request,
+      isRemote ? Effect.flatMap(call, (result) => concealResult(access, params.name, result)) : call
+    )
+  })
   server.setRequestHandler("prompts/list", ({ params }, request) =>
     answer(request, listPrompts(access, params?.cursor))
   )

@@ -23,12 +23,14 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { SkillService } from "../../service/SkillService.js"
 import type { Leave } from "../../system/limiter.js"
+import { makeArrivals } from "./Arrivals.js"
 import { Admission, BACKLOG_BYTES, BUSY, laneOf, weightOf } from "./admission.js"
+import { instructionsFor } from "./instructions.js"
 import { checkServerOptions, FLUSH_MILLIS, GRACE_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
 import { NOT_JSON, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner } from "./Runner.js"
 import { RunningServer } from "./RunningServer.js"
-import { instructionsFor, makeServer } from "./server.js"
+import { makeServer } from "./server.js"
 
 interface Pipes {
   readonly input: Readable
@@ -256,11 +258,12 @@ const startStdio = Effect.fnUntraced(function* (options: ServerOptions) {
     onDone: () => finished.unsafeOpen()
   })
   const runner = yield* makeRunner
+  const arrivals = yield* makeArrivals(options.cwd)
 
   const connect = async ({ era }: { readonly era: "legacy" | "modern" }): Promise<Server> => {
-    const instructions = await runner.run(instructionsFor(skills, options), new AbortController().signal)
-    const server = makeServer({ runner, context, options, instructions, transport: "stdio" }, era)
-    server.onclose = runner.follow(skills, () => void announce(server))
+    const instructions = await runner.run(instructionsFor(skills, arrivals, options), new AbortController().signal)
+    const server = makeServer({ runner, arrivals, context, options, instructions }, era)
+    server.onclose = runner.follow(arrivals.changes(skills), () => void announce(server))
     return server
   }
   yield* Effect.acquireRelease(

@@ -61,6 +61,9 @@ const toolsNamed = (access: Access, wanted: ReadonlyArray<ToolName>): ReadonlyAr
     .sort((left, right) => compareText(left.name, right.name))
 }
 
+/** `tools/list` while a source is still being listed. */
+export const listCoreTools = (access: Access): ListToolsResult => ({ tools: coreTools(access).map(describeTool) })
+
 /** `tools/list`. The three tools lead the first page, for clients that read no other. */
 export const listTools = Effect.fnUntraced(function* (
   access: Access,
