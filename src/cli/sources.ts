@@ -36,7 +36,7 @@ export const sourceOptions = {
 export type SourceOptions = Parameter.Values<typeof sourceOptions>
 
 /** No name has a comma, so one option may hold several. */
-const namesIn = (values: ReadonlyArray<string>): Array<string> | undefined =>
+export const namesIn = (values: ReadonlyArray<string>): Array<string> | undefined =>
   values.length > 0 ? values.flatMap((value) => value.split(",")) : undefined
 
 /** Before a command says that it has no such skill, it says what kept a source or a file of that name from loading. */

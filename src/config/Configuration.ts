@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { MIN_PAGE_SIZE } from "../agent/Access.js"
 import { explainProblems } from "../internal/problems.js"
 import { defaultLimits } from "../skill/Limits.js"
 import { SecurityLevel, SkillCategory } from "../skill/Skill.js"
@@ -53,7 +54,16 @@ export const Configuration = Schema.Struct({
   repositories: Remotes,
   databases: Remotes,
   mcpServers: Schema.optional(Unchecked),
-  builtins: Schema.optional(Unchecked)
+  builtins: Schema.optional(Unchecked),
+  /** For the command of that name. Its flags come first. */
+  serve: Schema.optional(
+    Schema.Struct({
+      budget: Schema.optional(Schema.NonNegativeInt),
+      pinned: Schema.optional(Schema.Array(Schema.NonEmptyString)),
+      pageSize: Schema.optional(Schema.Int.pipe(Schema.greaterThanOrEqualTo(MIN_PAGE_SIZE))),
+      substitute: Flag
+    })
+  )
 })
 export type Configuration = typeof Configuration.Type
 

@@ -137,6 +137,25 @@ it("answers every line on stdio, bad ones too, with nothing else on stdout, and 
   expect(status).toBe(0)
 })
 
+it("takes pins, the page size and substitution from the configuration file, and flags over it", () => {
+  const folder = tempTree({
+    ...Object.fromEntries(["a", "b"].map((name) => [`skills/${name}/SKILL.md`, skillMd(name)])),
+    "skills/c/SKILL.md": skillMd("c", "", `Sail to $ARGUMENTS from {baseDir}. ${"word ".repeat(60)}`),
+    "config.json": JSON.stringify({ roots: ["skills"], serve: { pinned: ["c"], pageSize: 5000, substitute: true } })
+  })
+  const input = [
+    ["initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: info }],
+    ["prompts/get", { name: "c", arguments: { arguments: "Dover" } }],
+    ["tools/call", { name: "load_skill", arguments: { name: "c" } }]
+  ].map(([method, params], id) => JSON.stringify({ jsonrpc: "2.0", id, method, params }))
+  const flags = ["--config", join(folder, "config.json"), "--pin", "b,typo", "--page-size", "200"]
+  const { stdout, stderr } = cli(["serve", ...flags], { input: input.join("\n") })
+  expect(stdout).toContain("Skills: b, c, a.")
+  expect(stdout).toContain(`Sail to Dover from ${join(folder, "skills/c")}.`)
+  expect(stdout).toContain("This is page 1 of")
+  expect(stderr).toContain('The pin "typo" has no effect')
+})
+
 it("wants the token from the environment, checks Host, and stops cleanly on SIGTERM with a client listening", async () => {
   const { child, url } = await listen([...project().args, "--allowed-host", "skills.example"], {
     EFFECT_SKILLS_TOKEN: "sesame\n"
