@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { request } from "node:http"
+import { createServer, request } from "node:http"
 import { join } from "node:path"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client"
 import { SkillsClient } from "@modelcontextprotocol/client/ext/skills"
@@ -154,6 +154,27 @@ it("takes pins, the page size and substitution from the configuration file, and 
   expect(stdout).toContain(`Sail to Dover from ${join(folder, "skills/c")}.`)
   expect(stdout).toContain("This is page 1 of")
   expect(stderr).toContain('The pin "typo" has no effect')
+})
+
+it("answers on stdio while a source is silent, and announces its arrival", async () => {
+  let release = () => {}
+  const released = new Promise<void>((resolve) => {
+    release = resolve
+  })
+  const site = createServer((_, reply) => released.then(() => reply.writeHead(404).end())).listen(0, "127.0.0.1")
+  onTestFinished(() => void site.close())
+  await once(site, "listening")
+  const { make, follow } = clients["1.x"]
+  const client = make(() => yes)
+  let changes = 0
+  follow(client, () => void changes++)
+  const args = [...project().args, "--url", `http://127.0.0.1:${site.address().port}`]
+  await client.connect(new OldStdio({ command: process.execPath, args, stderr: "ignore" }))
+  expect(client.getInstructions()).toContain("still being listed")
+  expect((await client.listTools()).tools).toHaveLength(3)
+  release()
+  await expect.poll(() => changes, { timeout: 20_000 }).toBeGreaterThan(0)
+  expect((await client.listTools()).tools).toHaveLength(5)
 })
 
 it("wants the token from the environment, checks Host, and stops cleanly on SIGTERM with a client listening", async () => {

@@ -11,8 +11,8 @@ import * as SubscriptionRef from "effect/SubscriptionRef"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import type { Skills } from "../../service/Skills.js"
 
-/** Long enough for folders, and for a source that is near. */
-const PATIENCE_MILLIS = 1000
+/** Long enough for folders and a source that is near. Codex soon goes on without a server. */
+const PATIENCE_MILLIS = 500
 /** A client that gets no notifications keeps the first tools that it is given. Codex allows a server ten seconds. */
 const ONE_WAY_PATIENCE_MILLIS = 5000
 /** A client subscribes just after its first requests, and the source may arrive in between. */
