@@ -26,9 +26,13 @@ const imports = new Map(
   files.map((file) => {
     const names = ts.preProcessFile(readFileSync(`src/${file}`, "utf8")).importedFiles.map(({ fileName }) => fileName)
     const local = names
-      .filter((name) => name.startsWith("."))
-      .map((name) => posix.join(posix.dirname(file), name).replace(/\.js$/, ".ts"))
-    return [file, { local, packages: names.filter((name) => !name.startsWith(".")) }]
+      .filter((name) => /^[.#]/.test(name))
+      .map((name) =>
+        name.startsWith("#")
+          ? `${name.slice("#runtime/".length)}.ts`
+          : posix.join(posix.dirname(file), name).replace(/\.js$/, ".ts")
+      )
+    return [file, { local, packages: names.filter((name) => !/^[.#]/.test(name)) }]
   })
 )
 

@@ -71,6 +71,14 @@ const isRoot = ({ kind, name }: Member): boolean => kind === "folder" && /^\.?\/
 /** What archivers on macOS add. */
 const isFinderData = (path: string): boolean => path.startsWith("__MACOSX/")
 
+const APPLE_DOUBLE = [0, 5, 22, 7]
+
+/** The `._name` in which macOS's tar keeps a file's attributes. That of the root is `._.`. */
+const isAppleDouble = (member: Member): boolean =>
+  member.kind === "file" &&
+  /(?:^|\/)\._[^/]*$/.test(member.name) &&
+  APPLE_DOUBLE.every((byte, at) => member.content[at] === byte)
+
 function* below(sorted: ReadonlyArray<string>, folder: string): Generator<string, undefined> {
   const prefix = `${folder}/`
   let at = lowerBound(sorted, (path) => path < prefix)
@@ -95,7 +103,7 @@ const assemble = Effect.fnUntraced(function* (
   }
 
   for (const member of members) {
-    if (isRoot(member)) continue
+    if (isRoot(member) || isAppleDouble(member)) continue
     const path = yield* Either.mapLeft(listedPath(member.name), (reason) =>
       refused(`of ${quoted(member.name)}: ${reason}`)
     )

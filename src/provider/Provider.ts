@@ -52,6 +52,8 @@ export interface Discovery {
   readonly searched?: ReadonlyArray<string> | undefined
   /** `false` when part of the source was out of reach. Missing skills then keep their names, and it is asked again. */
   readonly complete?: boolean | undefined
+  /** With `complete: false`: waiting will not bring the rest, as with a `SkillUnavailable` that is `permanent`. */
+  readonly permanent?: boolean | undefined
 }
 
 /** The one service that every provider Layer provides. */

@@ -140,6 +140,9 @@ const statusOf = ({ provider, failure, cannotList, searched }: Contribution, inh
 export const allEntries = ({ levels }: Pick<Catalog, "levels">): ReadonlyArray<Entry> =>
   levels.flatMap(({ merge }) => inPrecedence(merge.sources)).sort(byName)
 
+const isPermanent = (failure: NonNullable<Contribution["failure"]>): boolean =>
+  failure._tag === "SkillUnavailable" ? !failure.retryable : failure._tag === "SkillAccessDenied"
+
 const offersOf = (contributions: ReadonlyArray<Contribution>): Array<Offer> =>
   contributions
     .filter(({ provider }) => hasGuards(provider.host))
@@ -202,7 +205,8 @@ const makeCatalog = (
   behindSnapshots.set(snapshot, {
     leftOut: () => contributions.flatMap(({ leftOut }) => leftOut()),
     winnerOf: (name) => findEntry({ levels }, name)?.descriptor,
-    listOnce
+    listOnce,
+    mayRecover: () => contributions.some(({ failure }) => failure !== undefined && !isPermanent(failure))
   })
   return { levels, contributions, revision, openTo, snapshot }
 }

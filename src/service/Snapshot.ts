@@ -46,6 +46,8 @@ export interface Behind {
   readonly winnerOf: (name: string) => SkillDescriptor | undefined
   /** The winners that an invoker may see. For a tenant this is a copy of its parent's list, which nothing keeps. */
   readonly listOnce: (invoker: Invoker) => ReadonlyArray<SkillDescriptor>
+  /** Whether some provider has failed in a way that may pass by itself. */
+  readonly mayRecover: () => boolean
 }
 
 export const behindSnapshots = new WeakMap<Snapshot, Behind>()
@@ -55,7 +57,8 @@ export const behind = (snapshot: Snapshot): Behind =>
   behindSnapshots.get(snapshot) ?? {
     leftOut: () => [],
     winnerOf: (name) => snapshot.skills.find((skill) => skill.name === name),
-    listOnce: (invoker) => snapshot.skills.filter((skill) => isOpenTo(skill, invoker)).sort(byName)
+    listOnce: (invoker) => snapshot.skills.filter((skill) => isOpenTo(skill, invoker)).sort(byName),
+    mayRecover: () => true
   }
 
 /** The providers that cannot list their skills, if there is any. */
@@ -76,7 +79,8 @@ export const missingSkill = (
     return new SkillUnavailable({
       skill,
       provider: down.name,
-      reason: `it is not listed, but provider "${down.name}" has not fully answered`
+      reason: `it is not listed, but provider "${down.name}" has not fully answered`,
+      ...(!behind(snapshot).mayRecover() && { permanent: true })
     })
   const suggestions = nearNames(
     name,

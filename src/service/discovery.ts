@@ -85,18 +85,19 @@ export const askProvider = (
 ): Effect.Effect<Answer, never, Scope.Scope> => {
   const { discover } = provider.members
   if (discover === undefined) return askPinned(provider, new DiscoveryNotSupported({ provider: provider.name }))
-  const unavailable = (reason: string): SkillUnavailable => new SkillUnavailable({ provider: provider.name, reason })
+  const unavailable = (reason: string, permanent?: boolean): SkillUnavailable =>
+    new SkillUnavailable({ provider: provider.name, reason, permanent })
   return callProvider(provider, [...sourceErrorTags, "DiscoveryNotSupported"], () => discover(question)).pipe(
     Effect.filterOrFail(
       (found) => Predicate.hasProperty(found, "candidates") && Array.isArray(found.candidates),
       () => unavailable("its discovery returned no list of candidates")
     ),
     Effect.map(
-      ({ candidates, diagnostics, searched, complete }): Answer => ({
+      ({ candidates, diagnostics, searched, complete, permanent }): Answer => ({
         candidates,
         diagnostics,
         searched,
-        failure: complete === false ? unavailable("part of it is out of reach") : undefined
+        failure: complete === false ? unavailable("part of it is out of reach", permanent === true) : undefined
       })
     ),
     Effect.catchAll((failure): Effect.Effect<Answer> => {

@@ -83,17 +83,20 @@ export class DiscoveryNotSupported extends Schema.TaggedError<DiscoveryNotSuppor
   }
 }
 
-/** A provider could not be reached, so the answer is unknown. Worth retrying. */
+/** A provider could not be reached, so the answer is unknown. Worth retrying, unless it is `permanent`. */
 export class SkillUnavailable extends Schema.TaggedError<SkillUnavailable>()("SkillUnavailable", {
   skill,
   provider,
-  reason: Schema.String
+  reason: Schema.String,
+  /** It lasts until somebody mends its cause, such as a bad certificate. */
+  permanent: Schema.optional(Schema.Boolean)
 }) {
-  readonly retryable = true
+  readonly retryable: boolean = this.permanent !== true
 
   override get message(): string {
     const subject = this.skill === undefined ? theProvider(this.provider) : theSkill(this.skill)
-    return `Cannot reach ${subject}: ${sentence(this.reason)} Try again later.`
+    const next = this.permanent ? "Waiting will not help." : "Try again later."
+    return `Cannot reach ${subject}: ${sentence(this.reason)} ${next}`
   }
 }
 
@@ -203,7 +206,13 @@ export type ReadResourceError = GetError | ResourceNotFound | InvalidResourcePat
 /** A source's own words may hold its address or a secret, so a model is told only the kind of failure. */
 export const fitForModel = <E>(failure: E): E | SkillUnavailable | SkillAccessDenied => {
   if (failure instanceof SkillUnavailable)
-    return new SkillUnavailable({ skill: failure.skill, reason: "a source of skills is not answering" })
+    return new SkillUnavailable({
+      skill: failure.skill,
+      reason: failure.permanent
+        ? "a source of skills needs its operator's attention"
+        : "a source of skills is not answering",
+      permanent: failure.permanent
+    })
   return failure instanceof SkillAccessDenied
     ? new SkillAccessDenied({ skill: failure.skill, provider: failure.provider, reason: "the source refused it" })
     : failure

@@ -159,3 +159,9 @@ it("packs what the system's tar reads, in the same bytes whatever the order", as
   expect(await Effect.runPromise(pack(new Map(files.toReversed())))).toEqual(packed)
   expect(execFileSync("tar", ["-xzOf", "-"], { input: packed }).toString()).toBe(`SKILL.md${long}`)
 })
+
+it("drops the attributes that macOS's tar adds, and keeps a file that only has such a name", async () => {
+  const attributes = Uint8Array.of(0, 5, 22, 7, 0, 2, 0, 0)
+  const added = ["._.", "./._SKILL.md", "./d/._a"].map((name): Item => [name, attributes])
+  expect(Object.keys(await filesOf(await tarGzOf([...added, own, ["._mine", "text"]])))).toEqual(["SKILL.md", "._mine"])
+})

@@ -176,7 +176,7 @@ it.live("deletes only what it wrote, and will not replace another's index", () =
     const before = contentsOf(out)
     yield* buildTree(two, out)
     yield* buildTree({}, out)
-    expect(contentsOf(out)).toEqual({ ...before, [`${FOLDER}/index.json`]: expect.any(String) })
+    expect(contentsOf(out)).toEqual({ ...before, ".nojekyll": "", [`${FOLDER}/index.json`]: expect.any(String) })
     writeTree(out, { [`${FOLDER}/index.json`]: '{"skills": ["by-hand"]}' })
     expect((yield* Effect.flip(buildTree(two, out))).message).toMatch(/index.json is not from a build/)
     expect(entriesOf(out)).toEqual(["by-hand"])
@@ -272,5 +272,13 @@ it.live("does not empty the site for a source that cannot list and has no names"
     const blind = HttpProvider.layerFetch({ url: "http://127.0.0.1", layout: "plain", poll: false })
     expect(codesOf(yield* Effect.flip(buildFrom(blind, out)))).toEqual(["nothing-pinned"])
     expect(namesOf(entriesOf(out))).toEqual(["a", "b"])
+  })
+)
+
+it.scopedLive("turns Jekyll off for GitHub Pages, unless the site is made with it", () =>
+  Effect.gen(function* () {
+    const [plain, jekyll] = [tempTree(), tempTree({ "_config.yml": "" })]
+    for (const out of [plain, plain, jekyll]) yield* buildTree(two, out)
+    expect([plain, jekyll].map((out) => fs.existsSync(join(out, ".nojekyll")))).toEqual([true, false])
   })
 )

@@ -9,7 +9,7 @@ it("builds a site, and says what it left out", () => {
   const { status, stdout, stderr } = cli(["build", "--root", "skills", "--out", "site"], { cwd })
   expect([status, stdout]).toEqual([0, "Built 1 skill: site/.well-known/agent-skills/index.json\n"])
   expect(stderr).toContain("[file-left-out]")
-  expect(filesIn(join(cwd, "site"))).toHaveLength(2)
+  expect(filesIn(join(cwd, "site"))).toHaveLength(3)
 })
 
 it("exits 1 and names an invalid skill, and exits 2 without --out", () => {

@@ -3,17 +3,15 @@
  * @module
  */
 
-import { stat } from "node:fs/promises"
-import { resolve } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { folderProvider, warnOfMissingFolders } from "#runtime/adapters/promise/folders"
 import { agentRules } from "../../agent/Access.js"
 import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
 import { type CatalogOptions, currentCatalog } from "../../agent/catalog.js"
-import { folderProvider } from "../../config/folders.js"
 import { checkOptions, list, type Rules } from "../../internal/options.js"
 import type { MemorySkill } from "../../provider/memoryStore.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
@@ -95,16 +93,6 @@ const serviceOptions = async (
   const others = [...(await sitesOf(options)), ...(options.providers ?? [])]
   const folders = folderProvider(options, !isRoot || others.length > 0)
   return { ...options, providers: folders ? [folders, ...others] : others }
-}
-
-/** A mistyped path gives an agent no skills, and no failure. It is no error, since the folder may yet be made. */
-const warnOfMissingFolders = async ({ roots = [], extraRoots = [] }: SkillsOptions): Promise<void> => {
-  for (const root of [...roots, ...extraRoots].map((path) => resolve(path))) {
-    const found = await stat(root).catch(() => undefined)
-    if (found?.isDirectory()) continue
-    const message = `The root of skills ${JSON.stringify(root)} is not a folder that exists. Check its path.`
-    process.emitWarning(message, { code: "root-missing" })
-  }
 }
 
 const follow = (skills: Skills, listener: (revision: number) => unknown): Effect.Effect<void, never, Scope.Scope> =>

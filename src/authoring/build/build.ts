@@ -17,7 +17,7 @@ import type { SkillDescriptor } from "../../skill/Skill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
 import { realPathOf } from "../disk.js"
 import { makeArtifact } from "./format.js"
-import { openSiteFolder, type SiteWriteFailed } from "./siteFolder.js"
+import { NO_JEKYLL, openSiteFolder, type SiteWriteFailed, turnOffJekyll } from "./siteFolder.js"
 
 const DiagnosticSchema = Schema.Struct({
   severity: Schema.Literal("error", "warning"),
@@ -43,7 +43,9 @@ export class BuildRefused extends Schema.TaggedError<BuildRefused>()("BuildRefus
 
 const isInSite = ({ resourceBase }: SkillDescriptor, siteFolder: string): ((path: string) => boolean) => {
   const folder = resourceBase?.kind === "directory" ? realPathOf(resourceBase.path) : undefined
-  return (path) => folder !== undefined && join(folder, path).startsWith(siteFolder + sep)
+  const marker = join(siteFolder, "../..", NO_JEKYLL)
+  return (path) =>
+    folder !== undefined && (join(folder, path).startsWith(siteFolder + sep) || join(folder, path) === marker)
 }
 
 /** Where to build, and from which catalog. */
@@ -113,6 +115,7 @@ export const build: (
 
   const built = outcomes.filter(Either.isRight).map(({ right }) => right)
   yield* site.publish(built.map(({ entry }) => entry))
+  yield* turnOffJekyll(resolve(out))
   return {
     index: join(folder, INDEX_FILE),
     skills: built.map(({ entry: { name, digest } }) => ({ name, digest })),

@@ -91,6 +91,22 @@ const claim = async (staging: string, drafts: string): Promise<void> => {
   throw new Error(`another build is writing there. If none is, remove ${staging}`)
 }
 
+/** Without this file in a site's root, GitHub Pages runs Jekyll, which drops `.well-known`. */
+export const NO_JEKYLL = ".nojekyll"
+const JEKYLL_SOURCE = /^(?:_config\.(?:ya?ml|toml)|index\.md)$/
+
+/** Adds that file, unless it is there or the site needs Jekyll. The skills are published either way. */
+export const turnOffJekyll = (root: string): Effect.Effect<void> =>
+  Effect.tryPromise(async () => {
+    const names = await fs.readdir(root)
+    if (!names.some((name) => name === NO_JEKYLL || JEKYLL_SOURCE.test(name)))
+      await fs.writeFile(join(root, NO_JEKYLL), "", { flag: "wx" })
+  }).pipe(
+    Effect.catchAll(({ cause }) =>
+      Effect.logWarning(`Cannot write ${NO_JEKYLL}, which GitHub Pages needs: ${String(cause)}`)
+    )
+  )
+
 export const openSiteFolder = Effect.fnUntraced(function* (
   folder: string
 ): Effect.fn.Return<SiteFolder, SiteWriteFailed, Scope.Scope> {

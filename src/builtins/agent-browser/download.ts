@@ -10,6 +10,7 @@ import { isIP, type LookupFunction } from "node:net"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { compressionFor, decompress } from "../../archive/decompress.js"
+import { tlsProblemOf } from "../../system/network.js"
 import { readCapped } from "../../system/streams.js"
 import { type AllowRule, BrowserError, bareHost, checkUrl, mayConnect } from "./guard.js"
 
@@ -38,9 +39,12 @@ export const systemResolver: Network["resolve"] = async (hostname) =>
 
 const unreachable = (url: URL, cause: unknown): BrowserError => {
   const code = Predicate.hasProperty(cause, "code") ? cause.code : cause instanceof Error ? cause.message : cause
+  const next = tlsProblemOf(cause)
+    ? "Its TLS or its certificate is at fault, so use another source."
+    : "Check the URL, or try again later."
   return new BrowserError({
     reason: "Unreachable",
-    message: `${url.host} could not be read (${String(code)}). Check the URL, or try again later.`
+    message: `${url.host} could not be read (${String(code)}). ${next}`
   })
 }
 

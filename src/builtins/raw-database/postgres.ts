@@ -10,6 +10,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
 import type { InvalidOptions } from "../../skill/SkillError.js"
+import { postgresTlsProblemOf } from "../../system/network.js"
 import { decodeOptions } from "../../system/options.js"
 import { isTooManyConnections } from "../../system/urls.js"
 import {
@@ -192,7 +193,7 @@ const unavailable = ({ cause }: { readonly cause?: unknown }): DatabaseUnavailab
   const { message, code }: Partial<DriverError> = cause instanceof Error ? cause : {}
   // The system's own message has the address, where the server's, known by its SQLSTATE, does not.
   const words = code === undefined || /^\d[\dA-Z]{4}$/.test(code) ? message : undefined
-  const reason = words || `the connection failed${code ? ` (${code})` : ""}`
+  const reason = postgresTlsProblemOf(cause) || words || `the connection failed${code ? ` (${code})` : ""}`
   return isTooManyConnections(cause) ? new TooManyConnections({ reason }) : new DatabaseUnavailable({ reason })
 }
 

@@ -4,9 +4,10 @@
  */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import { proxiedFetch } from "#runtime/system/proxy"
+import { diagnose, errorCodeOf } from "../../system/network.js"
 import { secret, Time } from "../../system/options.js"
 import { readCapped } from "../../system/streams.js"
 
@@ -62,24 +63,26 @@ const decodeRefusal = Schema.decodeUnknownOption(
 
 // Only the code is told: a message could hold the URL, and so the key.
 const unreachable = (failure: unknown): WeatherError => {
-  const cause = failure instanceof Error ? failure.cause : undefined
-  const code = Predicate.hasProperty(cause, "code") ? ` (${String(cause.code)})` : ""
+  const [known, code] = [diagnose(failure), errorCodeOf(failure)]
+  const why = known ? `: ${known.reason}` : code ? ` (${code})` : ""
   return new WeatherError({
     reason: "Unreachable",
-    message: `The weather service could not be reached${code}. Try again later.`
+    message: `The weather service could not be reached${why}.${known?.isPermanent ? "" : " Try again later."}`
   })
 }
 
 // Plain `fetch`, because `HttpClient` records the query in its spans and errors.
 const download = (url: string) =>
-  Effect.tryPromise({
-    try: async (signal) => {
-      const { status, body } = await fetch(url, { signal, redirect: "manual" })
-      const bytes = body === null ? undefined : await readCapped(body, MAX_REPLY_BYTES)
-      return { status, text: new TextDecoder().decode(bytes) }
-    },
-    catch: unreachable
-  })
+  Effect.flatMap(proxiedFetch, (fetch) =>
+    Effect.tryPromise({
+      try: async (signal) => {
+        const { status, body } = await fetch(url, { signal, redirect: "manual" })
+        const bytes = body === null ? undefined : await readCapped(body, MAX_REPLY_BYTES)
+        return { status, text: new TextDecoder().decode(bytes) }
+      },
+      catch: unreachable
+    })
+  ).pipe(Effect.scoped)
 
 const withoutKey = (text: string, apiKey: Settings["apiKey"]): string => {
   if (apiKey === undefined) return text

@@ -22,7 +22,7 @@ import {
 import { warning } from "../../skill/Diagnostic.js"
 import { type GetError, type InvalidOptions, SkillNotFound, type SourceError } from "../../skill/SkillError.js"
 import { splitLocator } from "./checkout.js"
-import { toSourceError, unavailable } from "./GitFailure.js"
+import { lasts, toSourceError, unavailable } from "./GitFailure.js"
 import { isCommitId, type Options, type Settings, settingsOf } from "./options.js"
 import { makeRunGit } from "./runGit.js"
 import { makeTracker, type TrackerState } from "./tracker.js"
@@ -39,7 +39,12 @@ const discoveryOf = ({ checkout, failure }: TrackerState, url: string): Effect.E
     "git-stale",
     `The last good commit, ${commit.slice(0, 12)}, is served from the cache: ${reason}.`
   )
-  return Effect.succeed({ ...discovery, diagnostics: [stale, ...(discovery.diagnostics ?? [])], complete: false })
+  return Effect.succeed({
+    ...discovery,
+    diagnostics: [stale, ...(discovery.diagnostics ?? [])],
+    complete: false,
+    permanent: lasts(failure)
+  })
 }
 
 const makeMembers = Effect.fnUntraced(function* (

@@ -19,6 +19,8 @@ export interface Address {
 const FORMS = "It must be an https, http, ssh, git or file URL, user@host:path, or the path of a repository"
 const ENCODE = 'It is not a well-formed URL. Percent-encode any "/", "@", "?" or "#" in its password or its path'
 
+const SSH_OR_GIT = ["ssh", "git+ssh", "ssh+git", "git"]
+
 const decoded = (text: string): string =>
   Either.getOrElse(
     Either.try(() => decodeURIComponent(text)),
@@ -49,7 +51,7 @@ export const parseAddress = (given: string): Either.Either<Address, string> => {
   if (scheme === "file") return Either.right({ url: text })
   if (scheme !== undefined && path.includes("@")) return Either.left(ENCODE)
   if (scheme !== undefined && /^https?$/i.test(scheme) && authority !== "") return webAddress(text)
-  if (scheme !== undefined && scheme !== "ssh" && scheme !== "git") return Either.left(FORMS)
+  if (scheme !== undefined && !SSH_OR_GIT.includes(scheme)) return Either.left(FORMS)
   if (scheme === undefined && (!/^[^/]+:/.test(text) || /^[a-z]:[\\/]/i.test(text)))
     return Either.right({ url: resolve(text) })
   const holdsSecret = scheme === "git" ? authority.includes("@") : /^[^@]*:.*@/.test(scheme ? authority : text)

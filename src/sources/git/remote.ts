@@ -6,8 +6,9 @@ import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
+import { isTransientStatus } from "../../system/network.js"
 import { type Address, conceal } from "./address.js"
-import { GitFailure, tooLarge, unavailable } from "./GitFailure.js"
+import { GitFailure, misconfigured, tooLarge, unavailable } from "./GitFailure.js"
 import { isCommitId, type Settings } from "./options.js"
 import { type GitResult, type RunGit, runLocally } from "./runGit.js"
 
@@ -49,6 +50,12 @@ const DENIED =
 const ABSENT = /repository .*not found|does not appear to be a git repository|repository not exported/i
 const NO_SUCH_COMMIT = /not our ref|couldn't find remote ref|no such remote ref/
 const NO_SHALLOW = /does not support shallow|unadvertised object/
+const BAD_CERTIFICATE =
+  /SSL certificate|certificate verif|certificate subject name|certificate file|SSL CA cert|SEC_E_(?:UNTRUSTED_ROOT|CERT_EXPIRED|WRONG_PRINCIPAL)/i
+const NOT_OWNED = /dubious ownership|unsafe repository/
+const BAD_PROXY = /Unsupported proxy|Invalid proxy URL/i
+const STATUS = /(?:returned error:|tunnel failed, response|Received HTTP code) (\d{3})/
+const FORBIDDEN_HERE = /transport '.*' not allowed|bad config line|cannot run ssh|ssh: (?:command )?not found/
 const BOILERPLATE = /^(?:hint:|Please make sure|and the repository exists|fatal: Could not read from remote|$)/
 
 const explain = (address: Address, { code, stderr }: GitResult): GitFailure => {
@@ -69,9 +76,22 @@ const explain = (address: Address, { code, stderr }: GitResult): GitFailure => {
       reason: `${url} refused the credentials, or git has none that it can use without asking (${said})`
     })
   if (stderr.includes("Host key verification failed"))
-    return unavailable(`ssh does not trust the host of ${url}. Connect to it once with ssh, and check its key`)
-  if (ABSENT.test(stderr)) return unavailable(`there is no repository at ${url}, or it is hidden from you (${said})`)
-  return unavailable(`git cannot read ${url} (${said})`)
+    return misconfigured(`ssh does not trust the host of ${url}. Connect to it once with ssh, and check its key`)
+  if (NOT_OWNED.test(stderr))
+    return misconfigured(
+      `git does not trust ${url}, which another user owns. If you do, add it to safe.directory in your global git settings`
+    )
+  if (BAD_CERTIFICATE.test(stderr))
+    return misconfigured(
+      `git does not accept the certificate of ${url} (${said}). To trust its authority, set GIT_SSL_CAINFO or http.sslCAInfo to a file with that authority's certificate`
+    )
+  // Git's own words repeat the setting, password and all.
+  if (BAD_PROXY.test(stderr))
+    return misconfigured("git cannot use the proxy's URL. Check http.proxy, HTTPS_PROXY and http_proxy")
+  if (ABSENT.test(stderr)) return misconfigured(`there is no repository at ${url}, or it is hidden from you (${said})`)
+  const status = STATUS.exec(stderr)?.[1]
+  const isPermanent = status === undefined ? FORBIDDEN_HERE.test(stderr) : !isTransientStatus(Number(status))
+  return (isPermanent ? misconfigured : unavailable)(`git cannot read ${url} (${said})`)
 }
 
 const sizeOf = async (folder: string): Promise<number> => {
@@ -129,7 +149,7 @@ export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, lim
     const lack = ref === undefined ? "no default branch, so it needs a ref" : `no branch or tag "${ref}"`
     const known = branches.length === 0 ? "" : `. Its branches include ${branches.slice(0, 8).join(", ")}`
     const hint = /^[\da-f]{7,}$/i.test(ref ?? "") ? ". To pin a commit, give its whole id" : ""
-    return yield* unavailable(`${url} has ${lack}${hint || known}`)
+    return yield* misconfigured(`${url} has ${lack}${hint || known}`)
   })
 
   const fetch = Effect.fnUntraced(function* (target: Target, gitDir: string) {
@@ -156,7 +176,9 @@ export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, lim
     // An old or static server gives a commit only with the history that leads to it.
     if (result.code !== 0 && NO_SHALLOW.test(result.stderr))
       result = yield* download([], isById ? ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"] : [target.ref])
-    const missing = unavailable(`${url} has no commit ${isById ? target.ref : `at ${target.ref}`}`)
+    const missing = isById
+      ? misconfigured(`${url} has no commit ${target.ref}`)
+      : unavailable(`${url} has no commit at ${target.ref}`)
     if (result.code !== 0) return yield* NO_SUCH_COMMIT.test(result.stderr) ? missing : explain(address, result)
     const args = ["rev-parse", "--verify", `${isById ? target.ref : "FETCH_HEAD"}^{commit}`]
     const commit = (yield* Effect.mapError(runLocally(run, { gitDir, args }), () => missing)).toString().trim()

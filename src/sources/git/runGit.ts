@@ -3,7 +3,6 @@
  * @module
  */
 
-import { devNull } from "node:os"
 import * as Command from "@effect/platform/Command"
 import type { CommandExecutor } from "@effect/platform/CommandExecutor"
 import type { PlatformError } from "@effect/platform/Error"
@@ -12,7 +11,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
 import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
-import { type GitFailure, unavailable } from "./GitFailure.js"
+import { type GitFailure, misconfigured, unavailable } from "./GitFailure.js"
 
 interface GitCall {
   /** Always named, so that git never takes up the repository that the host happens to run in. */
@@ -48,8 +47,11 @@ const NO_PROMPTS = {
   SSH_ASKPASS_REQUIRE: "force"
 }
 
+/** Git for Windows knows this name too, and exits on the system's own, which `os.devNull` gives. */
+const DEV_NULL = "/dev/null"
+
 const SETTINGS = [
-  `core.hooksPath=${devNull}`,
+  `core.hooksPath=${DEV_NULL}`,
   "core.fsmonitor=false",
   "credential.interactive=false",
   "protocol.ext.allow=never",
@@ -69,11 +71,9 @@ const STDERR_BYTES = 16_384
 const USUAL_CAP = { bytes: 64 * 1024 * 1024, failure: unavailable("git printed far more than it should") }
 
 const notRun = (failure: PlatformError): GitFailure =>
-  unavailable(
-    failure._tag === "SystemError" && failure.reason === "NotFound"
-      ? "git is not installed, or is not on the PATH. Install git 2.31 or later"
-      : `git did not run to its end (${failure.description ?? failure.method})`
-  )
+  failure._tag === "SystemError" && failure.reason === "NotFound"
+    ? misconfigured("git is not installed, or is not on the PATH. Install git 2.31 or later")
+    : unavailable(`git did not run to its end (${failure.description ?? failure.method})`)
 
 /** Runs git with no way to ask a question. An interruption ends its whole process group. */
 export const makeRunGit = (executor: CommandExecutor): RunGit =>
@@ -107,7 +107,7 @@ export const makeRunGit = (executor: CommandExecutor): RunGit =>
 /** Runs git on a fetched repository. No credentials are needed there, so the user's settings have no say. */
 export const runLocally = (run: RunGit, call: GitCall): Effect.Effect<Buffer, GitFailure> =>
   Effect.flatMap(
-    run({ ...call, env: { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_COUNT: "0" } }),
+    run({ ...call, env: { GIT_CONFIG_GLOBAL: DEV_NULL, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_COUNT: "0" } }),
     ({ code, stdout, stderr }) =>
       code === 0 ? Effect.succeed(stdout) : unavailable(`git ${call.args[0]} failed: ${stderr.trim().slice(-300)}`)
   )

@@ -111,7 +111,12 @@ export const makeTracker = Effect.fnUntraced(function* (
           failure: outcome.left.kind === "unavailable" ? (denial ?? outcome.left) : outcome.left
         }
     // Git words one outage differently each time, which is no change.
-    if (state && state.checkout === next.checkout && state.failure?.kind === next.failure?.kind)
+    if (
+      state &&
+      state.checkout === next.checkout &&
+      state.failure?.kind === next.failure?.kind &&
+      state.failure?.isPermanent === next.failure?.isPermanent
+    )
       return Object.assign(state, next)
     if (next.failure === undefined) yield* Store.writeLast(store, next.checkout?.commit)
     yield* Store.sweep(store)

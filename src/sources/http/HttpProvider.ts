@@ -7,9 +7,12 @@ import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
 import { HttpClient } from "@effect/platform/HttpClient"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Random from "effect/Random"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { makeDiskCache } from "#runtime/sources/http/diskCache"
+import { proxiedFetch } from "#runtime/system/proxy"
 import { makePoll, type Poll } from "../../internal/concurrency.js"
 import { PinKey, providerLayer, Rank, type SkillProvider, type SourceMembers } from "../../provider/Provider.js"
 import { readSkillFile } from "../../skill/file/parse.js"
@@ -24,7 +27,6 @@ import {
 } from "../../skill/SkillError.js"
 import { makeCopies } from "./copies.js"
 import { FILES_AT_ONCE, folderOf, type IndexLoader, makeDiscover, makeIndexLoader } from "./discovery.js"
-import { makeDiskCache } from "./diskCache.js"
 import { makeDownloader } from "./download.js"
 import { type Options, type Settings, settingsOf } from "./options.js"
 import type { Remote } from "./Remote.js"
@@ -103,6 +105,10 @@ const makeMembers = Effect.fnUntraced(function* (
   const readerOf = (entry: IndexEntry): Reader =>
     entry.kind === "loose" ? loose.readerOf(entry) : packedReaderOf(entry)
 
+  /** Object stores answer 403 for a file that they lack. */
+  const mayBeOutdated = ({ kind }: IndexEntry, { _tag }: { readonly _tag: string }): boolean =>
+    _tag === "SkillAccessDenied" ? hasIndex : _tag === "SkillVerificationFailed" && kind !== "loose"
+
   /** A download that is gone or differs may have been republished since the index was read, so that is read again. */
   const withSkill = <A, E extends { readonly _tag: string }>(
     name: string,
@@ -110,7 +116,7 @@ const makeMembers = Effect.fnUntraced(function* (
   ): Effect.Effect<A, E | GetError> =>
     Effect.flatMap(entryOf(name), (entry) =>
       Effect.catchAll(use(readerOf(entry)), (failure): Effect.Effect<A, E | GetError> => {
-        if (failure._tag !== "SkillVerificationFailed" || entry.kind === "loose") return Effect.fail(failure)
+        if (!mayBeOutdated(entry, failure)) return Effect.fail(failure)
         return Effect.flatMap(Effect.zipRight(Effect.ignore(index.load), entryOf(name)), (latest) =>
           latest === entry ? Effect.fail(failure) : use(readerOf(latest))
         )
@@ -167,6 +173,16 @@ export type { Options }
 export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions, HttpClient> =>
   providerLayer(Effect.flatMap(settingsOf(options), makeMembers))
 
-/** Skills on a static site, through the global `fetch`. */
+/** A `Fetch` that the host has provided is used as it is. */
+const defaultFetch: Layer.Layer<FetchHttpClient.Fetch> = Layer.scoped(
+  FetchHttpClient.Fetch,
+  Effect.flatMap(
+    Effect.serviceOption(FetchHttpClient.Fetch),
+    Option.match({ onNone: () => proxiedFetch, onSome: Effect.succeed })
+  )
+)
+
+/** Skills on a static site, through the global `fetch` and any proxy that the environment names. */
 export const layerFetch = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
-  Layer.provide(layer(options), FetchHttpClient.layer)
+  // Fresh, or this and the host's own use of that Layer would share one client.
+  Layer.provide(layer(options), Layer.fresh(Layer.provide(FetchHttpClient.layer, defaultFetch)))

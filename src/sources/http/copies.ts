@@ -4,9 +4,9 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { digestOf } from "#runtime/system/digest"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
-import { digestOf } from "../../system/digest.js"
 import type { CacheRecord, DiskCache } from "./diskCache.js"
 import type { Download, DownloadError, Downloader, Wanted } from "./download.js"
 import type { Settings } from "./options.js"

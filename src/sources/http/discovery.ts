@@ -206,6 +206,7 @@ export const makeDiscover = (
     const candidates = found.length === 0 ? index.candidates : index.candidates.concat(found)
     const path = shown(index.url)
     if (outage) diagnostics.push(warning("index-from-cache", `The cached index is used: ${outage.reason}.`, { path }))
-    return { candidates, diagnostics, searched: [path], complete: outage === undefined && answered === bare.length }
+    const complete = outage === undefined && answered === bare.length
+    return { candidates, diagnostics, searched: [path], complete, permanent: outage?.permanent }
   })
 }

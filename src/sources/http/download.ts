@@ -14,7 +14,6 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
 import { constTrue, identity } from "effect/Function"
-import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { type Compression, decompress, isGzip } from "../../archive/decompress.js"
@@ -22,12 +21,18 @@ import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
 import { yieldToEventLoop } from "../../internal/slices.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
+import { diagnose, errorCodeOf, isTransientStatus } from "../../system/network.js"
 import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import type { Settings } from "./options.js"
 import { resolveUrl, shown } from "./site.js"
 
 /** No whole answer came. The client's own errors hold the request, credentials and all, so none of them is kept. */
-class Fault extends Data.TaggedError("Fault")<{ readonly reason: string; readonly isTransient: boolean }> {}
+class Fault extends Data.TaggedError("Fault")<{
+  readonly reason: string
+  /** Whether to try again at once. A stall may pass too, but has used up the time. */
+  readonly isTransient: boolean
+  readonly isPermanent?: boolean
+}> {}
 
 export class TooLarge extends Data.TaggedError("TooLarge") {}
 
@@ -44,14 +49,11 @@ const stalled = (): Fault => new Fault({ reason: `sent nothing for ${SILENCE}`, 
 
 const cutShort = (): Fault => new Fault({ reason: "was cut short", isTransient: true })
 
-const codeOf = (cause: unknown, depth = 0): string | undefined => {
-  if (!Predicate.isObject(cause) || depth > 4) return undefined
-  if ("code" in cause && Predicate.isString(cause.code) && /^[A-Z_\d]+$/.test(cause.code)) return cause.code
-  return "cause" in cause ? codeOf(cause.cause, depth + 1) : undefined
-}
-
 const faultOf = (what: string) => (failure: HttpClientError) => {
-  const code = codeOf(failure)
+  const known = diagnose(failure)
+  if (known !== undefined)
+    return new Fault({ ...known, reason: `was not fetched: ${known.reason}`, isTransient: !known.isPermanent })
+  const code = errorCodeOf(failure)
   return new Fault({ reason: code === undefined ? what : `${what} (${code})`, isTransient: true })
 }
 
@@ -160,8 +162,6 @@ const BACKOFF = backoffSchedule({ firstMillis: 250, longestMillis: Number.POSITI
 const LONGEST_RETRY_AFTER_MILLIS = 60 * 60 * 1000
 const REDIRECTS = [301, 302, 303, 307, 308]
 
-const isTransient = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
-
 /** Seconds, or a date by the server's own clock. */
 const retryAfterMillis = ({ headers }: Reply, now: number): number => {
   const value = String(headers["retry-after"]).trim()
@@ -207,17 +207,22 @@ export const makeDownloader = (
       if (status === 404 || status === 410) return undefined
       if (status === 401 || status === 403 || status === 407)
         return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} answered ${status}` })
-      if (isTransient(status)) {
+      const isTransient = isTransientStatus(status)
+      if (isTransient) {
         const until = retryAfterMillis(reply, yield* Clock.currentTimeMillis) + (yield* monotonicMillis)
         retryAt.set(url.origin, Math.max(retryAt.get(url.origin) ?? 0, until))
       }
       const { location } = reply.headers
       const next = REDIRECTS.includes(status) && location ? resolveUrl(location, url) : undefined
       if (next === undefined)
-        return yield* new Fault({ reason: `answered ${status}`, isTransient: isTransient(status) })
+        return yield* new Fault({ reason: `answered ${status}`, isTransient, isPermanent: !isTransient })
       url = next
     }
-    return yield* new Fault({ reason: `redirects more than ${MAX_REDIRECTS} times`, isTransient: false })
+    return yield* new Fault({
+      reason: `redirects more than ${MAX_REDIRECTS} times`,
+      isTransient: false,
+      isPermanent: true
+    })
   })
 
   const persist = Effect.fnUntraced(function* (wanted: Wanted): Effect.fn.Return<Download | undefined, DownloadError> {
@@ -230,7 +235,8 @@ export const makeDownloader = (
       Effect.retry(Schedule.intersect(Schedule.checkEffect(BACKOFF, mayRetry), Schedule.recurs(retries))),
       Effect.catchTags({
         TooLarge: () => new LimitExceeded({ subject: shown(url), limit, maximum: limits[limit] }),
-        Fault: ({ reason }) => new SkillUnavailable({ reason: `${shown(url)} ${reason}` })
+        Fault: ({ reason, isPermanent }) =>
+          new SkillUnavailable({ reason: `${shown(url)} ${reason}`, permanent: isPermanent })
       })
     )
   })

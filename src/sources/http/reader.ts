@@ -6,6 +6,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
+import { digestOf } from "#runtime/system/digest"
 import { type ArchiveFiles, maxPackedBytes } from "../../archive/Archive.js"
 import { unpack } from "../../archive/unpack.js"
 import { monotonicMillis } from "../../internal/concurrency.js"
@@ -28,7 +29,6 @@ import {
   SkillVerificationFailed,
   type SourceError
 } from "../../skill/SkillError.js"
-import { digestOf } from "../../system/digest.js"
 import { beginsAsPage, type Copy, forbidsStoring, pageInstead } from "./copies.js"
 import type { Download, DownloadError, Wanted } from "./download.js"
 import { inFlight, MEMORY_BYTES, OVERHEAD_BYTES, type Remote } from "./Remote.js"

@@ -3,11 +3,9 @@
  * @module
  */
 
-import { Buffer } from "node:buffer"
-import { unescape as percentDecoded } from "node:querystring"
 import * as Redacted from "effect/Redacted"
-import { hexDigestOf } from "../../system/digest.js"
-import { isInsecure } from "../../system/urls.js"
+import { hexDigestOf } from "#runtime/system/digest"
+import { basicAuthorization, isInsecure, percentDecoded } from "../../system/urls.js"
 
 interface SiteOptions {
   readonly url: Redacted.Redacted
@@ -45,10 +43,10 @@ const pairsOf = ({ search }: URL): Array<string> => search.slice(1).split("&").f
 const keyOfPair = (pair: string): string => pair.split("=", 1).join("")
 const meaningOf = (pair: string): string => percentDecoded(pair.replaceAll("+", " ")).replaceAll("+", " ")
 
-const headersOf = ({ token, headers = {} }: SiteOptions, { username, password }: URL): Record<string, string> => {
-  const userinfo = Buffer.from(`${percentDecoded(username)}:${percentDecoded(password)}`).toString("base64")
+const headersOf = ({ token, headers = {} }: SiteOptions, url: URL): Record<string, string> => {
+  const basic = basicAuthorization(url)
   return Object.fromEntries([
-    ...(username || password ? [["authorization", `Basic ${userinfo}`]] : []),
+    ...(basic ? [["authorization", basic]] : []),
     ...(token ? [["authorization", `Bearer ${Redacted.value(token).trim()}`]] : []),
     ...Object.entries(headers).map(([name, value]) => [name.toLowerCase(), Redacted.value(value).trim()])
   ])

@@ -23,6 +23,8 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { type Backoff, backOff, keepingAlive } from "../../internal/concurrency.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
+import { diagnose, errorCodeOf, isTransientStatus } from "../../system/network.js"
+import { proxiedFetch } from "../../system/proxy.js"
 import type { Settings } from "./options.js"
 import { messageBytes, openSession, type Session } from "./session.js"
 
@@ -31,6 +33,7 @@ export class Absent extends Data.TaggedError("Absent") {}
 
 /** Invalid params, and what revisions before 2026-07-28 used for a missing resource. */
 const ABSENT_CODES: ReadonlyArray<number> = [-32602, -32002]
+const CANNOT_START: ReadonlyArray<string> = ["ENOENT", "EACCES", "ENOTDIR"]
 const SHORTEST_SECRET = 4
 const MAX_QUOTE = 400
 
@@ -62,10 +65,14 @@ const wordsOf = (cause: unknown): string => {
 export const failureOf = (settings: Settings, cause: unknown, stderr: string): SkillUnavailable | SkillAccessDenied => {
   const status = cause instanceof InsufficientScopeError ? 403 : cause instanceof SdkHttpError ? cause.status : 0
   if (status === 401 || status === 403) return new SkillAccessDenied({ reason: `the server answered HTTP ${status}` })
-  if (status >= 400) return new SkillUnavailable({ reason: `the server answered HTTP ${status}` })
+  if (status >= 400)
+    return new SkillUnavailable({ reason: `the server answered HTTP ${status}`, permanent: !isTransientStatus(status) })
+  const known = diagnose(cause)
+  if (known !== undefined) return new SkillUnavailable({ reason: known.reason, permanent: known.isPermanent })
+  const permanent = settings.command !== undefined && CANNOT_START.includes(errorCodeOf(cause) ?? "")
   const said = cause instanceof ProtocolError ? "" : cleaned(settings, stderr).slice(-MAX_QUOTE)
   const words = cleaned(settings, wordsOf(cause)).slice(0, MAX_QUOTE)
-  return new SkillUnavailable({ reason: said === "" ? words : `${words}. Its last output was: ${said}` })
+  return new SkillUnavailable({ reason: said === "" ? words : `${words}. Its last output was: ${said}`, permanent })
 }
 
 const saysAbsent = (cause: unknown): boolean => cause instanceof ProtocolError && ABSENT_CODES.includes(cause.code)
@@ -90,6 +97,8 @@ export const makeConnection = Effect.fnUntraced(function* (
   settings: Settings,
   onNews: () => void
 ): Effect.fn.Return<Connection, never, Scope.Scope> {
+  // First, so that it outlasts the sessions, which say goodbye through it.
+  const fetch = yield* proxiedFetch
   const closing = new Set<Promise<void>>()
   let current: Session | undefined
   let isReleased = false
@@ -109,7 +118,7 @@ export const makeConnection = Effect.fnUntraced(function* (
   }
 
   const open = (): Session => {
-    const session: Session = openSession(settings, { onListChanged: onNews, onLost: () => drop(session) })
+    const session: Session = openSession(settings, fetch, { onListChanged: onNews, onLost: () => drop(session) })
     session.ready.catch(() => drop(session))
     openedAt = performance.now()
     return session

@@ -27,29 +27,31 @@ export const messageBytes = ({ limits }: Settings): number => Math.max(limits.in
 const REQUEST_SENT = "undici:client:sendHeaders"
 
 /** Fetches on an unreferenced socket. Under a `fetch` that does not tell its socket, this is a plain fetch. */
-const fetchUnreferenced: FetchLike = (url, init) => {
-  const id = randomUUID()
-  const headers = new Headers(init?.headers)
-  headers.set("x-effect-skills-stream", id)
-  const onSent = (message: unknown): void => {
-    if (!Predicate.isRecord(message) || !String(message.headers).includes(id)) return
-    const { socket } = message
-    // An HTTP/2 socket may carry the host's own requests too.
-    const isShared = Predicate.hasProperty(socket, "alpnProtocol") && socket.alpnProtocol === "h2"
-    if (socket instanceof Socket && !isShared) socket.unref()
+const unreferenced =
+  (fetch: FetchLike): FetchLike =>
+  (url, init) => {
+    const id = randomUUID()
+    const headers = new Headers(init?.headers)
+    headers.set("x-effect-skills-stream", id)
+    const onSent = (message: unknown): void => {
+      if (!Predicate.isRecord(message) || !String(message.headers).includes(id)) return
+      const { socket } = message
+      // An HTTP/2 socket may carry the host's own requests too.
+      const isShared = Predicate.hasProperty(socket, "alpnProtocol") && socket.alpnProtocol === "h2"
+      if (socket instanceof Socket && !isShared) socket.unref()
+    }
+    subscribe(REQUEST_SENT, onSent)
+    return fetch(url, { ...init, headers }).finally(() => unsubscribe(REQUEST_SENT, onSent))
   }
-  subscribe(REQUEST_SENT, onSent)
-  return fetch(url, { ...init, headers }).finally(() => unsubscribe(REQUEST_SENT, onSent))
-}
 
 /** The requests on which a server announces changes: GET before revision 2026-07-28, and a subscription since. */
 const isForAnnouncements = ({ method, headers }: RequestInit = {}): boolean =>
   method === "GET" || new Headers(headers).get("mcp-method") === "subscriptions/listen"
 
 const cappedFetch =
-  (maximum: number, onOverflow: () => void): FetchLike =>
+  (fetch: FetchLike, maximum: number, onOverflow: () => void): FetchLike =>
   async (url, init) => {
-    const response = await (isForAnnouncements(init) ? fetchUnreferenced : fetch)(url, init)
+    const response = await (isForAnnouncements(init) ? unreferenced(fetch) : fetch)(url, init)
     if (response.body === null) return response
     let size = 0
     const counter = new TransformStream<Uint8Array, Uint8Array>({
@@ -83,7 +85,11 @@ const unreference = (transport: StdioClientTransport): void => {
   })
 }
 
-const makeTransport = (settings: Settings, { onStderr, onOverflow }: TransportObserver): Transport => {
+const makeTransport = (
+  settings: Settings,
+  fetch: FetchLike,
+  { onStderr, onOverflow }: TransportObserver
+): Transport => {
   const { url, token, headers = {}, command = "", args = [], env = {}, cwd } = settings
   if (url !== undefined) {
     const sent = new Headers(Record.map(headers, Redacted.value))
@@ -91,7 +97,7 @@ const makeTransport = (settings: Settings, { onStderr, onOverflow }: TransportOb
     return new StreamableHTTPClientTransport(new URL(Redacted.value(url)), {
       requestInit: { headers: sent },
       redirectPolicy: "same-origin",
-      fetch: cappedFetch(messageBytes(settings), onOverflow)
+      fetch: cappedFetch(fetch, messageBytes(settings), onOverflow)
     })
   }
   const transport = new StdioClientTransport({
@@ -126,14 +132,18 @@ interface SessionObserver {
 const STDERR_KEPT = 16_384
 const COURTESY_MILLIS = 2000
 
-export const openSession = (settings: Settings, { onListChanged, onLost }: SessionObserver): Session => {
+export const openSession = (
+  settings: Settings,
+  fetch: FetchLike,
+  { onListChanged, onLost }: SessionObserver
+): Session => {
   const { timeoutMillis: timeout, pollMillis, url } = settings
   const state = { stderr: "", hasOverflowed: false }
   const onOverflow = (): void => {
     state.hasOverflowed = true
     onLost()
   }
-  const transport = makeTransport(settings, {
+  const transport = makeTransport(settings, fetch, {
     onOverflow,
     onStderr: (text) => {
       state.stderr = (state.stderr + text).slice(-STDERR_KEPT)

@@ -5,12 +5,16 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
+import { postgresTlsProblemOf } from "../../system/network.js"
 
 /** The database cannot be used. `unmigrated`: nothing was ever published to it. `newer`: a later version wrote it. */
 export class DatabaseError extends Schema.TaggedError<DatabaseError>()("DatabaseError", {
   reason: Schema.Literal("unreachable", "denied", "unmigrated", "newer", "failed"),
   message: Schema.String
 }) {}
+
+/** One that lasts until somebody changes the URL or the server. */
+class Misconfigured extends DatabaseError {}
 
 /** The source is not fit to replace a namespace, which is as it was. `problems` names each skill or provider at fault. */
 export class PublishRefused extends Schema.TaggedError<PublishRefused>()("PublishRefused", {
@@ -39,6 +43,8 @@ export class ReleaseNotFound extends Schema.TaggedError<ReleaseNotFound>()("Rele
   }
 }
 
+const NO_SUCH_DATABASE = "3D000"
+
 const textAt = (value: unknown, key: string): string =>
   Predicate.hasProperty(value, key) && Predicate.isString(value[key]) ? value[key] : ""
 
@@ -48,11 +54,28 @@ export const fromDriver = (address: string, cause: unknown): DatabaseError => {
   const words = textAt(cause, "message") || code || "no reason was given"
   if (/^(?:28|42501)/.test(code) || words.startsWith("SASL"))
     return new DatabaseError({ reason: "denied", message: `The database at ${address} refused access: ${words}.` })
+  const tlsProblem = postgresTlsProblemOf(cause)
+  if (tlsProblem !== undefined)
+    return new Misconfigured({
+      reason: "unreachable",
+      message: `The database at ${address} cannot be used: ${tlsProblem}.`
+    })
+  if (textAt(cause, "syscall") === "open")
+    return new Misconfigured({
+      reason: "unreachable",
+      message: `A file that the URL of ${address} names cannot be read: ${words}.`
+    })
+  if (code === NO_SUCH_DATABASE)
+    return new Misconfigured({ reason: "failed", message: `The database at ${address} reported an error: ${words}.` })
   // SQLSTATE classes 08, 53 and 57 are lost connections, exhausted resources and shutdowns.
   return textAt(cause, "severity") === "" || /^(?:08|53|57)/.test(code)
     ? new DatabaseError({ reason: "unreachable", message: `The database at ${address} does not answer: ${words}.` })
     : new DatabaseError({ reason: "failed", message: `The database at ${address} reported an error: ${words}.` })
 }
 
-export const toSourceError = ({ reason, message }: DatabaseError): SkillUnavailable | SkillAccessDenied =>
-  reason === "denied" ? new SkillAccessDenied({ reason: message }) : new SkillUnavailable({ reason: message })
+export const toSourceError = (failure: DatabaseError): SkillUnavailable | SkillAccessDenied => {
+  const { reason, message } = failure
+  return reason === "denied"
+    ? new SkillAccessDenied({ reason: message })
+    : new SkillUnavailable({ reason: message, permanent: failure instanceof Misconfigured || reason === "newer" })
+}

@@ -6,6 +6,7 @@ import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { onTestFinished, vi } from "vitest"
+import { parseAddress } from "../../../src/sources/git/address.js"
 import { skillMd, writeTree } from "../../support/files.js"
 import { commitsOf, messagesOf, refreshed, repository, until } from "./repository.js"
 import { gitServer } from "./server.js"
@@ -157,5 +158,16 @@ it.scopedLive("does not bring back in an outage what has been denied", () =>
     }
     admit()
     expect((yield* refreshed(skills)).complete).toBe(true)
+  })
+)
+
+it.scopedLive.each(["git+ssh", "ssh+git"])("fetches from a %s address", (scheme) =>
+  Effect.gen(function* () {
+    const repo = repository({ "a/SKILL.md": skillMd("a") })
+    // In place of ssh, this runs the command that was meant for the server.
+    vi.stubEnv("GIT_SSH_COMMAND", 'f() { eval "$2"; }; f')
+    vi.stubEnv("GIT_SSH_VARIANT", "simple")
+    expect((yield* repo.snapshot({ git: `${scheme}://git@127.0.0.1${repo.folder}` })).skills).toHaveLength(1)
+    expect(parseAddress(`${scheme}://git:secret@127.0.0.1/a`)._tag).toBe("Left")
   })
 )

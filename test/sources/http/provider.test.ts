@@ -285,3 +285,23 @@ it("drops the least recently used from memory once it is full", () => {
   lru.set("c", "c", 4)
   expect(["a", "b", "c"].map((key) => lru.get(key))).toEqual(["a", undefined, "c"])
 })
+
+it.scopedLive("reads the index again when an object store answers 403 for a download that was republished", () =>
+  Effect.gen(function* () {
+    const release = (text: string, ...names: Array<string>) => ({
+      ...wellKnown(
+        Object.fromEntries(names.map((name) => [name, skillMd(name) + text])),
+        Object.fromEntries(names.map((name) => [name, { url: `${name}.${text}` }]))
+      ),
+      [at(`a.${text}`)]: skillMd("a") + text,
+      "*": answer(403)
+    })
+    const site = yield* serve(release("old", "a", "b", "c"))
+    const [first, second] = [yield* providerAt(site.url), yield* providerAt(site.url)]
+    yield* Effect.all([first.list, second.list])
+    site.routes = release("new", "a", "c")
+    expect((yield* first.get("a")).body).toContain("new")
+    expect(yield* failureOf(second.get("b"))).toMatch(/^SkillNotFound/)
+    expect(yield* failureOf(second.get("c"))).toMatch(/^SkillAccessDenied/)
+  })
+)

@@ -9,6 +9,7 @@ import { exitTests } from "./exit.js"
 import { providerTests } from "./provider.js"
 import { publishingTests } from "./publishing.js"
 import { useServer } from "./server.js"
+import { tlsTests } from "./tls.js"
 
 // One file, so that the server is made and the library loaded once.
 describe.runIf(hasPostgres())("on PostgreSQL", () => {
@@ -17,6 +18,7 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
   describe("the provider", () => providerTests(server))
   describe("a process that never closes its pool", () => exitTests(server))
   conformanceTests(server)
+  describe("TLS", () => tlsTests(server))
 })
 
 describe("Options", () => {

@@ -1,0 +1,71 @@
+/**
+ * Why a request failed, in words that hold no credentials, and whether it would fail the same way again.
+ * @module
+ */
+import * as Data from "effect/Data"
+import * as Predicate from "effect/Predicate"
+
+/** A failure whose cause is known. */
+export interface Diagnosis {
+  readonly reason: string
+  /** It lasts until somebody changes a setting or the server. */
+  readonly isPermanent: boolean
+}
+
+/** A request did not get through the environment's proxy. */
+export class ProxyFailure extends Data.TaggedError("ProxyFailure")<Diagnosis> {}
+
+const MAX_DEPTH = 6
+
+/** An error and what it wraps, the outermost first. */
+export const causesOf = (error: unknown): Array<unknown> => {
+  const causes = [error]
+  for (const cause of causes)
+    if (causes.length < MAX_DEPTH && Predicate.hasProperty(cause, "cause")) causes.push(cause.cause)
+  return causes
+}
+
+/** The innermost code of a failure, which is the system's. Unlike a message, it cannot hold a URL. */
+export const errorCodeOf = (error: unknown): string | undefined =>
+  causesOf(error)
+    .map((cause) => (Predicate.hasProperty(cause, "code") ? cause.code : undefined))
+    .findLast((code): code is string => Predicate.isString(code) && /^[A-Z_\d]+$/.test(code))
+
+export const isTransientStatus = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
+
+const UNTRUSTED = /SELF_SIGNED_CERT|^UNABLE_TO_(?:GET_ISSUER_CERT|VERIFY_LEAF_SIGNATURE)|^CERT_UNTRUSTED$/
+const INVALID = /^(?:CERT_|ERROR_IN_CERT_|INVALID_(?:CA|PURPOSE)$|PATH_LENGTH_EXCEEDED$)/
+const NO_COMMON_PROTOCOL = /^ERR_SSL_(?:WRONG_VERSION|PACKET_LENGTH|UNSUPPORTED_PROTOCOL|\w*ALERT_PROTOCOL_VERSION)/
+
+const TRUST_IN_NODE = "To trust its authority, set NODE_EXTRA_CA_CERTS to a file with that authority's certificate"
+
+/** What is wrong with a server's TLS, if that is the failure. `howToTrust` is the cure for an unknown authority. */
+export const tlsProblemOf = (error: unknown, howToTrust = TRUST_IN_NODE): string | undefined => {
+  const code = errorCodeOf(error) ?? ""
+  if (UNTRUSTED.test(code)) return `its certificate is not trusted (${code}). ${howToTrust}`
+  if (code === "ERR_TLS_CERT_ALTNAME_INVALID")
+    return `its certificate is for another name (${code}). Use a host name that the certificate lists`
+  if (INVALID.test(code))
+    return `its certificate is not valid (${code}). Have it renewed, or correct this machine's clock`
+  return NO_COMMON_PROTOCOL.test(code)
+    ? `it does not speak TLS as expected (${code}). Check the scheme and the port`
+    : undefined
+}
+
+/** `tlsProblemOf` for PostgreSQL, whose driver reads `sslmode` more strictly than `psql` does. */
+export const postgresTlsProblemOf = (error: unknown): string | undefined =>
+  Predicate.hasProperty(error, "message") && error.message === "The server does not support SSL connections"
+    ? "it has no TLS, which every sslmode but disable demands here. Turn TLS on there, or set sslmode=disable in the URL"
+    : tlsProblemOf(
+        error,
+        "Add sslrootcert=FILE to the URL, with its authority's certificate in that file. Unlike in psql, sslmode=prefer " +
+          "and sslmode=require verify the certificate. sslmode=no-verify encrypts without checking who answers"
+      )
+
+/** What stopped an HTTP request, if it was the proxy or TLS. */
+export const diagnose = (error: unknown): Diagnosis | undefined => {
+  const fromProxy = causesOf(error).find((cause) => cause instanceof ProxyFailure)
+  if (fromProxy !== undefined) return { reason: fromProxy.reason, isPermanent: fromProxy.isPermanent }
+  const reason = tlsProblemOf(error)
+  return reason === undefined ? undefined : { reason, isPermanent: true }
+}
