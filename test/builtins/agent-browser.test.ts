@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as TestClock from "effect/TestClock"
 import * as TestContext from "effect/TestContext"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, vi } from "vitest"
 import * as Browser from "../../src/builtins/agent-browser/index.js"
 import { nextChild, serve, toolsOf } from "./standard.js"
 
@@ -214,4 +214,12 @@ describe("the caps", () => {
     const { reading } = await setUp(send("<div>a".repeat(100_000)))
     expect((await timeOut(reading, nextChild())).signalCode).toBe("SIGKILL")
   })
+})
+
+it("connects directly to the address that it judged, whatever proxy the environment names", async () => {
+  const proxy = await serve(send("From the proxy.", "text/plain"))
+  for (const name of ["http_proxy", "HTTP_PROXY"]) vi.stubEnv(name, `http://127.0.0.1:${proxy.port}`)
+  for (const name of ["no_proxy", "NO_PROXY"]) vi.stubEnv(name, undefined)
+  const { read } = await setUp(send("From the site.", "text/plain"))
+  expect(JSON.stringify(await read())).toContain("From the site.")
 })
