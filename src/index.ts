@@ -3,6 +3,8 @@
  * module and no optional peer.
  * @module
  */
+import "./peers/effect-skills-needs-effect@3.js"
+
 export type { AgentTool, ToolResult } from "./agent/AgentTool.js"
 export {
   type AgentOptions,

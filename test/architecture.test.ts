@@ -5,7 +5,7 @@ import { expect, it } from "vitest"
 
 /** A folder imports only from the rows above it. */
 const rows = [
-  ["internal"],
+  ["internal", "peers"],
   ["skill"],
   ["security", "search", "archive", "system"],
   ["provider"],
@@ -52,8 +52,8 @@ it("imports only from the rows above", () => {
   expect(edges.filter(([from, to]) => !isAllowed(from, to))).toEqual([])
 })
 
-it("keeps Node's modules out of the bottom row", () => {
-  const used = files.filter((file) => rowOf(file) === 0).flatMap((file) => imports.get(file)?.packages ?? [])
+it("keeps Node's modules out of internal/", () => {
+  const used = files.filter((file) => file.startsWith("internal/")).flatMap((file) => imports.get(file)?.packages ?? [])
   expect(used.filter((name) => !/^(?:effect|@noble)\//.test(name))).toEqual([])
 })
 

@@ -3,6 +3,8 @@
  * @module
  */
 
+import "../peers/effect-skills-needs-effect@3.js"
+
 export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"
 export { SiteWriteFailed } from "./build/siteFolder.js"

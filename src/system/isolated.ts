@@ -4,10 +4,11 @@
  */
 
 import { spawn } from "node:child_process"
-import { createRequire } from "node:module"
 import { parse } from "node:path"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import type { PeerName } from "../peers/versions.js"
+import { locatePeer } from "./locatePeer.js"
 
 /** A job gave no answer. The message completes "… could not be read: ". */
 export class IsolationFailed extends Data.TaggedError("IsolationFailed")<{
@@ -23,7 +24,7 @@ export interface Job<Packages, Input, Output> {
    */
   readonly run: (packages: Packages, input: Input) => Output | Promise<Output>
   /** The package to load for each key. */
-  readonly packages: Readonly<Record<keyof Packages, string>>
+  readonly packages: Readonly<Record<keyof Packages, PeerName>>
   readonly input: Input
   readonly memoryMiB: number
 }
@@ -39,11 +40,12 @@ setInterval(() => {
 // tsx wraps named functions in calls of `__name`.
 const CHILD = `
 const __name = (value) => value
+const load = (path) => (path.endsWith(".mjs") ? import(require("node:url").pathToFileURL(path)) : require(path))
 process.once("message", async ({ source, paths, input, watchdog, workerData }) => {
   try {
     const thread = new (require("node:worker_threads").Worker)(watchdog, { eval: true, workerData })
     const watching = require("node:events").once(thread, "online")
-    const packages = Object.fromEntries(paths.map(([key, path]) => [key, require(path)]))
+    const packages = Object.fromEntries(await Promise.all(paths.map(async ([key, path]) => [key, await load(path)])))
     await watching
     process.send({ output: await eval("(" + source + ")")(packages, input) })
   } catch (error) {
@@ -59,15 +61,8 @@ type Reply<Output> = { readonly output: Output } | { readonly failure: string }
 /** Further jobs wait, so that a burst of calls cannot multiply the memory cap without end. */
 const slots = Effect.unsafeMakeSemaphore(4)
 
-const locate = (name: string): Effect.Effect<string, IsolationFailed> =>
-  Effect.try({
-    try: () => createRequire(import.meta.url).resolve(name),
-    catch: () =>
-      new IsolationFailed({
-        reason: "MissingPackage",
-        message: `the optional package "${name}" is missing. The host must install it beside effect-skills`
-      })
-  })
+const locate = (name: PeerName): Effect.Effect<string, IsolationFailed> =>
+  Effect.mapError(locatePeer(name), (message) => new IsolationFailed({ reason: "MissingPackage", message }))
 
 const startChild = (memoryMiB: number) =>
   Effect.acquireRelease(
@@ -96,7 +91,7 @@ export const runIsolated = <Packages, Input, Output>({
   memoryMiB
 }: Job<Packages, Input, Output>): Effect.Effect<Output, IsolationFailed> =>
   Effect.gen(function* () {
-    const paths = yield* Effect.forEach(Object.entries<string>(packages), ([key, name]) =>
+    const paths = yield* Effect.forEach(Object.entries<PeerName>(packages), ([key, name]) =>
       Effect.map(locate(name), (path) => [key, path])
     )
     const child = yield* startChild(memoryMiB)

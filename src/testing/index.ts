@@ -2,7 +2,11 @@
  * The conformance suite for providers, as Vitest tests.
  * @module
  */
-import { describe, it } from "@effect/vitest"
+import "../peers/effect-skills-needs-effect@3.js"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { describe, it } from "vitest"
 import { type ConformanceOptions, checks, type Deploy, runCheck } from "./checks.js"
 
 export type { ConformanceOptions, Deployment } from "./checks.js"
@@ -14,6 +18,12 @@ const TIMEOUT_MILLIS = 120_000
 export const testProvider = (title: string, deploy: Deploy, options: ConformanceOptions = {}): void => {
   describe(title, () => {
     for (const [name, check] of Object.entries(checks))
-      it.live(name, () => runCheck(check, deploy, options), TIMEOUT_MILLIS)
+      it(name, { timeout: TIMEOUT_MILLIS }, async ({ signal, onTestFinished }) => {
+        const running = Effect.runPromiseExit(runCheck(check, deploy, options), { signal })
+        // After a timeout, the next test waits until this one's resources are released.
+        onTestFinished(async () => void (await running))
+        const exit = await running
+        if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
+      })
   })
 }

@@ -2,6 +2,7 @@
  * Skills for the AI SDK: `withSkills` gives the tools and a `prepareStep` that adds the catalog.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3-and-ai@6-or-7.js"
 import {
   jsonSchema,
   type LanguageModel,

@@ -2,6 +2,7 @@
  * Skills for `@effect/ai`: a conversation that prepares each step's prompt and toolkit.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3-and-effect-ai@0.37.js"
 import * as Prompt from "@effect/ai/Prompt"
 import * as Effect from "effect/Effect"
 import { type Conversation, type ConversationOptions, makeAdapted } from "../../agent/Conversation.js"

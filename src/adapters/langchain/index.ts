@@ -2,6 +2,7 @@
  * Skills for LangChain: a middleware that adds the catalog and the tools to each call of the model.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3-and-langchain-core@1.js"
 import { AIMessage, type BaseMessage, HumanMessage, type SystemMessage, ToolMessage } from "@langchain/core/messages"
 import { DynamicStructuredTool } from "@langchain/core/tools"
 import * as Context from "effect/Context"

@@ -3,6 +3,8 @@
  * @module
  */
 
+import "../../peers/effect-skills-needs-effect@3-and-mcp-server@2.6.js"
+
 export { type Authenticate, bearerToken, type Principal } from "./callers.js"
 export { createFetchHandler, type FetchHandler, type HandlerOptions, makeFetchHandler } from "./fetchHandler.js"
 export { type HttpOptions, layerHttp } from "./http.js"

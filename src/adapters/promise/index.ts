@@ -2,6 +2,8 @@
  * The Promise API, for programs that do not use Effect.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3.js"
+
 export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
 export type { ConversationClient } from "./conversation.js"
 export type { Handle } from "./Handle.js"

@@ -2,6 +2,7 @@
  * The `agent-browser` skill: web pages as Markdown, from public addresses only.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3.js"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"

@@ -37,7 +37,7 @@ const decodePage = (bytes: Uint8Array, charset: string | undefined, isMarkup: bo
     : legacyHookDecode(bytes, encoding)
 }
 
-const packages = { linkedom: "linkedom", readability: "@mozilla/readability", markdown: "node-html-markdown" }
+const packages = { linkedom: "linkedom", readability: "@mozilla/readability", markdown: "node-html-markdown" } as const
 
 export interface Settings extends Network {
   readonly maxCharacters: number

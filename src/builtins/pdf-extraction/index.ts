@@ -3,6 +3,7 @@
  * @module
  */
 
+import "../../peers/effect-skills-needs-effect@3.js"
 import { resolve } from "node:path"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"

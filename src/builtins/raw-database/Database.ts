@@ -77,8 +77,8 @@ export type DatabaseError = StatementRefused | StatementFailed | StatementTimedO
 export const notAQuery = (): StatementRefused =>
   new StatementRefused({ reason: "query is read-only, and takes only a statement that returns rows." })
 
-export const missingPeer = (packages: string): DatabaseUnavailable =>
-  new DatabaseUnavailable({ reason: `its driver did not load. The host must run "npm install ${packages}"` })
+export const missingPeer = (problem: string): DatabaseUnavailable =>
+  new DatabaseUnavailable({ reason: `its driver did not load, as ${problem}` })
 
 export const NAME = "raw-database"
 

@@ -9,6 +9,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Redacted from "effect/Redacted"
+import { needs } from "../../peers/versions.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { postgresTlsProblemOf } from "../../system/network.js"
 import { decodeOptions } from "../../system/options.js"
@@ -206,7 +207,7 @@ const inSession = Effect.fnUntraced(function* (
 ) {
   const PgClient = yield* Effect.tryPromise({
     try: () => import("@effect/sql-pg/PgClient"),
-    catch: () => missingPeer("@effect/sql @effect/sql-pg")
+    catch: () => missingPeer(needs("@effect/sql", "@effect/sql-pg"))
   })
   const connectTimeout = Math.min(CONNECT_SECONDS, bounds.timeoutSeconds * 2) * 1000
   const pool = PgClient.layer({ url, connectTimeout, maxConnections: 2, applicationName: "effect-skills" })

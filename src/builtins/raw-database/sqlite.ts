@@ -4,13 +4,13 @@
  */
 
 import { execFile } from "node:child_process"
-import { createRequire } from "node:module"
 import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { CHILD_CWD } from "../../system/isolated.js"
+import { locatePeer } from "../../system/locatePeer.js"
 import { decodeOptions } from "../../system/options.js"
 import {
   Database,
@@ -170,10 +170,7 @@ const run = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Rows, DatabaseError> {
   const problem = problemWithStatement(statement)
   if (problem !== undefined) return yield* new StatementRefused({ reason: problem })
-  const driver = yield* Effect.try({
-    try: () => createRequire(import.meta.url).resolve("libsql"),
-    catch: () => missingPeer("libsql")
-  })
+  const driver = yield* Effect.mapError(locatePeer("libsql"), missingPeer)
   const request = { driver, uri, ...bounds, ...statement }
   // A killed write leaves a journal, which only a connection that may write can roll back.
   const recover = inProcess({ ...request, sql: "SELECT count(*) FROM sqlite_schema", params: [], timeoutSeconds: 2 })

@@ -2,6 +2,7 @@
  * The `weather` skill: current conditions and daily forecasts from Open-Meteo.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3.js"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"

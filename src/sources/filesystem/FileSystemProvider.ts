@@ -3,6 +3,7 @@
  * @module
  */
 
+import "../../peers/effect-skills-needs-effect@3.js"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"

@@ -4,12 +4,11 @@
  * @module
  */
 
+import "../../peers/effect-skills-needs-effect@3.js"
 import { CommandExecutor } from "@effect/platform/CommandExecutor"
-import * as NodeCommandExecutor from "@effect/platform-node/NodeCommandExecutor"
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
+import type * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { makePoll } from "../../internal/concurrency.js"
 import {
@@ -25,6 +24,7 @@ import { splitLocator } from "./checkout.js"
 import { lasts, toSourceError, unavailable } from "./GitFailure.js"
 import { isCommitId, type Options, type Settings, settingsOf } from "./options.js"
 import { makeRunGit } from "./runGit.js"
+import { nodeSpawner, type Spawner } from "./spawn.js"
 import { makeTracker, type TrackerState } from "./tracker.js"
 
 const discoveryOf = ({ checkout, failure }: TrackerState, url: string): Effect.Effect<Discovery, SourceError> => {
@@ -48,10 +48,11 @@ const discoveryOf = ({ checkout, failure }: TrackerState, url: string): Effect.E
 }
 
 const makeMembers = Effect.fnUntraced(function* (
-  settings: Settings
-): Effect.fn.Return<ProviderMembers, never, Scope.Scope | CommandExecutor> {
+  settings: Settings,
+  spawner: Spawner
+): Effect.fn.Return<ProviderMembers, never, Scope.Scope> {
   const { name, address, poll: pollMillis, timeout } = settings
-  const tracker = yield* makeTracker(makeRunGit(yield* CommandExecutor), settings)
+  const tracker = yield* makeTracker(makeRunGit(spawner), settings)
   /** What each cwd, known by its Scope, was last given. */
   const given = new Map<Scope.Scope, TrackerState>()
 
@@ -125,8 +126,8 @@ export type { Options }
 
 /** Skills in a git repository, fetched by the system's `git` through the host's `CommandExecutor`. */
 export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions, CommandExecutor> =>
-  providerLayer(Effect.flatMap(settingsOf(options), makeMembers))
+  providerLayer(Effect.flatMap(Effect.all([settingsOf(options), CommandExecutor]), (given) => makeMembers(...given)))
 
 /** Skills in a git repository, fetched by the system's `git` as a child of this Node process. */
 export const layerNode = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
-  Layer.provide(layer(options), Layer.provide(NodeCommandExecutor.layer, NodeFileSystem.layer))
+  providerLayer(Effect.flatMap(settingsOf(options), (settings) => makeMembers(settings, nodeSpawner)))

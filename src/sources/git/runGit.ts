@@ -4,7 +4,6 @@
  */
 
 import * as Command from "@effect/platform/Command"
-import type { CommandExecutor } from "@effect/platform/CommandExecutor"
 import type { PlatformError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -12,6 +11,7 @@ import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
 import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import { type GitFailure, misconfigured, unavailable } from "./GitFailure.js"
+import type { Spawner } from "./spawn.js"
 
 interface GitCall {
   /** Always named, so that git never takes up the repository that the host happens to run in. */
@@ -76,7 +76,7 @@ const notRun = (failure: PlatformError): GitFailure =>
     : unavailable(`git did not run to its end (${failure.description ?? failure.method})`)
 
 /** Runs git with no way to ask a question. An interruption ends its whole process group. */
-export const makeRunGit = (executor: CommandExecutor): RunGit =>
+export const makeRunGit = (executor: Spawner): RunGit =>
   Effect.fnUntraced(
     function* ({ gitDir, args, env, cap = USUAL_CAP }: GitCall) {
       const command = Command.make("git", `--git-dir=${gitDir}`, ...SETTINGS, ...args)

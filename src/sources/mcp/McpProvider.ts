@@ -2,6 +2,7 @@
  * The skills of an MCP server, as a provider. It lists them again when the server announces a change, and on a poll.
  * @module
  */
+import "../../peers/effect-skills-needs-effect@3-and-mcp-client@2.6.js"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"

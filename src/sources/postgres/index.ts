@@ -4,6 +4,8 @@
  * @module
  */
 
+import "../../peers/effect-skills-needs-effect@3-and-effect-sql-pg@0.53.js"
+
 export { DatabaseError, PublishRefused, ReleaseNotFound } from "./errors.js"
 export { type DatabaseClient, openDatabase } from "./openDatabase.js"
 export type { DatabaseOptions, NamespaceOptions, Options } from "./options.js"
