@@ -1,22 +1,58 @@
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
+import { BaseSequencer, type TestSpecification } from "vitest/node"
 
 // Many tests wait for a process or a server, so one worker more than there are cores keeps them busy.
 const workers = Math.min(availableParallelism() + 1, 8)
 
+// Node parses these certificates at every start, which triples the time of a small child. No test leaves loopback.
+delete process.env.NODE_EXTRA_CA_CERTS
+
+/** Checks that only run the compiler. They are slow and do not depend on Node's version. */
+const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts"]
+
+/** Vitest starts the largest files first, and these are small but long: started last, one would run alone. */
+const LONG = /(?:postgres\/database|conformance|sources\/exit)\.test\.ts$/
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: Array<TestSpecification>) {
+    const rank = ({ moduleId }: TestSpecification) => (LONG.test(moduleId) ? 0 : 1)
+    return (await super.sort(files)).toSorted((left, right) => rank(left) - rank(right))
+  }
+}
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "behaviour",
+          include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
+          exclude: ["**/node_modules/**", ...compiling],
+          globalSetup: "test/support/globalSetup.ts"
+        }
+      },
+      { extends: true, test: { name: "compile", include: compiling } }
+    ],
     // Loading Effect anew for each file would double the time of the suite.
     isolate: false,
     unstubEnvs: true,
     silent: "passed-only",
     restoreMocks: true,
+    sequence: { sequencer: LongFirst },
+    // Effects are short-lived objects, so a larger young generation saves most collections.
+    poolOptions: { forks: { execArgv: ["--min-semi-space-size=64", "--max-semi-space-size=64"] } },
     // Equal, or the pool ends an idle worker that it has already given a file.
     minWorkers: workers,
     maxWorkers: workers,
     // Only a guard against hangs: many tests start real processes, on machines of any speed.
     testTimeout: 60_000,
-    hookTimeout: 60_000
+    hookTimeout: 60_000,
+    coverage: {
+      include: ["src"],
+      reporter: ["text-summary", "html", "json-summary"],
+      reportsDirectory: "coverage/report"
+    }
   }
 })

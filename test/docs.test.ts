@@ -1,32 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { expect, it, onTestFinished } from "vitest"
-import { typeErrorsIn } from "./support/typescript.js"
+import { expect, it } from "vitest"
+import { pages, pagesIn, read } from "./support/pages.js"
 
-const pagesIn = (folder: string) =>
-  readdirSync(folder, { recursive: true, encoding: "utf8" })
-    .filter((file) => file.endsWith(".md"))
-    .map((file) => join(folder, file))
-
-const pages = ["README.md", "CONTRIBUTING.md", ...pagesIn("docs"), ...pagesIn("adr")]
-const read = (page: string) => readFileSync(page, "utf8")
 const proseOf = (page: string) => read(page).replace(/^```[\s\S]*?^```/gm, "")
-
-it("has TypeScript samples that compile against the built package", { timeout: 180_000 }, () => {
-  // Inside the package, where its own name resolves.
-  const folder = "coverage/samples"
-  mkdirSync(folder, { recursive: true })
-  onTestFinished(() => rmSync(folder, { recursive: true }))
-  const samples = pages.flatMap((page) =>
-    Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => {
-      const file = join(folder, `${page.replace(/\W/g, "-")}-${index + 1}.ts`)
-      writeFileSync(file, code)
-      return file
-    })
-  )
-  expect(samples.length).toBeGreaterThan(10)
-  expect(typeErrorsIn(samples)).toEqual([])
-})
 
 it("has no link to a missing file or heading", () => {
   const anchorsOf = (page: string) =>

@@ -11,6 +11,7 @@ import {
   MemoryProvider,
   SecureSkill
 } from "../../src/index.js"
+import { bundled } from "../support/bundled.js"
 import { tempTree } from "../support/files.js"
 import { bank, bankPolicy } from "../support/guarded.js"
 import { serviceOf } from "../support/service.js"
@@ -37,7 +38,7 @@ it("is granted in a fresh process and runs once in a third", () => {
   const folder = tempTree()
   const step = (...args: Array<string>) =>
     JSON.parse(
-      execFileSync(process.execPath, ["--import", "tsx", "test/security/pendingProcess.ts", folder, ...args], {
+      execFileSync(process.execPath, [bundled("test/security/pendingProcess.ts"), folder, ...args], {
         encoding: "utf8"
       })
     )

@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest"
 import { z } from "zod"
 import { createSkills, defineTool } from "../../src/adapters/promise/index.js"
 import { SecureSkill } from "../../src/index.js"
+import { bundled } from "../support/bundled.js"
 import { tempTree } from "../support/files.js"
 
 const notes = (body = "Keep notes.") => {
@@ -85,7 +86,9 @@ describe("a grant", () => {
     const folder = tempTree()
     const step = (...args) =>
       JSON.parse(
-        execFileSync(process.execPath, ["test/security/tenantProcess.mjs", folder, ...args], { encoding: "utf8" })
+        execFileSync(process.execPath, [bundled("test/security/tenantProcess.mjs"), folder, ...args], {
+          encoding: "utf8"
+        })
       )
     step("grant")
     expect(step("call")).toEqual({

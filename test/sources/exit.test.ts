@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { bundled } from "../support/bundled.js"
 import { skillMd } from "../support/files.js"
 import { readAndExit } from "../support/forgetful.js"
 import { repository, until } from "./git/repository.js"
@@ -10,7 +11,7 @@ import { officialServer, scriptedServer, served } from "./mcp/servers.js"
 
 const program = (...args: Array<string>) => ({
   command: process.execPath,
-  args: ["test/sources/mcp/stdioServer.mjs", ...args]
+  args: [bundled("test/sources/mcp/stdioServer.mjs"), ...args]
 })
 
 /** An orphan that has ended may stay a zombie, where nothing reaps it. */

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import * as Effect from "effect/Effect"
 import { expect, onTestFinished } from "vitest"
+import { bundled } from "./bundled.js"
 
 /**
  * The bodies that a process read from a source, once that process has ended by itself. It lingers after its listing
@@ -13,7 +14,7 @@ export const readAndExit = Effect.fnUntraced(function* (
   { closes = false, meanwhile = Effect.void as Effect.Effect<unknown> } = {}
 ) {
   const task = JSON.stringify({ source, options, closes })
-  const child = spawn(process.execPath, ["test/support/forgetfulProcess.mjs", task], {
+  const child = spawn(process.execPath, [bundled("test/support/forgetfulProcess.mjs"), task], {
     stdio: ["pipe", "pipe", "inherit"],
     timeout: 50_000
   })

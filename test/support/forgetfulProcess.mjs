@@ -3,8 +3,15 @@
 import { once } from "node:events"
 import { createSkills } from "effect-skills/promise"
 
+const sources = {
+  http: () => import("effect-skills/http"),
+  git: () => import("effect-skills/git"),
+  postgres: () => import("effect-skills/postgres"),
+  "mcp-client": () => import("effect-skills/mcp-client")
+}
+
 const { source, options, closes } = JSON.parse(process.argv[2])
-const { layer, layerFetch, layerNode, openDatabase } = await import(`effect-skills/${source}`)
+const { layer, layerFetch, layerNode, openDatabase } = await sources[source]()
 const database = await openDatabase?.(options)
 const skills = await createSkills({ providers: [database?.provider() ?? (layerFetch ?? layerNode ?? layer)(options)] })
 const listed = await skills.list()

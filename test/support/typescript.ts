@@ -5,6 +5,7 @@ import ts from "typescript"
 export const typeErrorsIn = (files: ReadonlyArray<string>) => {
   const options = {
     strict: true,
+    exactOptionalPropertyTypes: true,
     noEmit: true,
     skipLibCheck: true,
     module: ts.ModuleKind.NodeNext,

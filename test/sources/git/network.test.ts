@@ -6,7 +6,11 @@ import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { onTestFinished, vi } from "vitest"
+
 import { parseAddress } from "../../../src/sources/git/address.js"
+
+import { bundled } from "../../support/bundled.js"
+
 import { skillMd, writeTree } from "../../support/files.js"
 import { commitsOf, messagesOf, refreshed, repository, until } from "./repository.js"
 import { gitServer } from "./server.js"
@@ -126,7 +130,7 @@ it.scopedLive("leaves the cache usable when a process is killed in the middle of
     state.stalls = true
     const child = spawn(
       process.execPath,
-      ["--import", "tsx", "test/sources/git/listProcess.ts", JSON.stringify(repo.options({ git }))],
+      [bundled("test/sources/git/listProcess.ts"), JSON.stringify(repo.options({ git }))],
       { stdio: "inherit" }
     )
     onTestFinished(() => void child.kill("SIGKILL"))

@@ -1,35 +1,19 @@
 import { type ChildProcess, fork } from "node:child_process"
 import { once } from "node:events"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
-import { fileURLToPath } from "node:url"
-import { build } from "esbuild"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
+import { bundled } from "../../support/bundled.js"
 import { hasPostgres } from "../../support/postgres.js"
 import { useServer } from "./server.js"
 
 describe.runIf(hasPostgres())("a fleet of processes", () => {
   const server = useServer()
   const workers: Array<ChildProcess> = []
-  let folder: string
-  // Bundled once, since loading the sources in each process takes longer than the tests.
-  beforeAll(async () => {
-    folder = mkdtempSync(join(tmpdir(), "effect-skills-worker-"))
-    const outfile = join(folder, "worker.mjs")
-    await build({
-      entryPoints: [fileURLToPath(new URL("worker.ts", import.meta.url))],
-      outfile,
-      bundle: true,
-      platform: "node",
-      format: "esm",
-      banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url)' }
-    })
-    for (let count = 0; count < 3; count++) workers.push(fork(outfile, { execArgv: [] }))
+  beforeAll(() => {
+    for (let count = 0; count < 3; count++)
+      workers.push(fork(bundled("test/sources/postgres/worker.ts"), { execArgv: [] }))
   })
   afterAll(() => {
     for (const worker of workers) worker.kill("SIGKILL")
-    rmSync(folder, { recursive: true, force: true })
   })
 
   const ask = async (worker: number, message: object) => {

@@ -1,0 +1,21 @@
+import { mkdirSync, rmSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { expect, it, onTestFinished } from "vitest"
+import { pages, read } from "../support/pages.js"
+import { typeErrorsIn } from "../support/typescript.js"
+
+it("has TypeScript samples that compile against the built package", { timeout: 180_000 }, () => {
+  // Inside the package, where its own name resolves.
+  const folder = "coverage/samples"
+  mkdirSync(folder, { recursive: true })
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const samples = pages.flatMap((page) =>
+    Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => {
+      const file = join(folder, `${page.replace(/\W/g, "-")}-${index + 1}.ts`)
+      writeFileSync(file, code)
+      return file
+    })
+  )
+  expect(samples.length).toBeGreaterThan(10)
+  expect(typeErrorsIn(samples)).toEqual([])
+})
