@@ -2,5 +2,6 @@
  * The first import of `effect-skills/effect-ai`. Its name is for the error of an import that fails.
  * @module
  */
-import "effect/ParseResult"
-import "@effect/ai/Prompt"
+
+export {} from "@effect/ai/Prompt"
+export {} from "effect/ParseResult"

@@ -1,6 +1,6 @@
 /**
- * The versions of each peer that this package serves, and the message for any other. `package.json` accepts every
- * version of an optional peer, since a range there stops an install even where nothing imports that peer.
+ * The versions of each peer that this package serves, and the message for any other. `package.json` names an
+ * optional peer only in `peerDependenciesMeta`, since npm enforces a range even where nothing imports that peer.
  * @module
  */
 

@@ -7,6 +7,7 @@
 import * as Arr from "effect/Array"
 import * as Duration from "effect/Duration"
 import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Predicate from "effect/Predicate"
@@ -160,3 +161,12 @@ export const requirePolicy = <O extends { readonly policy: unknown }>(
           reason: 'it is raw, so it needs a "policy" that gives each allowed tool a level'
         })
       )
+
+/** A Layer that is made from decoded options, or else fails to build. */
+export const layerWithOptions = <A, I, Out, E>(
+  subject: string,
+  schema: Schema.Schema<A, I>,
+  options: unknown,
+  make: (given: A) => Layer.Layer<Out, E>
+): Layer.Layer<Out, E | InvalidOptions> =>
+  Either.match(decodeOptions(subject, schema, options), { onLeft: Layer.fail, onRight: make })

@@ -1,101 +1,222 @@
 // Installs the package as a user would, outside the checkout: from `npm pack` of what is built, and from a git URL of the last commit.
 // It runs npm, which needs a registry, and so it is a step of CI and not a part of `npm test`.
-import { match, ok, strictEqual } from "node:assert"
-import { execFileSync, spawnSync } from "node:child_process"
+import { deepStrictEqual, doesNotMatch, match, notStrictEqual, ok, strictEqual } from "node:assert"
+import { execFileSync } from "node:child_process"
 import * as fs from "node:fs"
-import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { pathToFileURL } from "node:url"
+import { lines, makePdf } from "../builtins/pdfs.js"
+import { installsInPages } from "../support/installCommands.js"
+import { read } from "../support/pages.js"
+import { makeProject, manifest, type Project, subpaths, top } from "./project.js"
 
-const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"))
-const top = fs.mkdtempSync(join(tmpdir(), "effect-skills-install-"))
-process.on("exit", () => fs.rmSync(top, { recursive: true, force: true }))
+const here = (program: string, ...args: Array<string>) => execFileSync(program, args, { encoding: "utf8" }).trim()
 
-const optionalPeers = Object.keys(manifest.peerDependenciesMeta)
-const requiredPeers = Object.keys(manifest.peerDependencies).filter((name) => !optionalPeers.includes(name))
-const subpaths = Object.keys(manifest.exports)
-  .filter((subpath) => subpath !== "./package.json")
-  .map((subpath) => `effect-skills${subpath.slice(1)}`)
+const node22 = process.env.NODE22 ?? process.execPath
+ok(
+  Number.parseInt(here(node22, "-p", "process.versions.node"), 10) >= 22,
+  "The newest peers need Node 22 or later. Put it on PATH, or give the path of its binary in NODE22."
+)
+
+const packed = here("npm", "pack", "--ignore-scripts", "--silent", "--pack-destination", top).split("\n").at(-1)
+const tarball = join(top, packed)
+const asTyped = (line: string) => line.replace(`PATH/TO/${packed}`, tarball)
+const lineIn = (page: string, start: string) => asTyped(new RegExp(`^${start} .*`, "m").exec(read(page))[0])
 
 /** The subpaths that cannot load without an optional peer. The built-in skills load, and name theirs when called. */
 const peerOf: Record<string, RegExp> = {
   "effect-skills/effect-ai": /'@effect\/ai'/,
   "effect-skills/ai-sdk": /'ai'/,
   "effect-skills/langchain": /'@langchain\/core'/,
-  "effect-skills/testing": /'@effect\/vitest'/,
+  "effect-skills/testing": /'vitest'/,
   "effect-skills/mcp": /'@modelcontextprotocol\/server'/,
   "effect-skills/mcp-client": /'@modelcontextprotocol\/client'/,
   "effect-skills/postgres": /'@effect\/sql-pg'/
 }
 
-const run = (cwd: string, program: string, ...args: Array<string>) =>
-  execFileSync(program, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] })
+const checkExample = (project: Project, runtime = "node") =>
+  match(project.run(`${runtime} first.js`), /incident-review/)
 
-const npmInstall = (project: string, ...specifiers: Array<string>) =>
-  run(project, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error", ...specifiers)
-
-const pinned = (names: Array<string>) => names.map((name) => `${name}@${manifest.devDependencies[name]}`)
-
-const checkProject = (label: string, specifier: string) => {
-  const project = join(top, label)
-  fs.cpSync("examples/skills", join(project, "skills"), { recursive: true })
-  fs.writeFileSync(join(project, "package.json"), '{ "private": true, "type": "module" }')
-  npmInstall(project, specifier, ...pinned(requiredPeers))
-
-  const [, example] = /^```ts\n([\s\S]*?)^```/m.exec(fs.readFileSync("README.md", "utf8")) ?? []
-  fs.writeFileSync(join(project, "first.js"), example)
-  match(run(project, process.execPath, "first.js"), /incident-review/)
-
-  const bin = join(project, "node_modules/.bin/effect-skills")
-  match(run(project, bin, "find", "postmortem", "--root", "skills"), /^incident-review/)
-  for (const command of ["serve", "publish"]) match(run(project, bin, command, "--help"), /^Usage/)
-  const notices = fs.readFileSync(join(project, "node_modules/effect-skills/dist/bin/LICENSES.txt"), "utf8")
+const checkCommandLine = (project: Project) => {
+  match(project.run("npx --no effect-skills find postmortem --root skills"), /^incident-review/)
+  for (const command of ["serve", "publish"])
+    match(project.run(`node_modules/.bin/effect-skills ${command} --help`), /^Usage/)
+  const notices = read(join(project.folder, "node_modules/effect-skills/dist/bin/LICENSES.txt"))
   for (const name of ["effect", "js-yaml", "pg", "@modelcontextprotocol/server"])
     ok(notices.includes(`\n${name} `), `no licence for ${name}`)
-
-  for (const subpath of subpaths) {
-    const { status, stderr } = spawnSync(process.execPath, ["--input-type=module", "--eval", `import "${subpath}"`], {
-      cwd: project,
-      encoding: "utf8"
-    })
-    if (subpath in peerOf) match(stderr, peerOf[subpath], `${subpath} does not name its missing peer: ${stderr}`)
-    else strictEqual(status, 0, `${subpath} does not load without optional peers: ${stderr}`)
-  }
-  console.log(`Installed from ${label}: the README's example, the command line and ${subpaths.length} subpaths hold.`)
-  return project
 }
 
-const checkTypes = (project: string) => {
-  npmInstall(project, ...pinned(["@types/node"]))
-  fs.copyFileSync(join(project, "first.js"), join(project, "first.ts"))
+const checkWithoutPeers = (project: Project) => {
+  checkExample(project)
+  checkCommandLine(project)
+  for (const subpath of subpaths) match(project.importing(subpath), peerOf[subpath] ?? /^$/)
+}
+
+const checkGitProvider = (project: Project) => {
+  project.run("cd skills && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a")
+  project.write(
+    "git.js",
+    `import { layerNode } from "effect-skills/git"
+    import { createSkills } from "effect-skills/promise"
+    const skills = await createSkills({ providers: [layerNode({ git: "./skills", cache: { folder: "cache" } })] })
+    console.log(await skills.list())`
+  )
+  match(project.run("node git.js"), /incident-review/)
+}
+
+const checkTypes = (project: Project) => {
+  project.run(`npm install @types/node@${manifest.devDependencies["@types/node"]}`)
+  project.write("first.ts", read(join(project.folder, "first.js")))
   const imports = subpaths.map((subpath, index) => `export * as subpath${index} from "${subpath}"`)
   // A type that failed to resolve would be `any`, and this line would compile.
   const probe = 'import { Rank } from "effect-skills"\n// @ts-expect-error\nexport const rank: string = Rank.project'
-  fs.writeFileSync(join(project, "all.ts"), [...imports, probe].join("\n"))
-  for (const [module, resolution] of [
-    ["nodenext", "nodenext"],
-    ["esnext", "bundler"]
-  ]) {
-    const flags = [
-      "--noEmit",
-      "--strict",
-      "--skipLibCheck",
-      "--target",
-      "es2022",
-      "--module",
-      module,
-      "--moduleResolution",
-      resolution
-    ]
-    execFileSync(resolve("node_modules/.bin/tsc"), [...flags, "first.ts", "all.ts"], { cwd: project, stdio: "inherit" })
-    console.log(`Types resolve under ${resolution}.`)
+  project.write("all.ts", [...imports, probe].join("\n"))
+  const tsc = `"${resolve("node_modules/.bin/tsc")}" --noEmit --strict --skipLibCheck --target es2022 first.ts all.ts`
+  project.run(`${tsc} --module nodenext`)
+  project.run(`${tsc} --module esnext --moduleResolution bundler`)
+}
+
+const callBuiltins = (project: Project, node = "node"): Record<string, string> => {
+  fs.copyFileSync("test/install/builtins.mjs", join(project.folder, "builtins.mjs"))
+  fs.writeFileSync(join(project.folder, "text.pdf"), makePdf([lines("Text")]))
+  return JSON.parse(project.run(`"${node}" builtins.mjs`))
+}
+
+const checkBuiltins = (project: Project) => {
+  const { pdf, browser, sqlite } = callBuiltins(project)
+  match(pdf, /"text":"Text"/)
+  match(browser, /"content":"# Page"/)
+  match(sqlite, /\[\[42\]\]/)
+}
+
+const checkConformanceSuite = (project: Project) => {
+  project.write(
+    "memory.test.js",
+    `import { MemoryProvider } from "effect-skills"
+    import { testProvider } from "effect-skills/testing"
+    testProvider("memory", (skills) => MemoryProvider.layer(skills))`
+  )
+  match(project.run("NO_COLOR=1 npx --no vitest run"), /Tests +\d+ passed/)
+}
+
+const checkLoading = (project: Project, except: Array<string> = []) => {
+  const loaded = subpaths.filter((subpath) => ![...except, "testing"].includes(subpath.slice("effect-skills/".length)))
+  deepStrictEqual(loaded.map((subpath) => project.importing(subpath)).filter(Boolean), [])
+}
+
+const optionalPeers = Object.keys(manifest.peerDependenciesMeta)
+
+const scenarios: Record<string, () => void> = {
+  "the tarball passes publint": () => void here(resolve("node_modules/.bin/publint"), "run", tarball, "--strict"),
+
+  "alone, and then with the commands that its errors give": () => {
+    const project = makeProject("bare")
+    project.run(`npm install ${tarball}`)
+    ok(!fs.existsSync(join(project.folder, "node_modules/@effect/platform-node")))
+    checkWithoutPeers(project)
+    checkGitProvider(project)
+    checkTypes(project)
+    const commands = () =>
+      Object.values(callBuiltins(project)).flatMap((text) => /"(npm install .*)"/.exec(text)?.[1] ?? [])
+    const advised = commands()
+    strictEqual(advised.length, 4)
+    for (const command of advised) project.run(command)
+    deepStrictEqual(commands(), [])
+    checkBuiltins(project)
+  },
+
+  "from a git URL": () => {
+    const project = makeProject("git")
+    project.run(`npm install git+${pathToFileURL(resolve("."))}#${here("git", "rev-parse", "HEAD")}`)
+    checkWithoutPeers(project)
+  },
+
+  "with every command in the manual, on Node 22, where npm holds no version back": () => {
+    const project = makeProject("manual", node22)
+    const commands = new Set(
+      installsInPages.filter(({ page }) => !page.startsWith("adr")).map(({ words }) => words.join(" "))
+    )
+    ok(commands.size > 10)
+    for (const words of commands) project.run(asTyped(`npm install ${words}`))
+    checkLoading(project)
+    checkBuiltins(project)
+    checkConformanceSuite(project)
+  },
+
+  "beside each optional peer's newest major": () => {
+    const project = makeProject("newest", node22)
+    // The newest @effect/sql-pg needs Effect 4, so no project on Effect 3 can have it under npm. pnpm's turn has it.
+    const newest = optionalPeers.filter((name) => name !== "@effect/sql-pg").map((name) => `${name}@latest`)
+    project.run(`npm install effect@3 ${newest.join(" ")}`)
+    project.run(`npm install ${tarball}`)
+    checkExample(project)
+    checkLoading(project, ["postgres"])
+    checkBuiltins(project)
+    checkConformanceSuite(project)
+    if (process.versions.node.startsWith("20."))
+      match(callBuiltins(project, process.execPath).pdf, /on Node 22 or later.*npm install unpdf@/)
+  },
+
+  "beside old peers, which only their own subpaths refuse": () => {
+    const project = makeProject("old")
+    const mcp = ["server", "client"].map((side) => `@modelcontextprotocol/${side}@2.0.0`).join(" ")
+    project.run(`npm install --save-exact ai@5 @langchain/core@0.3 unpdf@0.12 ${mcp}`)
+    project.run(`npm install ${tarball}`)
+    checkExample(project)
+    match(project.importing("effect-skills/ai-sdk"), /needs ai >=6 <8/)
+    match(project.importing("effect-skills/langchain"), /needs @langchain\/core >=1 <2/)
+    match(project.importing("effect-skills/mcp"), /needs-.*mcp-server@2/)
+    match(project.importing("effect-skills/mcp-client"), /needs-.*mcp-client@2/)
+    match(callBuiltins(project).pdf, /"unpdf" is version 0\.12.*needs unpdf >=1/)
+
+    const oldest = mcp.replaceAll("2.0.0", "2.4.0")
+    project.run(`npm install --save-exact ai@6.0.1 @langchain/core@1.0.1 ${oldest}`)
+    for (const name of ["ai-sdk", "langchain", "mcp", "mcp-client"])
+      strictEqual(project.importing(`effect-skills/${name}`), "")
+  },
+
+  "with pnpm and Bun": () => {
+    makeProject("tools").run("npm install pnpm@12 bun@1")
+    const pnpm = makeProject("pnpm", node22)
+    pnpm.run(lineIn("docs/installing.md", "pnpm add"))
+    checkWithoutPeers(pnpm)
+    // pnpm gives a package only the peers that it declares.
+    pnpm.run("pnpm add ai@latest unpdf@latest @effect/sql@latest @effect/sql-pg@latest @effect/vitest@latest")
+    checkExample(pnpm)
+    strictEqual(pnpm.importing("effect-skills/ai-sdk"), "")
+    match(pnpm.importing("effect-skills/postgres"), /needs-.*sql-pg@0\.53/)
+    const { pdf, postgres } = callBuiltins(pnpm)
+    match(pdf, /"text":"Text"/)
+    match(postgres, /npm install @effect\/sql@0\.52 @effect\/sql-pg@0\.53/)
+
+    const bun = makeProject("bun")
+    bun.run(lineIn("docs/installing.md", "bun add"))
+    checkExample(bun, "bun")
+  },
+
+  "beside Effect 4, where the failure names the cause": () => {
+    const npm = makeProject("effect4-npm", node22)
+    npm.run("npm install effect@4")
+    const { status, output } = npm.attempt(`npm install ${tarball}`)
+    notStrictEqual(status, 0)
+    match(output, /Found: effect@4.*peer effect@"\^3/s)
+    doesNotMatch(output, /@effect\/sql/)
+
+    for (const [manager, runtime] of [
+      ["pnpm", "node"],
+      ["bun", "bun"]
+    ]) {
+      const project = makeProject(`effect4-${manager}`, node22)
+      project.run(`${manager} add --ignore-scripts effect@4 ${tarball}`)
+      for (const subpath of subpaths.filter((each) => !(each in peerOf)))
+        match(project.importing(subpath, runtime), /effect-skills-needs-effect@3/)
+    }
   }
 }
 
-const tarball = join(
-  top,
-  run(".", "npm", "pack", "--ignore-scripts", "--silent", "--pack-destination", top).trim().split("\n").at(-1) ?? ""
-)
-console.log(run(".", resolve("node_modules/.bin/publint"), "run", tarball, "--strict").trim())
-checkTypes(checkProject("a tarball", tarball))
-checkProject("a git URL", `git+${pathToFileURL(resolve("."))}#${run(".", "git", "rev-parse", "HEAD").trim()}`)
+// An argument picks the scenarios whose titles match it.
+for (const [title, scenario] of Object.entries(scenarios)) {
+  if (!new RegExp(process.argv[2] ?? "").test(title)) continue
+  scenario()
+  console.log(`Holds: ${title}.`)
+}

@@ -5,13 +5,12 @@
 
 import "../../peers/effect-skills-needs-effect@3.js"
 import { resolve } from "node:path"
-import * as Either from "effect/Either"
-import * as Layer from "effect/Layer"
+import type * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import { defineSkill, type ToolSkill } from "../../skill/Tool.js"
-import { decodeOptions, decodeOptionsSync } from "../../system/options.js"
+import { decodeOptionsSync, layerWithOptions } from "../../system/options.js"
 import { metadataTool, Options, type Settings, textTool } from "./tools.js"
 
 export { PdfError } from "./source.js"
@@ -62,7 +61,6 @@ export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NA
 
 /** A provider of the `pdf-extraction` skill. */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
-  Either.match(decodeOptions(NAME, Options, options), {
-    onLeft: Layer.fail,
-    onRight: (given) => MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })
-  })
+  layerWithOptions(NAME, Options, options, (given) =>
+    MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })
+  )
