@@ -12,7 +12,7 @@ export interface Diagnosis {
   readonly isPermanent: boolean
 }
 
-/** A request did not get through the environment's proxy. */
+/** A request did not get through the environment's proxy, or failed on its way around it. */
 export class ProxyFailure extends Data.TaggedError("ProxyFailure")<Diagnosis> {}
 
 const MAX_DEPTH = 6

@@ -47,9 +47,12 @@ const covers = (entry: string, { hostname, port, protocol }: URL): boolean => {
 const isThisMachine = (hostname: string): boolean =>
   isLoopback(hostname) || /(?:^|\.)localhost\.?$|^0\.0\.0\.0$|^\[::\]$/.test(hostname)
 
+const variableFor = ({ protocol }: URL, env: Environment): Variable | undefined =>
+  variableOf(env, protocol === "https:" ? "https_proxy" : "http_proxy")
+
 /** The variable that names the proxy for a URL. Nothing if the URL is reached directly. */
 export const proxyFor = (url: URL, env: Environment): Variable | undefined => {
-  const proxy = variableOf(env, url.protocol === "https:" ? "https_proxy" : "http_proxy")
+  const proxy = variableFor(url, env)
   if (proxy === undefined || isThisMachine(url.hostname)) return undefined
   const exceptions =
     variableOf(env, "no_proxy")
@@ -90,6 +93,15 @@ const explain = (error: unknown, { name }: Variable, { host }: URL): ProxyFailur
   return new ProxyFailure({ reason: `${proxy}, answered ${status}${isPermanent ? `. ${cure}` : ""}`, isPermanent })
 }
 
+/** Whoever set a proxy will suspect it, so a direct request that gets no answer says that it used none. */
+const explainDirect = (error: unknown, url: URL): unknown => {
+  const unused = variableFor(url, process.env)
+  if (unused === undefined || tlsProblemOf(error) !== undefined) return error
+  const why = isThisMachine(url.hostname) ? "this machine" : "a host in NO_PROXY"
+  const reason = `no answer came (${errorCodeOf(error) ?? "no reason was given"}). The proxy in ${unused.name} is not used for ${why}`
+  return new ProxyFailure({ reason, isPermanent: false })
+}
+
 /** Gives nothing if the host has routed `fetch` itself, as it may have with certificates of its own. */
 const makeAgent = async (address: URL): Promise<ProxyAgent | undefined> => {
   // Loading undici installs its dispatcher globally if there is none yet. This makes Node install its own first.
@@ -111,16 +123,20 @@ export const proxiedFetch: Effect.Effect<typeof fetch, never, Scope.Scope> = Eff
     Effect.promise(() => Promise.allSettled(Array.from(agents.values(), async (agent) => (await agent)?.destroy())))
   )
   return async (input, init) => {
-    const variable = proxyFor(new URL(input instanceof Request ? input.url : input), process.env)
-    if (variable === undefined || init?.dispatcher !== undefined) return fetch(input, init)
+    if (init?.dispatcher !== undefined) return fetch(input, init)
+    const url = new URL(input instanceof Request ? input.url : input)
+    const send = (more: RequestInit, explained: (error: unknown) => unknown): Promise<Response> =>
+      fetch(input, { ...init, ...more }).catch((error: unknown) => {
+        throw init?.signal?.aborted ? error : explained(error)
+      })
+    const variable = proxyFor(url, process.env)
+    if (variable === undefined) return send({}, (error) => explainDirect(error, url))
     const address = addressIn(variable)
     if (!agents.has(address.href)) agents.set(address.href, makeAgent(address))
     const agent = await agents.get(address.href)
     if (agent === undefined) return fetch(input, init)
     // Node's types describe the undici inside Node, whose dispatchers take the same calls.
     const dispatcher = agent as unknown as NonNullable<RequestInit["dispatcher"]>
-    return fetch(input, { ...init, dispatcher }).catch((error: unknown) => {
-      throw init?.signal?.aborted ? error : explain(error, variable, address)
-    })
+    return send({ dispatcher }, (error) => explain(error, variable, address))
   }
 })

@@ -2,7 +2,7 @@ import { relative } from "node:path"
 import ts from "typescript"
 
 /** Type-checks files as a user's strict project would, against the built package. */
-export const typeErrorsIn = (files: ReadonlyArray<string>) => {
+export const typeErrorsIn = (files: ReadonlyArray<string>, more: ts.CompilerOptions = {}) => {
   const options = {
     strict: true,
     exactOptionalPropertyTypes: true,
@@ -10,7 +10,8 @@ export const typeErrorsIn = (files: ReadonlyArray<string>) => {
     skipLibCheck: true,
     module: ts.ModuleKind.NodeNext,
     target: ts.ScriptTarget.ESNext,
-    types: ["node"]
+    types: ["node"],
+    ...more
   }
   const program = ts.createProgram(files, options)
   return files.flatMap((file) => {

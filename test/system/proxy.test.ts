@@ -132,6 +132,18 @@ it.scopedLive("goes straight to loopback, even with a proxy that is malformed", 
   })
 )
 
+it.scopedLive("says that it used no proxy when loopback gives no answer", () =>
+  Effect.gen(function* () {
+    const proxy = yield* proxyIn("HTTP_PROXY")
+    const server = createServer((request) => request.socket.destroy())
+    yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))
+    onTestFinished(() => void server.close())
+    const snapshot = yield* snapshotOf(siteLayer(`http://127.0.0.1:${server.address().port}`))
+    expect(messagesOf(snapshot)).toContain("The proxy in HTTP_PROXY is not used for this machine")
+    expect(proxy.seen).toEqual([])
+  })
+)
+
 it.scopedLive("leaves a host's own fetch and dispatcher alone", () =>
   Effect.gen(function* () {
     const proxy = yield* proxyIn("HTTP_PROXY")
