@@ -8,6 +8,7 @@ import { fstatSync, writeFileSync } from "node:fs"
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as RuntimeFlags from "effect/RuntimeFlags"
@@ -21,8 +22,11 @@ import { printable, stderrLogger, writeErr, writeOut } from "./output.js"
 /** Set by the bundler. */
 declare const PACKAGE_VERSION: string
 
+// On Windows an inherited handle may be open for writing and yet refuse this question.
+const isFile = Either.try(() => fstatSync(process.stdout.fd).isFile())
+
 // Node writes to a file once, and takes a short write for a whole one. Writing the rest brings out the error.
-if (fstatSync(process.stdout.fd).isFile())
+if (Either.getOrElse(isFile, () => false))
   process.stdout._write = (chunk: Uint8Array, _encoding, done) => {
     try {
       writeFileSync(process.stdout.fd, chunk)
