@@ -36,7 +36,7 @@ interface Follower {
 }
 
 const POLL_TIMEOUT = "10 seconds"
-/** `listen` does not say when it has begun, so one poll after this long finds what came just before. */
+/** One poll after this long finds what came just before the listening began. */
 const LISTEN_SETTLES_MILLIS = 300
 const RELISTEN_PAUSE_MILLIS = 200
 
@@ -106,10 +106,8 @@ export const makeFeed = Effect.fnUntraced(function* (
   const listenOnce = Effect.gen(function* () {
     yield* relisten.close
     isListening = true
-    // Outside `use`, which keeps the process alive for as long as it runs.
-    const listening = Effect.flatMap(pool.use(Effect.succeed), (sql) =>
-      Stream.runForEach(sql.listen(CHANNEL), (each) => Effect.sync(() => hear(each)))
-    )
+    // The pool connects first, so that where there is room for only one connection, readers have it.
+    const listening = Effect.scoped(Effect.all([pool.use(Effect.succeed), pool.listen(CHANNEL, hear), never]))
     yield* Effect.raceFirst(
       // Disconnected, since letting go of a dead connection can hang.
       Effect.disconnect(Effect.exit(listening)).pipe(

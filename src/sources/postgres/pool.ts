@@ -3,6 +3,7 @@
  * @module
  */
 
+import { EventEmitter } from "node:events"
 import { Socket } from "node:net"
 import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
@@ -34,6 +35,8 @@ export interface Pool {
   readonly use: <A, E>(
     work: (sql: Sql) => Effect.Effect<A, E | SqlError>
   ) => Effect.Effect<A, Exclude<E, SqlError> | DatabaseError>
+  /** Listens on a connection of its own until the Scope closes. That keeps no process alive. */
+  readonly listen: (channel: string, hear: (payload: string) => void) => Effect.Effect<void, unknown, Scope.Scope>
   /** Writers queue here, since each that waited in the database would keep a connection from the readers. */
   readonly inTurn: <A, E>(write: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** Cuts every connection, unless a write is under way. The driver would go on lending out one that never answers. */
@@ -69,24 +72,23 @@ export const makePool = Effect.fnUntraced(function* (
   const unreferenceAll = Effect.sync(() => {
     for (const socket of sockets) socket.unref()
   })
-  const layer = PgClient.layer({
-    url,
-    maxConnections,
-
-    // The driver's timer for idle connections would keep the process alive. That for their age does not.
-    idleTimeout: Duration.zero,
-    connectionTTL: "1 minute",
-    connectTimeout: CONNECT_TIMEOUT,
-    applicationName: "effect-skills",
-    stream: newSocket
-  })
+  const openClient = (connections: number, lifetime: Scope.Scope): Effect.Effect<Sql, SqlError> =>
+    PgClient.layer({
+      url,
+      maxConnections: connections,
+      // The driver's timer for idle connections would keep the process alive. That for their age does not.
+      idleTimeout: Duration.zero,
+      connectionTTL: "1 minute",
+      connectTimeout: CONNECT_TIMEOUT,
+      applicationName: "effect-skills",
+      stream: newSocket
+    }).pipe(Layer.buildWithScope(lifetime), Effect.map(Context.get(PgClient.PgClient)))
   const closed = new DatabaseError({ reason: "unreachable", message: `The pool for ${address} has been closed.` })
   const share = makeInFlight<Sql, SqlError | DatabaseError>(scope, Effect.fail(closed))
   let client: Sql | undefined
   const open = Effect.gen(function* () {
     const attempt = yield* Scope.fork(scope, ExecutionStrategy.sequential)
-    const built = yield* Effect.onError(Layer.buildWithScope(layer, attempt), () => Scope.close(attempt, Exit.void))
-    client = Context.get(built, PgClient.PgClient)
+    client = yield* Effect.onError(openClient(maxConnections, attempt), () => Scope.close(attempt, Exit.void))
     return client
   })
   const connected = Effect.suspend(() => (client ? Effect.succeed(client) : share("", open)))
@@ -100,8 +102,20 @@ export const makePool = Effect.fnUntraced(function* (
     })
   })
 
+  // Not `sql.listen`, whose connection has no error handler while it opens and closes: a server that shut down just
+  // then would end the host's process. A pooled connection always has one.
+  const listen: Pool["listen"] = Effect.fnUntraced(function* (channel, hear) {
+    const sql = yield* openClient(1, yield* Effect.scope)
+    const connection = yield* Effect.ensuring(sql.reserve, unreferenceAll)
+    if (!(Predicate.hasProperty(connection, "pg") && connection.pg instanceof EventEmitter))
+      return yield* Effect.dieMessage("This version of @effect/sql-pg does not show its driver's connection.")
+    connection.pg.on("notification", ({ payload = "" }: { readonly payload?: string }) => hear(payload))
+    yield* connection.executeRaw(`LISTEN ${channel}`, [])
+  })
+
   return {
     address,
+    listen,
     inTurn: writers.withPermits(1),
     reset: Effect.asVoid(writers.withPermitsIfAvailable(1)(cutAll)),
     use: <A, E>(work: (sql: Sql) => Effect.Effect<A, E | SqlError>) =>

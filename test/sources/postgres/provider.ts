@@ -190,6 +190,22 @@ export const providerTests = (server: Postgres) => {
     yield* until(db.psql(`SELECT pid ${LISTENERS} AND backend_start > '${first}'`), Boolean)
   })
 
+  test("survives a server that shuts down just as the listener has connected", {}, function* (db) {
+    yield* db.publish([skill("a")])
+    const fields = Buffer.from("SFATAL\0C57P01\0Mterminating connection\0\0")
+    const fatal = Buffer.concat([Buffer.from([0x45, 0, 0, 0, fields.length + 4]), fields])
+    let greetings = 0
+    const relay = yield* relayTo(server.port, (answer) =>
+      answer.includes("server_version") && ++greetings === 2 ? Buffer.concat([answer, fatal]) : answer
+    )
+    const url = db.url.replace(`:${server.port}/`, `:${relay.port}/`)
+    const skills = yield* (yield* connect(url, { poll: 100, maxConnections: 1 })).reader()
+    // An error event that nothing listens to would end a host's process, and here fails the run.
+    expect(namesOf(yield* skills.list())).toEqual(["a"])
+    yield* until(db.psql(`SELECT pid ${LISTENERS}`), Boolean)
+    expect(greetings).toBeGreaterThan(2)
+  })
+
   test("tells an empty database, an unpublished namespace and a newer format apart", {
     poll: 50
   }, function* (db) {

@@ -1,16 +1,17 @@
 import { once } from "node:events"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
+import { Transform } from "node:stream"
 import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 
 /** A way to a loopback port. `silence` leaves its present connections open and carrying nothing, as a failover can. */
-export const relayTo = Effect.fnUntraced(function* (port: number) {
+export const relayTo = Effect.fnUntraced(function* (port: number, alter = (answer: Buffer) => answer) {
   const sockets: Array<Socket> = []
   const server = createServer((near) => {
     const far = connect(port, "127.0.0.1")
     for (const socket of [near, far]) sockets.push(socket.on("error", () => {}))
-    near.pipe(far).pipe(near)
+    near.pipe(far).pipe(new Transform({ transform: (chunk, _, done) => done(null, alter(chunk)) })).pipe(near)
   }).listen(0, "127.0.0.1")
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {
