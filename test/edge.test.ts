@@ -40,7 +40,7 @@ it.scopedLive("bundles for a worker with no Node module, and reads a site with t
 
       const globals = createContext({
         ...Object.fromEntries(WEB.map((name) => [name, globalThis[name]])),
-        require: () => ({})
+        require: () => ({ ToolLoopAgent: class {} })
       })
       // Made inside, since options must be plain objects of the bundle's own realm.
       const open = runInContext(
