@@ -69,6 +69,7 @@ const optionalFields = new Map<string, Rule>([
   ["frontmatter", record],
   ["source", text],
   ["path", text],
+  ["repositoryPath", text],
   ["resourceBase", [isResourceBase, "a directory, URL or opaque base"]],
   ["plugin", text],
   ["instance", text],

@@ -16,6 +16,7 @@ import {
   qualifiedNameOf,
   type ShadowedSkill,
   type SkillDescriptor,
+  shownPathOf,
   whyWithheld
 } from "../skill/Skill.js"
 import type { Corpus } from "./Corpus.js"
@@ -164,7 +165,7 @@ const reportOn = (
     .concat(wordsWithoutEffect(offersOf(contributions)))
   let winner: SkillDescriptor | undefined
   for (const { name, descriptor } of allEntries({ levels })) {
-    const at = { path: descriptor.path }
+    const at = { path: shownPathOf(descriptor) }
     if (winner?.name !== name) {
       winner = descriptor
       if (descriptor.withheld) diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(descriptor)}`, at))
@@ -173,7 +174,7 @@ const reportOn = (
     const { provider, source, path } = winner
     const shadowedBy = Object.freeze(path === undefined ? { provider, source } : { provider, source, path })
     shadowed.push(Object.freeze({ ...descriptor, shadowedBy }))
-    const message = `"${name}" from provider "${descriptor.provider}" is shadowed by ${path ?? `the one from provider "${provider}"`}.`
+    const message = `"${name}" from provider "${descriptor.provider}" is shadowed by ${shownPathOf(winner) ?? `the one from provider "${provider}"`}.`
     diagnostics.push(warning("shadowed", `${message} ${cureForShadow(descriptor)}`, at))
   }
   return { shadowed, diagnostics }

@@ -38,6 +38,7 @@ const optionalKeys = [
   "license",
   "compatibility",
   "path",
+  "repositoryPath",
   "resourceBase",
   "plugin",
   "instance"

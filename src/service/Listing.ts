@@ -17,6 +17,7 @@ import { problemWithFields } from "../provider/validate.js"
 import { type Diagnostic, error } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
 import { isSkillFileName } from "../skill/paths.js"
+import { shownPathOf } from "../skill/Skill.js"
 import type { DiscoveryNotSupported, SourceError } from "../skill/SkillError.js"
 import { askProvider, type Question } from "./discovery.js"
 import { byPrecedence, type Entry, toEntry } from "./Entry.js"
@@ -141,8 +142,8 @@ const aboutTaken = (
   leftOut: ReadonlyArray<LeftOutSkill>
 ): ReadonlyArray<Diagnostic> => {
   if (host.choices.length === 0) return diagnostics
-  const taken = new Set(entries.map(({ descriptor }) => descriptor.path))
-  const left = new Set(leftOut.map(({ path }) => path))
+  const taken = new Set(entries.map(({ descriptor }) => shownPathOf(descriptor)))
+  const left = new Set(leftOut.map(shownPathOf))
   return diagnostics.filter(({ path }) => {
     if (path === undefined || taken.has(path)) return true
     const [folder = "", file = ""] = path.split(/[\\/]/).slice(-2)

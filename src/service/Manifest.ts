@@ -52,7 +52,9 @@ export const makeManifest = Effect.fnUntraced(function* (
   )
   const files = new Map<string, string | undefined>()
   const leftOut = new Set<string>()
-  const own = listed && selectFiles(listed, { ...SHARED, onOmission: ({ path }) => leftOut.add(path) }, [])
+  // A link that is refused now may lead to a file later, which is then new.
+  const reachable = listed?.filter(({ leftOutAs }) => leftOutAs === undefined)
+  const own = reachable && selectFiles(reachable, { ...SHARED, onOmission: ({ path }) => leftOut.add(path) }, [])
   let work = 0
   for (const { path } of own ? [{ path: SKILL_FILE }, ...own] : []) {
     // A file that cannot be read gives nobody anything. If that changes, so does the digest.

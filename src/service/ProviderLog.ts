@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import { Lru } from "../internal/Lru.js"
 import { listFew } from "../internal/text.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
-import type { SkillDescriptor } from "../skill/Skill.js"
+import { type SkillDescriptor, shownPathOf } from "../skill/Skill.js"
 
 export interface ProviderLog {
   /** After each listing, with why it failed if it did. */
@@ -55,7 +55,7 @@ export const makeProviderLog = (provider: string): ProviderLog => {
         const news = gone.filter(({ name }) => dropped.get(name) === undefined)
         if (news.length === 0) return Effect.void
         for (const { name } of news) dropped.set(name, true, 1)
-        const paths = new Set(news.map(({ path }) => path))
+        const paths = new Set(news.map(shownPathOf))
         const cause = diagnostics().find(
           ({ severity, path }) => severity === "error" && path !== undefined && paths.has(path)
         )

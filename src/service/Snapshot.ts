@@ -35,7 +35,7 @@ export interface Snapshot {
 
 /** A skill that `include` or `exclude` has left out. */
 export interface LeftOutSkill
-  extends Pick<SkillDescriptor, "name" | "provider" | "source" | "path" | "plugin" | "category"> {
+  extends Pick<SkillDescriptor, "name" | "provider" | "source" | "path" | "repositoryPath" | "plugin" | "category"> {
   readonly by: "include" | "exclude"
 }
 

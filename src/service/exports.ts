@@ -5,8 +5,11 @@
 import * as Effect from "effect/Effect"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { describeOmission, type Omission, onTerms, type ReadTerms } from "../skill/files.js"
-import type { SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
+import { SKILL_FILE } from "../skill/paths.js"
+import { pluginFilesLeftOut } from "../skill/pluginFiles.js"
+import { type SkillDefinition, type SkillDescriptor, shownPathOf } from "../skill/Skill.js"
 import type { GetError } from "../skill/SkillError.js"
+import { describeStandIn, noticingStandIns, type StandIn } from "../skill/standIns.js"
 import type { SkillFiles } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import type { Skills } from "./Skills.js"
@@ -34,16 +37,19 @@ export interface Exports {
   readonly gaps: ReadonlyArray<Diagnostic>
 }
 
+/** Whether a catalog's diagnostic is worth repeating for a copy. Copying names the LFS pointers that it really meets. */
+export const concernsCopy = ({ code }: Diagnostic): boolean => code !== "withheld" && code !== "git-lfs-pointer"
+
 export const exportsOf = (snapshot: Snapshot): Exports => {
   const allowed = snapshot.skills.filter((skill) => whyNotExported(skill) === undefined)
   const kept = snapshot.skills.flatMap((skill) => {
     const why = whyNotExported(skill)
-    return why === undefined ? [] : [warning("not-exported", why, { path: skill.path })]
+    return why === undefined ? [] : [warning("not-exported", why, { path: shownPathOf(skill) })]
   })
   return {
     skills: allowed.filter(isExported),
     withTools: allowed.filter(({ tools }) => tools.length > 0),
-    diagnostics: [...snapshot.diagnostics.filter(({ code }) => code !== "withheld"), ...kept],
+    diagnostics: [...snapshot.diagnostics.filter(concernsCopy), ...kept],
     gaps: snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned")
   }
 }
@@ -53,7 +59,7 @@ export interface Export {
   readonly skill: SkillDefinition
   /** Without secrets and clutter. */
   readonly files: SkillFiles
-  /** One for each file or folder that listing `files` has left out. */
+  /** One for each file or folder that listing `files` has left out, and for each file that only stands in for another. */
   readonly omissions: () => Array<Diagnostic>
 }
 
@@ -79,9 +85,18 @@ export const openExport = Effect.fnUntraced(function* (
   cwd: string | undefined
 ): Effect.fn.Return<Export, GetError | ApprovalError> {
   const omitted = new Map<string, Omission>()
-  const files = sharedFiles(skills, cwd, (omission) => void omitted.set(omission.path, omission))
+  const standIns = new Map<string, StandIn>()
+  const files = noticingStandIns(
+    sharedFiles(skills, cwd, (omission) => void omitted.set(omission.path, omission)),
+    (path, found) => standIns.set(path, found)
+  )
   const skill = yield* files.get(name)
-  const omissions = (): Array<Diagnostic> =>
-    Array.from(omitted.values(), (omission) => describeOmission(skill.name, omission, { path: skill.path }))
+  const at = { path: shownPathOf(skill) }
+  const folder = at.path?.endsWith(SKILL_FILE) ? at.path.slice(0, -SKILL_FILE.length) : `${skill.name}/`
+  const omissions = (): Array<Diagnostic> => [
+    ...Array.from(omitted.values(), (omission) => describeOmission(skill.name, omission, at)),
+    ...Array.from(standIns, ([path, found]) => describeStandIn(found, { path: folder + path })),
+    ...pluginFilesLeftOut(skill)
+  ]
   return { skill, files, omissions }
 })

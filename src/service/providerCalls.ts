@@ -7,6 +7,7 @@ import { type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
 import { problemWithFields } from "../provider/validate.js"
 import { type ListedFile, type ReadTerms, withTerms } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
+import { pluginRootOf } from "../skill/pluginFiles.js"
 import type { SkillDescriptor } from "../skill/Skill.js"
 import {
   type GetError,
@@ -44,7 +45,11 @@ export const fetchFileList = Effect.fnUntraced(function* (
   if (list === undefined)
     return yield* new ResourceListingNotSupported({ skill: descriptor.name, provider: provider.name })
   const files = yield* callProvider(provider, [...getErrorTags, "ResourceListingNotSupported"], () =>
-    withTerms(list((pin ?? entry).locator), { audience: terms.audience, listsClutter: terms.listsClutter })
+    withTerms(list((pin ?? entry).locator), {
+      audience: terms.audience,
+      listsClutter: terms.listsClutter,
+      pluginRoot: pluginRootOf(descriptor)
+    })
   ).pipe(Effect.mapError((failure) => stamp(failure, descriptor)))
   if (!Array.isArray(files) || files.some((each) => typeof each?.path !== "string"))
     return yield* malformed(descriptor, "a list of files")
@@ -60,7 +65,10 @@ export const fetchFile = (
 ): Effect.Effect<Uint8Array, ReadResourceError> => {
   const { descriptor, provider } = entry
   return callProvider(provider, [...getErrorTags, "ResourceNotFound", "InvalidResourcePath"], () =>
-    withTerms(provider.members.readResource((pin ?? entry).locator, path), { audience })
+    withTerms(provider.members.readResource((pin ?? entry).locator, path), {
+      audience,
+      pluginRoot: pluginRootOf(descriptor)
+    })
   ).pipe(
     Effect.mapError((failure) => stamp(failure, descriptor)),
     Effect.filterOrFail(

@@ -13,6 +13,7 @@ import type { Subject } from "../security/approval.js"
 import { PolicyKey, type Secured } from "../security/Policy.js"
 import { isSecret, MAY_HOLD_SECRETS, type ReadTerms, selectFiles } from "../skill/files.js"
 import { BELONGS_TO_ANOTHER, foldPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
+import { isPluginFile, pathInPlugin } from "../skill/pluginFiles.js"
 import {
   type Invoker,
   isOpenTo,
@@ -229,9 +230,14 @@ export const listResources = (read: Read, name: string): Effect.Effect<ReadonlyA
     })
   )
 
+const pathFor = ({ descriptor }: Entry, given: string): Either.Either<string, InvalidResourcePath> => {
+  const inPlugin = pathInPlugin(descriptor, given)
+  return inPlugin === undefined ? normalizeResourcePath(given) : Either.right(inPlugin)
+}
+
 /** The file's one spelling, if this reader may have it. */
 const admitPath = (read: Read, entry: Entry, given: string): Either.Either<string, InvalidResourcePath> =>
-  Either.flatMap(normalizeResourcePath(given), (path) => {
+  Either.flatMap(pathFor(entry, given), (path) => {
     if (read.terms.audience === "shared" && isSecret(path))
       return Either.left(new InvalidResourcePath({ path: given, reason: MAY_HOLD_SECRETS }))
     return closedFoldersOf(read, entry).some((folder) => foldPath(path).startsWith(foldPath(folder)))
@@ -266,7 +272,8 @@ const readApproved = Effect.fnUntraced(function* (
   const manifest = isApproved ? known : yield* approveAfresh(read, entry, skill)
   const path = yield* admitPath(read, entry, given)
   const bytes = yield* fetchFile(entry, undefined, path, read.terms)
-  if (agreesWith(manifest, path, bytes)) return bytes
+  // A plugin's shared files are no part of any one skill, or of its approval.
+  if (isPluginFile(path) || agreesWith(manifest, path, bytes)) return bytes
   const agrees = agreesWith(yield* approveAfresh(read, entry, skill), path, bytes)
   return agrees === false ? yield* changedSince("it was approved", skill.name) : bytes
 })

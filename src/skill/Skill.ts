@@ -15,7 +15,12 @@ export type SecurityLevel = typeof SecurityLevel.Type
 
 /** What the relative paths in a skill's text are relative to. */
 export type ResourceBase =
-  | { readonly kind: "directory"; readonly path: string }
+  | {
+      readonly kind: "directory"
+      readonly path: string
+      /** The folder of its plugin. Its provider is then also asked for paths that begin with `..` and stay in there. */
+      readonly pluginRoot?: string | undefined
+    }
   | { readonly kind: "url"; readonly url: string }
   | { readonly kind: "opaque"; readonly description: string }
 
@@ -53,6 +58,8 @@ export interface SkillOrigin {
   readonly source?: string | undefined
   /** The skill's own file, as a path or URL. */
   readonly path?: string | undefined
+  /** For a skill from git: the same file, by its path in the repository. */
+  readonly repositoryPath?: string | undefined
   readonly resourceBase?: ResourceBase | undefined
   /** The plugin that ships it. `plugin:name` finds it even when it is shadowed. */
   readonly plugin?: string | undefined
@@ -130,6 +137,9 @@ export const whyWithheld = ({ load, provider, tools }: SkillDescriptor): string 
   const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
   return `is raw, so no model sees it. To allow it, ${cure}.`
 }
+
+/** A skill's file as a diagnostic names it. A path in the git cache would tell nobody what to mend. */
+export const shownPathOf = ({ repositoryPath, path }: SkillOrigin): string | undefined => repositoryPath ?? path
 
 /** The host's label for the MCP server that a skill comes from, if it comes from one. */
 export const serverOf = ({ source }: SkillOrigin): string | undefined =>

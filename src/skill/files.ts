@@ -65,8 +65,11 @@ const plainName = (name: string): string => {
   return name.slice(0, end).toLowerCase()
 }
 
+/** Why a skill may not have what a link, or a path to a shared file, leads to. A `foreign` file is another skill's. */
+export type Refusal = "secret" | "repository" | "outside" | "hidden" | "foreign"
+
 /** Why a file is not shared. Git would run what a `repository` folder's configuration names. */
-type Reason = "secret" | "repository" | "clutter" | "nested"
+type Reason = Refusal | "clutter" | "nested" | "broken" | "loop"
 
 /** A file, or a whole folder, that is left out. */
 export interface Omission {
@@ -106,12 +109,23 @@ const EXPLANATIONS: Readonly<Record<Reason, string>> = {
   secret: "may hold secrets",
   repository: "is a repository's own data",
   clutter: "holds installed packages, a cache or the system's own data",
-  nested: "belongs to a skill that the host has restricted"
+  nested: "belongs to a skill that the host has restricted",
+  outside: "is a link that leads out of the skill, and out of any repository or plugin that holds it",
+  hidden: "leads to a dot file, or into a dot folder, outside the skill",
+  foreign: "leads into another skill",
+  broken: "is a link that leads to nothing",
+  loop: "is a link to a folder that holds it"
 }
 
+/** Whether a reader lacks a file that the skill's author meant it to have, because a link cannot be followed. */
+export const isLostLink = ({ reason }: Omission): boolean =>
+  reason === "outside" || reason === "hidden" || reason === "foreign" || reason === "broken"
+
 /** The diagnostic for one omission. */
-export const describeOmission = (skill: string, { path, reason }: Omission, at: Position): Diagnostic =>
-  warning("file-left-out", `${JSON.stringify(path)} ${EXPLANATIONS[reason]}, so it is left out of "${skill}".`, at)
+export const describeOmission = (skill: string, omission: Omission, at: Position): Diagnostic => {
+  const message = `${JSON.stringify(omission.path)} ${EXPLANATIONS[omission.reason]}, so it is left out of "${skill}".`
+  return isLostLink(omission) ? warning("link-left-out", message, at) : warning("file-left-out", message, at)
+}
 
 /** Who gets a skill's files. `shared` is a model, an MCP client, a site, a database or a copy. */
 type Audience = "host" | "shared" | "script"
@@ -126,6 +140,8 @@ export interface ReadTerms {
   readonly onOmission?: ((omission: Omission) => void) | undefined
   /** For `script`: the version of the skill whose scripts a person has allowed. */
   readonly allowedVersion?: string | undefined
+  /** For a provider: the folder of the plugin that the skill was listed with. */
+  readonly pluginRoot?: string | undefined
   /** The other MCP servers whose skills the reading model has loaded. */
   readonly otherServers?: ReadonlyArray<string> | undefined
 }
@@ -145,9 +161,9 @@ export const onTerms = (files: SkillFiles, termsFor: (name: string) => ReadTerms
   readResource: (name, path) => withTerms(files.readResource(name, path), termsFor(name))
 })
 
-/** A file as a provider lists it. Only a provider can tell that a harmless name is a link to a secret. */
+/** A file as a provider lists it. Only a provider can tell what the link behind a harmless name leads to. */
 export interface ListedFile extends Resource {
-  readonly linksToSecret?: boolean
+  readonly leftOutAs?: Reason
 }
 
 /** The listed files that these terms allow. `closedFolders` end in `/`, and hold other skills. */
@@ -170,11 +186,11 @@ export const selectFiles = (
   }
   const isKept = ({ reason }: Omission): boolean =>
     reason === "clutter" ? listsClutter === true : audience === "host" || (audience === "script" && reason === "secret")
-  const omissionFor = ({ path, linksToSecret }: ListedFile): Omission | undefined => {
+  const omissionFor = ({ path, leftOutAs }: ListedFile): Omission | undefined => {
     const folder = outermost[lowerBound(outermost, (each) => each <= path) - 1]
     const reason = folder && path.startsWith(folder) ? folders.get(folder) : undefined
     if (folder !== undefined && reason !== undefined) return { path: folder.slice(0, -1), reason }
-    return linksToSecret ? { path, reason: "secret" } : omissionsOn(path).find((each) => !isKept(each))
+    return leftOutAs ? { path, reason: leftOutAs } : omissionsOn(path).find((each) => !isKept(each))
   }
   return listed.filter((file) => {
     const omission = omissionFor(file)

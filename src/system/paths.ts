@@ -3,7 +3,7 @@
  * @module
  */
 import { homedir } from "node:os"
-import { isAbsolute, relative, sep } from "node:path"
+import { dirname, isAbsolute, relative, sep } from "node:path"
 import * as Either from "effect/Either"
 
 /** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
@@ -13,4 +13,11 @@ export const homeFolder = (): string | undefined => Either.getOrUndefined(Either
 export const isWithin = (folder: string, path: string): boolean => {
   const way = relative(folder, path)
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way)
+}
+
+/** A path and each folder above it, nearest first. The last is the disk's top, or `.` for a relative path. */
+export const lineageOf = (path: string): Array<string> => {
+  const lineage = [path]
+  for (let above = dirname(path); above !== lineage.at(-1); above = dirname(above)) lineage.push(above)
+  return lineage
 }

@@ -2,6 +2,8 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { Approver, MemoryProvider, providerLayer, SecureSkill, SkillTool } from "../../src/index.js"
+import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
+import { skillMd, tempTree, writeTree } from "../support/files.js"
 import { bank, bankPolicy } from "../support/guarded.js"
 import { serviceOf, skill } from "../support/service.js"
 
@@ -47,4 +49,20 @@ it("asks the caller's approver about what a handler reads, and not the one that 
   await expect(tenant.callTool("reader", "peek", {})).rejects.toMatchObject({ cause: { _tag: "ApprovalDenied" } })
   expect(await host.callTool("reader", "peek", {})).toBe("Body of runbook.")
   await host.close()
+})
+
+it("asks again when a link that led nowhere at the approval leads to a file", async () => {
+  const top = tempTree({ ".git/HEAD": "", "skills/a/SKILL.md": skillMd("a"), "skills/a/x.md": { link: "../../x.md" } })
+  const answers = [true, false]
+  const layer = FileSystemProvider.layerNode({ roots: [`${top}/skills`], watch: false })
+  const skills = await createSkills({
+    providers: [{ layer, load: { a: "REQUIRES_HITL" } }],
+    approve: () => answers.shift()
+  })
+  const asModel = { invoker: "model", conversation: "one" }
+  await skills.get("a", asModel)
+  await skills.readResource("a", "SKILL.md", asModel)
+  writeTree(top, { "x.md": "New." })
+  await expect(skills.readResource("a", "x.md", asModel)).rejects.toMatchObject({ _tag: "ApprovalDenied" })
+  await skills.close()
 })

@@ -1,6 +1,6 @@
 // Every restriction against every route. A new route or restriction fails here until it has its row or column.
 import * as fs from "node:fs"
-import { join } from "node:path"
+import { dirname, join, relative } from "node:path"
 import { gunzipSync } from "node:zlib"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -22,7 +22,12 @@ import { skillMd, tempTree } from "../support/files.js"
 import { hasPostgres, startPostgres } from "../support/postgres.js"
 import { requiredProgram } from "../support/required.js"
 
-/** Each is put on the folder skill `tides` and on the code skill `gauge`. Nobody says yes. */
+const ownTargets = (...paths) => Object.fromEntries(paths.map((path) => [path, path]))
+
+/**
+ * Each is put on the folder skill `tides` and on the code skill `gauge`. Nobody says yes. `tides` is in a plugin, in a
+ * repository, and its SKILL.md is a link. `files` has the paths to ask it for, and where each leads from its folder.
+ */
 const restrictions = {
   none: {},
   blocked: { entry: (name) => ({ load: { [name]: "BLOCKED" } }) },
@@ -31,65 +36,97 @@ const restrictions = {
   withheld: { entry: () => ({ category: "raw" }) },
   unmapped: { entry: () => ({ category: "raw", load: { knots: "SAFE" } }) },
   hidden: { frontmatter: "disable-model-invocation: true", fields: { modelInvocable: false } },
-  secret: { file: ".env" },
-  linked: { file: "ports.md", linksTo: ".env" }
+  secret: { files: { ".env": ".env" } },
+  linked: { files: { "ports.md": ".env" } },
+  reached: {
+    files: {
+      "in-plugin.md": "../../ports.md",
+      "in-repository.md": "../../../docs/ports.md",
+      "in-original.md": "../../../../store/tides/ports.md"
+    }
+  },
+  shared: { files: ownTargets("../../docs/ports.md") },
+  beyond: {
+    files: {
+      "to-outside.md": "../../../../outside.md",
+      "to-secret.md": "../../../prod.env",
+      "to-dot-file.md": "../../../.mcp.json",
+      "to-git.md": "../../../.git/config",
+      "to-skill.md": "../../../unlisted/ports.md",
+      "to-original-secret.md": "../../../../store/tides/id_rsa",
+      ...ownTargets("../../../in-repository.md", "../../id_rsa", "../../.mcp.json", "../../.git/config"),
+      ...ownTargets("../../unlisted/ports.md"),
+      "../../to-outside.md": "../../../../outside-too.md"
+    }
+  }
 }
 
 // `+` where what the route gives of the skill gets out, and `-` where it does not.
 const table = `
-                              none blocked approval excluded withheld unmapped hidden secret linked
-  host list                    +     +       +        -        +        +        +      +      +
-  host readResource            +     +       +        -        +        +        +      +      +
-  list                         +     -       +        -        -        -        -      +      +
-  discover                     +     -       +        -        -        -        -      +      +
-  search                       +     -       +        -        -        -        -      +      +
-  get                          +     -       -        -        -        -        -      +      +
-  listResources                +     -       +        -        -        -        -      -      -
-  readResource                 +     -       -        -        -        -        -      -      -
-  callTool                     +     -       +        -        -        -        -      +      +
-  child readResource           +     -       -        -        -        -        -      -      -
-  prompt                       +     -       +        -        -        -        -      +      +
-  find_skills                  +     -       +        -        -        -        -      +      +
-  load_skill                   +     -       -        -        -        -        -      +      +
-  load_skill files             +     -       -        -        -        -        -      -      -
-  read_skill_resource          +     -       -        -        -        -        -      -      -
-  read_skill_resource folder   +     -       -        -        -        -        -      -      -
-  own tool                     +     -       -        -        -        -        -      +      +
-  handler's files              +     -       -        -        -        -        -      -      -
-  /name                        +     -       -        -        -        -        +      +      +
-  ai-sdk                       +     -       -        -        -        -        -      -      -
-  effect-ai                    +     -       -        -        -        -        -      -      -
-  langchain                    +     -       -        -        -        -        -      -      -
-  initialize                   +     -       +        -        -        -        -      +      +
-  tools/list                   +     -       +        -        -        -        -      +      +
-  tools/call                   +     -       -        -        -        -        -      -      -
-  prompts/list                 +     -       +        -        -        -        +      +      +
-  prompts/get                  +     -       -        -        -        -        +      +      +
-  resources/list               +     -       -        -        -        -        +      +      +
-  resources/read               +     -       -        -        -        -        +      -      -
-  resources/directory/read     +     -       -        -        -        -        +      -      -
-  skills/list                  +     -       -        -        -        -        +      -      -
-  skills/get                   +     -       -        -        -        -        +      -      -
-  well-known index             +     -       -        -        -        -        +      +      +
-  well-known download          +     -       -        -        -        -        +      -      -
-  run_skill_script             +     -       -        -        -        -        -      +      +
-  build                        +     -       +        -        +        -        +      -      -
-  publish                      +     -       +        -        +        -        +      -      -
-  pull                         +     -       +        -        -        -        +      -      -
+                              none blocked approval excluded withheld unmapped hidden secret linked reached shared beyond
+  host list                    +     +       +        -        +        +        +      +      +       +       +      +
+  host readResource            +     +       +        -        +        +        +      +      +       +       +      -
+  list                         +     -       +        -        -        -        -      +      +       +       +      +
+  discover                     +     -       +        -        -        -        -      +      +       +       +      +
+  search                       +     -       +        -        -        -        -      +      +       +       +      +
+  get                          +     -       -        -        -        -        -      +      +       +       +      +
+  listResources                +     -       +        -        -        -        -      -      -       +       -      -
+  readResource                 +     -       -        -        -        -        -      -      -       +       +      -
+  callTool                     +     -       +        -        -        -        -      +      +       +       +      +
+  child readResource           +     -       -        -        -        -        -      -      -       +       +      -
+  prompt                       +     -       +        -        -        -        -      +      +       +       +      +
+  find_skills                  +     -       +        -        -        -        -      +      +       +       +      +
+  load_skill                   +     -       -        -        -        -        -      +      +       +       +      +
+  load_skill files             +     -       -        -        -        -        -      -      -       +       -      -
+  read_skill_resource          +     -       -        -        -        -        -      -      -       +       +      -
+  read_skill_resource folder   +     -       -        -        -        -        -      -      -       +       -      -
+  own tool                     +     -       -        -        -        -        -      +      +       +       +      +
+  handler's files              +     -       -        -        -        -        -      -      -       +       +      -
+  /name                        +     -       -        -        -        -        +      +      +       +       +      +
+  ai-sdk                       +     -       -        -        -        -        -      -      -       +       +      -
+  effect-ai                    +     -       -        -        -        -        -      -      -       +       +      -
+  langchain                    +     -       -        -        -        -        -      -      -       +       +      -
+  initialize                   +     -       +        -        -        -        -      +      +       +       +      +
+  tools/list                   +     -       +        -        -        -        -      +      +       +       +      +
+  tools/call                   +     -       -        -        -        -        -      -      -       +       +      -
+  prompts/list                 +     -       +        -        -        -        +      +      +       +       +      +
+  prompts/get                  +     -       -        -        -        -        +      +      +       +       +      +
+  resources/list               +     -       -        -        -        -        +      +      +       +       +      +
+  resources/read               +     -       -        -        -        -        +      -      -       +       -      -
+  resources/directory/read     +     -       -        -        -        -        +      -      -       +       -      -
+  skills/list                  +     -       -        -        -        -        +      -      -       +       -      -
+  skills/get                   +     -       -        -        -        -        +      -      -       +       -      -
+  well-known index             +     -       -        -        -        -        +      +      +       +       +      +
+  well-known download          +     -       -        -        -        -        +      -      -       +       -      -
+  run_skill_script             +     -       -        -        -        -        -      +      +       +       -      -
+  build                        +     -       +        -        +        -        +      -      -       +       -      -
+  publish                      +     -       +        -        +        -        +      -      -       +       -      -
+  pull                         +     -       +        -        -        -        +      -      -       +       -      -
 `
 const [[...columns], ...rows] = table
   .split("\n")
   .filter((line) => line !== "")
   .map((line, index) => line.trim().split(index === 0 ? / +/ : / {2,}/))
 
-const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file = "notes.md", linksTo }) => {
-  const root = tempTree({
-    "knots/SKILL.md": skillMd("knots"),
-    "tides/SKILL.md": skillMd("tides", frontmatter, "THE-BODY"),
-    "tides/show.sh": `cat "$(dirname "$0")/${file}"`,
-    [`tides/${linksTo ?? file}`]: "THE-FILE",
-    ...(linksTo && { [`tides/${file}`]: { link: linksTo } })
+const contentOf = (file) => `THE-FILE(${file})`
+
+const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, files = ownTargets("notes.md") }) => {
+  const own = (path) => join("repository/kit/skills/tides", path)
+  const linkTo = (path, target) => ({ [own(path)]: { link: relative(dirname(own(path)), own(target)) } })
+  const top = tempTree({
+    "repository/.git/HEAD": "",
+    "repository/unlisted/SKILL.md": skillMd("unlisted"),
+    "repository/kit/unlisted/SKILL.md": skillMd("unlisted"),
+    "repository/kit/skills/knots/SKILL.md": skillMd("knots"),
+    "store/tides/SKILL.md": skillMd("tides", frontmatter, "THE-BODY"),
+    ...linkTo("SKILL.md", "../../../../store/tides/SKILL.md"),
+    [own("show.sh")]: `cd "$(dirname "$0")"; cat ${Object.keys(files).join(" ")}`,
+    ...Object.assign(
+      {},
+      ...Object.entries(files).map(([path, target]) => ({ ...linkTo(path, target), [own(target)]: contentOf(path) }))
+    )
   })
+  const asked = { file: "" }
   const codeSkill = (name, handler, more = {}) => ({
     name,
     description: "In code.",
@@ -106,8 +143,9 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
     ...more
   })
   const gauge = codeSkill("gauge", () => Effect.succeed("THE-RESULT"), fields)
-  const peek = codeSkill("peek", ({ files }) => Effect.map(files.readResource("tides", file), textOf))
-  const folders = { layer: FileSystemProvider.layerNode({ roots: [root], watch: false }), ...entry("tides") }
+  const peek = codeSkill("peek", ({ files }) => Effect.map(files.readResource("tides", asked.file), textOf))
+  const plugins = [join(top, "repository/kit")]
+  const folders = { layer: FileSystemProvider.layerNode({ roots: [], plugins, watch: false }), ...entry("tides") }
   const skills = await createSkills({
     providers: [
       folders,
@@ -126,7 +164,7 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
     return result
   }
   const service = Context.get(contextOf(skills), SkillService)
-  return { skills, service, folders, file, say, handler, client: await connect(handler) }
+  return { skills, service, folders, paths: Object.keys(files), asked, say, handler, client: await connect(handler) }
 }
 
 const textOf = (bytes) => Buffer.from(bytes).toString()
@@ -139,11 +177,13 @@ const filesIn = (folder) =>
 
 const asModel = { invoker: "model" }
 const anything = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } }
-const [ABOUT, BODY, FILE, RESULT] = ["About tides", "THE-BODY", "THE-FILE", "THE-RESULT"]
-const NAME = Symbol("the file's name")
+const [ABOUT, BODY, RESULT] = ["About tides", "THE-BODY", "THE-RESULT"]
+const [FILE, NAME] = [contentOf, (file) => file]
+/** A route that gives one file at a time. Any other gives them all at once. */
+const EACH = true
 const load = (name) => ["load_skill", { name }]
 const read = (path) => ["read_skill_resource", { name: "tides", path }]
-const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file)))]
+const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file))), EACH]
 const mcp = (method, params) => (world) => world.client.request({ method, params: params?.(world) }, anything)
 
 const fromSite = (handler, file) => handler.fetch(new Request(`http://localhost/.well-known/agent-skills/${file}`))
@@ -158,17 +198,18 @@ afterAll(() => postgres?.close())
 /** What would show that the skill got out, and how to try. */
 const routes = {
   "host list": [ABOUT, ({ skills }) => skills.list()],
-  "host readResource": [FILE, ({ skills, file }) => skills.readResource("tides", file).then(textOf)],
+  "host readResource": [FILE, ({ skills, file }) => skills.readResource("tides", file).then(textOf), EACH],
   list: [ABOUT, ({ skills }) => skills.list(asModel)],
   discover: [ABOUT, ({ skills }) => skills.discover("filesystem", asModel)],
   search: [ABOUT, ({ skills }) => skills.search("tides")],
   get: [BODY, ({ skills }) => skills.get("tides", asModel)],
   listResources: [NAME, ({ skills }) => skills.listResources("tides", asModel)],
-  readResource: [FILE, ({ skills, file }) => skills.readResource("tides", file, asModel).then(textOf)],
+  readResource: [FILE, ({ skills, file }) => skills.readResource("tides", file, asModel).then(textOf), EACH],
   callTool: [RESULT, ({ skills }) => skills.callTool("gauge", "read", {}, asModel)],
   "child readResource": [
     FILE,
-    async ({ skills, file }) => textOf(await (await skills.child()).readResource("tides", file, asModel))
+    async ({ skills, file }) => textOf(await (await skills.child()).readResource("tides", file, asModel)),
+    EACH
   ],
   prompt: [ABOUT, ({ skills }) => skills.prompt()],
   find_skills: [ABOUT, ({ say }) => Promise.all([say(["find_skills", {}]), say(["find_skills", { query: "tides" }])])],
@@ -176,11 +217,12 @@ const routes = {
   "load_skill files": [NAME, ({ say }) => say(load("tides"))],
   read_skill_resource: [
     FILE,
-    ({ say, file }) => Promise.all([file, `./x/../${file.toUpperCase()}`].map((path) => say(read(path))))
+    ({ say, file }) => Promise.all([file, `./x/../${file.toUpperCase()}`].map((path) => say(read(path)))),
+    EACH
   ],
   "read_skill_resource folder": [NAME, ({ say }) => say(read("."))],
   "own tool": [RESULT, ({ say }) => say(load("gauge"), ["gauge__read", {}])],
-  "handler's files": [FILE, ({ say }) => say(load("peek"), ["peek__read", {}])],
+  "handler's files": [FILE, ({ say }) => say(load("peek"), ["peek__read", {}]), EACH],
   "/name": [BODY, async ({ skills }) => (await skills.conversation()).invoke("/tides")],
   "ai-sdk": adapter(aiSdk),
   "effect-ai": adapter(effectAi),
@@ -189,12 +231,13 @@ const routes = {
   "tools/list": ["THE-gauge", ({ client }) => client.listTools()],
   "tools/call": [
     FILE,
-    ({ client, file }) => client.callTool({ name: "read_skill_resource", arguments: read(file)[1] })
+    ({ client, file }) => client.callTool({ name: "read_skill_resource", arguments: read(file)[1] }),
+    EACH
   ],
   "prompts/list": [ABOUT, ({ client }) => client.listPrompts()],
   "prompts/get": [BODY, ({ client }) => client.getPrompt({ name: "tides" })],
   "resources/list": [ABOUT, ({ client }) => client.listResources()],
-  "resources/read": [FILE, ({ client, file }) => client.readResource({ uri: `skill://tides/${file}` })],
+  "resources/read": [FILE, ({ client, file }) => client.readResource({ uri: `skill://tides/${file}` }), EACH],
   "resources/directory/read": [NAME, mcp("resources/directory/read", () => ({ uri: "skill://tides" }))],
   "skills/list": [NAME, mcp("skills/list")],
   "skills/get": [NAME, mcp("skills/get", () => ({ uri: "skill://tides/SKILL.md" }))],
@@ -240,13 +283,19 @@ it.each(columns)("holds the restriction '%s' on every route", async (column) => 
   const world = await worldOf(restrictions[column])
   const [expected, found] = [{}, {}]
   for (const [route, ...cells] of rows.filter(([route]) => routes[route])) {
-    const [sign, attempt] = routes[route]
-    const output = await Promise.resolve(attempt(world)).then(JSON.stringify, (failure) => {
-      // An export leaves out what is restricted. It does not fail.
-      if (["build", "publish", "pull"].includes(route)) throw failure
-      return sign === NAME ? "" : String(failure)
-    })
-    found[route] = String(output).includes(sign === NAME ? world.file : sign) ? "+" : "-"
+    const [sign, attempt, isOneByOne] = routes[route]
+    const outputs = []
+    for (const file of world.paths.slice(0, isOneByOne ? undefined : 1)) {
+      world.asked.file = file
+      const output = await Promise.resolve(attempt({ ...world, file })).then(JSON.stringify, (failure) => {
+        // An export leaves out what is restricted. It does not fail.
+        if (["build", "publish", "pull"].includes(route)) throw failure
+        return sign === NAME ? "" : String(failure)
+      })
+      outputs.push(output)
+    }
+    const out = world.paths.filter((file) => outputs.join().includes(typeof sign === "string" ? sign : sign(file)))
+    found[route] = out.length === 0 ? "-" : out.length === world.paths.length ? "+" : `only ${out}`
     expected[route] = cells[columns.indexOf(column)]
   }
   expect(found).toEqual(expected)

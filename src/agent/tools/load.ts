@@ -3,10 +3,12 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { identity } from "effect/Function"
 import type { Lookup } from "../../service/Skills.js"
-import { withTerms } from "../../skill/files.js"
+import { isLostLink, type Omission, withTerms } from "../../skill/files.js"
 import { lookupKey } from "../../skill/names.js"
+import { firstPluginFileIn } from "../../skill/pluginFiles.js"
 import {
   type Identity,
   type Invoker,
@@ -19,7 +21,6 @@ import { SkillNotFound } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { WrongCall } from "../AgentTool.js"
-import { folderOf, substitute } from "../invocation.js"
 import { attribute, contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
 import {
   findSection,
@@ -34,6 +35,7 @@ import {
   sectionsOf
 } from "../pages.js"
 import { fingerprintOf, type LoadedSkill } from "../state.js"
+import { folderOf, substitute } from "../substitution.js"
 import { foldedRows } from "./read.js"
 
 /** A skill's identity as a message's header has it. */
@@ -108,31 +110,49 @@ const listFiles = (paths: ReadonlyArray<string>): List => ({
     )
 })
 
+const SHARED_FILES =
+  "It shares files with its plugin, which are not listed. Give read_skill_resource their paths as its text spells them."
+
 const PROSE = /\.(?:md|txt)$/i
 
 /** Of a skill whose own file has just been read, and so need not be again. */
-const filesOf = (
+const filesOf = Effect.fnUntraced(function* (
   { skills, howToFetch }: Access,
   skill: SkillDescriptor,
   name: string,
   lookup: Lookup
-): Effect.Effect<Array<List>> =>
-  Effect.matchEffect(withTerms(skills.listResources(name, lookup), { fetchesNothing: true }), {
-    onSuccess: (files) => {
-      if (files.length === 0) return Effect.succeed([noteAlone("This skill has no other files.")])
-      const paths = files.map(({ path }) => path)
-      return howToFetch && !paths.every((path) => PROSE.test(path))
-        ? Effect.map(howToFetch(skill), (how) => [listFiles(paths), noteAlone(how)])
-        : Effect.succeed([listFiles(paths)])
-    },
-    onFailure: ({ _tag }) =>
-      Effect.succeed([
-        noteAlone(
-          `This skill's files ${_tag === "ResourceListingNotSupported" ? "cannot be listed by its source" : "could not be listed just now"}. ` +
-            "It may have some: call read_skill_resource with the paths that its text mentions."
-        )
-      ])
-  })
+): Effect.fn.Return<Array<List>> {
+  let lost = 0
+  const onOmission = (omission: Omission): void => {
+    if (isLostLink(omission)) lost++
+  }
+  const listed = yield* Effect.either(
+    withTerms(skills.listResources(name, lookup), { fetchesNothing: true, onOmission })
+  )
+  if (Either.isLeft(listed)) {
+    const why =
+      listed.left._tag === "ResourceListingNotSupported"
+        ? "cannot be listed by its source"
+        : "could not be listed just now"
+    return [
+      noteAlone(
+        `This skill's files ${why}. It may have some: call read_skill_resource with the paths that its text mentions.`
+      )
+    ]
+  }
+  const paths = listed.right.map(({ path }) => path)
+  const losses =
+    lost === 0
+      ? []
+      : [
+          noteAlone(
+            `This skill has ${count(lost, "link")} that cannot be followed, so a file that it mentions may be missing.`
+          )
+        ]
+  if (paths.length === 0) return lost > 0 ? losses : [noteAlone("This skill has no other files.")]
+  const how = howToFetch && !paths.every((path) => PROSE.test(path)) ? [noteAlone(yield* howToFetch(skill))] : []
+  return [listFiles(paths), ...how, ...losses]
+})
 
 const withMoreTools = (kept: ReadonlyArray<string>, omitted: number): ReadonlyArray<string> =>
   omitted > 0 ? [...kept, `and ${count(omitted, "more tool")}`] : kept
@@ -189,7 +209,8 @@ export const loadSkill = Effect.fnUntraced(function* (
   const page = yield* pageOf(text, access.pageSize ?? SKILL_PAGE_SIZE, request.page)
   const tools = toolsOf(skill, request)
   const isFirstPage = (request.page ?? 1) === 1
-  const files = isFirstPage ? yield* filesOf(access, skill, name, { ...lookup, heldTo: skill.digest }) : []
+  const own = isFirstPage ? yield* filesOf(access, skill, name, { ...lookup, heldTo: skill.digest }) : []
+  const files = firstPluginFileIn(found) === undefined ? own : [...own, noteAlone(SHARED_FILES)]
   const digest = isOpening
     ? fingerprintOf(JSON.stringify([body, files.map(inFull), tools.map(inFull), skill.digest]))
     : undefined

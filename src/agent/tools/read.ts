@@ -9,6 +9,7 @@ import { compareText } from "../../skill/names.js"
 import { isAbsolutePath, pathSegments } from "../../skill/paths.js"
 import type { Invoker } from "../../skill/Skill.js"
 import { InvalidResourcePath, type ResourceNotFound } from "../../skill/SkillError.js"
+import { natureOf, standInOf } from "../../skill/standIns.js"
 import type { Access } from "../Access.js"
 import { type ToolResult, textResult, type WrongCall } from "../AgentTool.js"
 import { ATTACHED, isAttachable } from "../images.js"
@@ -121,7 +122,9 @@ const describeFile = (
   if (decoded !== undefined)
     return Effect.map(pageOf(contained(decoded.text), pageSize ?? FILE_PAGE_SIZE, page), ({ text, label, next }) => {
       const header = { skill: name, path: shorten(path, MAX_PATH), encoding: decoded.encoding, page: label }
-      return textResult(wrap("skill_file", header, [text, ...next].join("\n")))
+      const standIn = standInOf(bytes)
+      const caveat = standIn ? [note(`This is ${natureOf(standIn)}.`)] : []
+      return textResult(wrap("skill_file", header, [text, ...next, ...caveat].join("\n")))
     })
   const header = { skill: name, path, type: type ?? "application/octet-stream", bytes: String(bytes.length) }
   if (type?.startsWith("image/") && options.images !== false && isAttachable(bytes)) {

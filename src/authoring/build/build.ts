@@ -13,7 +13,7 @@ import type { Skills } from "../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { isAsciiName } from "../../skill/names.js"
-import type { SkillDescriptor } from "../../skill/Skill.js"
+import { type SkillDescriptor, shownPathOf } from "../../skill/Skill.js"
 import { FOLDER_0_2, INDEX_FILE } from "../../sources/http/wellKnown.js"
 import { realPathOf } from "../disk.js"
 import { makeArtifact } from "./format.js"
@@ -44,8 +44,11 @@ export class BuildRefused extends Schema.TaggedError<BuildRefused>()("BuildRefus
 const isInSite = ({ resourceBase }: SkillDescriptor, siteFolder: string): ((path: string) => boolean) => {
   const folder = resourceBase?.kind === "directory" ? realPathOf(resourceBase.path) : undefined
   const marker = join(siteFolder, "../..", NO_JEKYLL)
-  return (path) =>
-    folder !== undefined && (join(folder, path).startsWith(siteFolder + sep) || join(folder, path) === marker)
+  return (path) => {
+    // A link may lead there too.
+    const real = folder && realPathOf(join(folder, path))
+    return real !== undefined && (real.startsWith(siteFolder + sep) || real === marker)
+  }
 }
 
 /** Where to build, and from which catalog. */
@@ -69,8 +72,8 @@ export interface BuiltSite {
 
 const SKILLS_AT_ONCE = 4
 
-const unpublishable = ({ name, path }: SkillDescriptor, why: string): Diagnostic =>
-  error("skill-unpublishable", `"${name}" cannot be published. ${why}`, { path })
+const unpublishable = (skill: SkillDescriptor, why: string): Diagnostic =>
+  error("skill-unpublishable", `"${skill.name}" cannot be published. ${why}`, { path: shownPathOf(skill) })
 
 const skippedForTools = ({ name, path }: SkillDescriptor): Diagnostic =>
   warning("tools-left-out", `"${name}" has tools, which a static site cannot run, so it is not published.`, { path })

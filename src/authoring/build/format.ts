@@ -12,7 +12,7 @@ import { listedPath } from "../../archive/unpack.js"
 import { openExport, whyNotExported } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import { warning } from "../../skill/Diagnostic.js"
-import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
+import { type SkillCategory, type SkillDescriptor, shownPathOf } from "../../skill/Skill.js"
 import { InvalidSkill } from "../../skill/SkillError.js"
 import { readWholeSkill } from "../../skill/wholeSkill.js"
 import { SCHEMA_0_2 } from "../../sources/http/wellKnown.js"
@@ -60,7 +60,7 @@ interface Packing {
 /** Reads a skill whole, and makes its one download. */
 export const makeArtifact = Effect.fnUntraced(function* (name: string, { skills, cwd, limits, outputIn }: Packing) {
   const { skill, files: source, omissions } = yield* openExport(skills, name, cwd)
-  const at = { path: skill.path }
+  const at = { path: shownPathOf(skill) }
   const refusal = whyNotExported(skill)
   if (refusal !== undefined) return yield* new InvalidSkill({ skill: name, reason: refusal })
   const isOutput = outputIn?.(skill)

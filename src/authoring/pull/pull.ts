@@ -3,16 +3,18 @@
  * @module
  */
 
-import { join, resolve, sep } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { listFew } from "../../internal/text.js"
+import { concernsCopy } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
-import { type SkillDescriptor, serverOf } from "../../skill/Skill.js"
+import { type SkillDescriptor, serverOf, shownPathOf } from "../../skill/Skill.js"
+import { lineageOf } from "../../system/paths.js"
 import { onDisk } from "../../system/skillFolder.js"
 import { type Occupant, occupantOf, putInPlace, stagingIn } from "./destination.js"
 import { checkDescriptor, type Draft, type PullError, PullRefused, writeDraft } from "./draft.js"
@@ -75,9 +77,10 @@ const checkNames = Effect.fnUntraced(function* (skills: Skills, names: ReadonlyA
 
 /** What the catalog says about these skills' own files, or about their sources. */
 const notesOn = ({ diagnostics }: Snapshot, pulled: ReadonlyArray<SkillDescriptor>): Array<Diagnostic> => {
-  const folders = new Set(pulled.map(({ resourceBase }) => resourceBase?.kind === "directory" && resourceBase.path))
-  const isTheirs = (path: string): boolean =>
-    path.split(sep).some((_, index, names) => folders.has(names.slice(0, index).join(sep)))
+  const folders = new Set(
+    pulled.map((skill) => skill.resourceBase?.kind === "directory" && dirname(shownPathOf(skill) ?? ""))
+  )
+  const isTheirs = (path: string): boolean => lineageOf(dirname(path)).some((folder) => folders.has(folder))
   return diagnostics.filter((each) => isOutage(each) || (each.path !== undefined && isTheirs(each.path)))
 }
 
@@ -156,7 +159,7 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
             snapshot,
             moves.map(({ skill }) => skill)
           )
-      ).filter(({ code }) => code !== "withheld"),
+      ).filter(concernsCopy),
       ...prepared.flatMap((each) => (Either.isLeft(each) ? [each.left] : [])),
       ...moves.flatMap(({ omissions }) => omissions),
       ...moves.flatMap(({ skill, folder }) =>

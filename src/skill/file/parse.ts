@@ -8,6 +8,7 @@ import { type Diagnostic, error, type Position, warning } from "../Diagnostic.js
 import { type Limits, overLimit } from "../Limits.js"
 import type { SkillFields } from "../Skill.js"
 import { InvalidSkill, LimitExceeded } from "../SkillError.js"
+import { explainStandIn, standInOf } from "../standIns.js"
 import { decodeText, encodingProblem, toAsciiCompatible } from "./decodeText.js"
 import { readFields, spellingsIn } from "./fields.js"
 import { readYamlMap } from "./repair.js"
@@ -149,13 +150,9 @@ const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptio
     const problem = encodingProblem(bytes)
     if (problem !== undefined)
       return skipped(error("encoding-unsupported", `The file cannot be read: ${problem}. Save it as UTF-8.`, { path }))
-    return skipped(
-      error(
-        "frontmatter-missing",
-        'There is no frontmatter. Begin with a name and a description between "---" lines.',
-        { path, line: 1 }
-      )
-    )
+    const standIn = standInOf(bytes, (target) => /^\S+\.md$/i.test(target))
+    const cure = standIn ? explainStandIn(standIn) : 'Begin with a name and a description between "---" lines.'
+    return skipped(error("frontmatter-missing", `There is no frontmatter. ${cure}`, { path, line: 1 }))
   }
 
   const { text, isUtf8 } = decodeText(bytes.subarray(fences.yamlStart, fences.yamlEnd))

@@ -30,6 +30,8 @@ export interface Options {
 export interface Settings extends Options {
   /** No link is followed out of this folder. For files that a stranger wrote. */
   readonly confineTo?: string | undefined
+  /** The repository that the roots are in, where no `.git` marks it. */
+  readonly repository?: string | undefined
 }
 
 export const optionRules: Rules<Options> = {

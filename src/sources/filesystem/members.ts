@@ -47,7 +47,7 @@ export const makeMembers = Effect.fnUntraced(function* (
   let checkedForRefresh: number | undefined
   const readable = options.confineTo === undefined ? disk : confinedDisk(disk, options.confineTo)
   return {
-    ...makeReader(readable, limits, scanner.isSkillFolder),
+    ...makeReader(readable, limits, { skillAt: scanner.skillAt, repository: options.repository }),
     name: options.name ?? "filesystem",
     // A first scan of 100,000 skills on a cold disk is slow, and is no outage.
     timeout: "2 minutes",

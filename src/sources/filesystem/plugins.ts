@@ -19,6 +19,8 @@ import type { Disk } from "./Disk.js"
 export interface PluginFolder {
   readonly path: string
   readonly plugin: string
+  /** The plugin's own folder. */
+  readonly pluginRoot: string
 }
 
 interface PluginScan {
@@ -118,7 +120,7 @@ const folderWithin = Effect.fnUntraced(function* (
 const addDeclared = Effect.fnUntraced(function* (scan: PluginScan, folder: string, plugin: string, from: Declared) {
   for (const given of new Set([from.paths ?? []].flat())) {
     const path = yield* folderWithin(scan, folder, given, from.manifest)
-    if (path !== undefined) scan.folders.push({ path, plugin })
+    if (path !== undefined) scan.folders.push({ path, plugin, pluginRoot: folder })
   }
 })
 
@@ -128,10 +130,12 @@ const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string,
   const manifest = manifestIn(folder, "plugin")
   const own = yield* readManifest(scan, manifest, PluginManifest)
   const plugin = listedAs ?? own?.name ?? basename(folder)
-  if (yield* isFolder(disk, join(folder, "skills"))) scan.folders.push({ path: join(folder, "skills"), plugin })
+  if (yield* isFolder(disk, join(folder, "skills")))
+    scan.folders.push({ path: join(folder, "skills"), plugin, pluginRoot: folder })
   else {
     const entries = yield* Effect.orElseSucceed(disk.readDirectory(folder), () => [])
-    if (entries.some(({ name }) => isSkillFileName(name))) scan.folders.push({ path: folder, plugin })
+    if (entries.some(({ name }) => isSkillFileName(name)))
+      scan.folders.push({ path: folder, plugin, pluginRoot: folder })
   }
   yield* addDeclared(scan, folder, plugin, { manifest, paths: own?.skills })
   return own !== undefined

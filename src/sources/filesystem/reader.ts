@@ -1,9 +1,9 @@
 /**
- * Reading a skill that a scan has found. Nothing here is cached, and no path or link leaves the skill's folder.
+ * Reading a skill that a scan has found. Nothing here is cached, and nothing is read that is out of the skill's reach.
  * @module
  */
 
-import { basename, dirname, join, relative, sep } from "node:path"
+import { basename, dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
 import * as Option from "effect/Option"
@@ -20,12 +20,12 @@ import {
 } from "../../skill/file/sidecar.js"
 import {
   currentTerms,
-  isSecret,
   type ListedFile,
   MAY_HOLD_SECRETS,
   marksEnvironment,
+  maxFilesWithClutter,
   omissionOf,
-  type ReadTerms
+  type Refusal
 } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
@@ -37,6 +37,7 @@ import {
   REPOSITORY_DATA,
   SKILL_FILE
 } from "../../skill/paths.js"
+import { isPluginFile } from "../../skill/pluginFiles.js"
 import {
   type GetError,
   InvalidResourcePath,
@@ -46,6 +47,7 @@ import {
 } from "../../skill/SkillError.js"
 import { isWithin } from "../../system/paths.js"
 import { type Disk, type DiskError, unreadable } from "./Disk.js"
+import { type Reach, reachOf, type Surroundings } from "./reach.js"
 
 // A locator is the path of the skill's file, as it was found.
 
@@ -73,31 +75,25 @@ export const readSidecar = (disk: Disk, folder: string, limits: Limits): Effect.
   })
 }
 
-/** One skill's folder, and what must be known to stay inside it. */
-export interface SkillFolder {
+/** One skill's folder, and what it may reach. */
+interface SkillFolder extends Reach {
   readonly disk: Disk
   readonly limits: Limits
   readonly path: string
-  readonly real: string
-  readonly isSkillFolder: (real: string) => boolean
 }
 
-/** Why a real path is not among the skill's own files, if it is not. */
-const refusalOf = (skill: SkillFolder, real: string): string | undefined => {
-  if (!isWithin(skill.real, real)) return LEAVES_THE_SKILL
-  if (relative(skill.real, real).split(sep).includes(".git")) return REPOSITORY_DATA
-  for (let folder = real; folder !== skill.real; folder = dirname(folder)) {
-    if (skill.isSkillFolder(folder)) return BELONGS_TO_ANOTHER
-  }
-  return undefined
-}
-
-const isLinkToSecret = (skill: SkillFolder, real: string, { audience }: ReadTerms): boolean =>
-  audience === "shared" && isSecret(relative(skill.real, real))
+/** The folder of the skill whose own file is `file`. */
+export const openFolder = (
+  disk: Disk,
+  limits: Limits,
+  file: string,
+  surroundings: Surroundings
+): Effect.Effect<SkillFolder, DiskError> =>
+  Effect.map(reachOf(disk, file, surroundings), (reach) => ({ ...reach, disk, limits, path: dirname(file) }))
 
 /**
- * Every file that `readFile` would read. A link to a folder that is being walked is a loop, and is left out. Unless
- * clutter is asked for, one entry stands for all that is in a folder of it, which is neither walked nor counted.
+ * Every file that `readFile` would read, and each link that is left out, with the reason. Unless clutter is asked for,
+ * one entry stands for all that is in a folder of it, which is neither walked nor counted.
  */
 export const listFiles = Effect.fnUntraced(function* (
   skill: SkillFolder
@@ -127,11 +123,15 @@ export const listFiles = Effect.fnUntraced(function* (
         leftOut.push({ path })
         continue
       }
-      const own = join(folder.real, name)
-      const real = kind === "link" ? Option.getOrUndefined(yield* Effect.option(disk.realPath(own))) : own
-      if (real === undefined || refusalOf(skill, real) !== undefined) continue
-      if (kind === "link" && isLinkToSecret(skill, real, terms)) {
-        leftOut.push({ path, linksToSecret: true })
+      const [own, isLink] = [join(folder.real, name), kind === "link"]
+      const real = isLink ? Option.getOrUndefined(yield* Effect.option(disk.realPath(own))) : own
+      const isLoop = isLink && real !== undefined && folder.above.some((above) => isWithin(real, above))
+      const leftOutAs =
+        real === undefined ? "broken" : ((yield* skill.judge(real, isLink, terms)) ?? (isLoop ? "loop" : undefined))
+      if (real === undefined || leftOutAs !== undefined) {
+        // Its own `.git` and the skills inside it were never meant as its files.
+        if (isLink || !isWithin(skill.real, own)) leftOut.push({ path, ...(leftOutAs && { leftOutAs }) })
+        if (leftOut.length > maxFilesWithClutter(limits)) return yield* tooMany("links")
         continue
       }
       const info = yield* disk.stat(real).pipe(
@@ -141,7 +141,7 @@ export const listFiles = Effect.fnUntraced(function* (
         )
       )
       if (info?.kind === "file") resources.push({ path, size: info.size, executable: info.executable })
-      if (info?.kind === "directory" && !folder.above.includes(real)) {
+      if (info?.kind === "directory") {
         pending.push({ prefix: `${path}/`, real, above: [...folder.above, real] })
         if (++folders > limits.filesPerSkill) return yield* tooMany("folders")
       }
@@ -153,38 +153,65 @@ export const listFiles = Effect.fnUntraced(function* (
 
 /** The real path of the only file that differs from `path` in letter case alone. */
 const realPathIgnoringCase = Effect.fnUntraced(function* (skill: SkillFolder, path: string) {
+  const listed = yield* Effect.orElseSucceed(listFiles(skill), () => [])
   const match = matchPath(
     path,
-    (yield* Effect.orElseSucceed(listFiles(skill), () => [])).map((file) => file.path)
+    listed.flatMap((file) => (file.leftOutAs === "broken" ? [] : [file.path]))
   )
   return match === undefined
     ? yield* new ResourceNotFound({ path })
     : yield* skill.disk.realPath(join(skill.real, match))
 })
 
-export const readFile = Effect.fnUntraced(function* (
+/** A missing file is judged like any other, so that no answer tells which files a closed folder has. */
+const resolveAsFarAsItExists = (disk: Disk, path: string): Effect.Effect<string, DiskError> =>
+  Effect.catchIf(
+    disk.realPath(path),
+    (failure) => failure.isMissing && dirname(path) !== path,
+    () => Effect.map(resolveAsFarAsItExists(disk, dirname(path)), (folder) => join(folder, basename(path)))
+  )
+
+const REFUSALS: Readonly<Record<Refusal, string>> = {
+  outside: LEAVES_THE_SKILL,
+  repository: REPOSITORY_DATA,
+  foreign: BELONGS_TO_ANOTHER,
+  secret: MAY_HOLD_SECRETS,
+  hidden: "a dot file outside the skill's folder is not shared"
+}
+
+/** The real path of a file that the skill may have. A `path` that begins with `..` asks for a plugin's shared file. */
+const locate = Effect.fnUntraced(function* (
+  skill: SkillFolder,
+  path: string
+): Effect.fn.Return<string, DiskError | InvalidResourcePath | ResourceNotFound> {
+  const refuse = (refusal: Refusal, target: string): InvalidResourcePath =>
+    new InvalidResourcePath({ path, reason: REFUSALS[refusal], ...(refusal !== "secret" && { target }) })
+  if (isPluginFile(path)) {
+    const named = join(skill.path, path)
+    const target = yield* resolveAsFarAsItExists(skill.disk, named)
+    const refusal = yield* skill.judgeShared(target)
+    return refusal === undefined ? target : yield* refuse(refusal, named)
+  }
+  const target = yield* Effect.catchIf(
+    skill.disk.realPath(join(skill.real, path)),
+    (failure) => failure.isMissing,
+    () => realPathIgnoringCase(skill, path)
+  )
+  const refusal = yield* skill.judge(target, true, yield* FiberRef.get(currentTerms))
+  // Spelt from the folder as it was listed, since that is how the service knows the other skills.
+  return refusal === undefined ? target : yield* refuse(refusal, join(skill.path, relative(skill.real, target)))
+})
+
+const readFile = Effect.fnUntraced(function* (
   skill: SkillFolder,
   path: string
 ): Effect.fn.Return<Uint8Array, DiskError | InvalidResourcePath | LimitExceeded | ResourceNotFound> {
   const { disk, limits } = skill
-  const real = yield* disk.realPath(join(skill.real, path)).pipe(
-    Effect.catchIf(
-      (failure) => failure.isMissing,
-      () => realPathIgnoringCase(skill, path)
-    ),
-    Effect.mapError((failure) =>
-      failure._tag === "DiskError" && failure.code === "ELOOP"
-        ? new InvalidResourcePath({ path, reason: failure.message })
-        : failure
-    )
+  const real = yield* Effect.mapError(locate(skill, path), (failure) =>
+    failure._tag === "DiskError" && failure.code === "ELOOP"
+      ? new InvalidResourcePath({ path, reason: failure.message })
+      : failure
   )
-  const reason = refusalOf(skill, real)
-  if (reason !== undefined) {
-    // Spelt from the folder as it was listed, since that is how the service knows the other skills.
-    return yield* new InvalidResourcePath({ path, reason, target: join(skill.path, relative(skill.real, real)) })
-  }
-  if (isLinkToSecret(skill, real, yield* FiberRef.get(currentTerms)))
-    return yield* new InvalidResourcePath({ path, reason: MAY_HOLD_SECRETS })
   const { bytes, size } = yield* disk
     .read(real, limits.resourceBytes, limits.resourceBytes)
     .pipe(
@@ -204,7 +231,7 @@ export const readFile = Effect.fnUntraced(function* (
 export const makeReader = (
   disk: Disk,
   limits: Limits,
-  isSkillFolder: SkillFolder["isSkillFolder"]
+  surroundings: Omit<Surroundings, "plugin">
 ): Pick<ProviderMembers, "get" | "readResource" | "listResources" | "text"> => {
   const orGone = <A>(file: string, read: Effect.Effect<A, DiskError>): Effect.Effect<A, GetError> =>
     Effect.mapError(read, (failure) => (failure.isMissing ? new SkillNotFound({ skill: file }) : unreadable(failure)))
@@ -219,12 +246,11 @@ export const makeReader = (
   const parse = (file: string): ReturnType<ProviderMembers["get"]> =>
     Effect.flatMap(ownBytes(file), (bytes) => readSkillFile(bytes, parseOptionsFor(file, limits)))
 
-  const openFolder = Effect.fnUntraced(function* (file: string): Effect.fn.Return<SkillFolder | undefined, GetError> {
+  const open = Effect.fnUntraced(function* (file: string): Effect.fn.Return<SkillFolder | undefined, GetError> {
     yield* orGone(file, disk.stat(file))
-    const path = folderOf(file)
-    return path === undefined
-      ? undefined
-      : { disk, limits, path, real: yield* orGone(file, disk.realPath(path)), isSkillFolder }
+    if (folderOf(file) === undefined) return undefined
+    const { pluginRoot: plugin } = yield* FiberRef.get(currentTerms)
+    return yield* orGone(file, openFolder(disk, limits, file, { ...surroundings, plugin }))
   })
 
   return {
@@ -239,14 +265,14 @@ export const makeReader = (
         return body === undefined ? Effect.map(parse(file), (skill) => skill.body) : Effect.succeed(body)
       }),
     listResources: Effect.fnUntraced(function* (file) {
-      const folder = yield* openFolder(file)
+      const folder = yield* open(file)
       return folder
         ? yield* Effect.catchTag(listFiles(folder), "DiskError", (failure) => Effect.fail(unreadable(failure)))
         : []
     }),
     readResource: Effect.fnUntraced(function* (file, path) {
       if (path === SKILL_FILE) return yield* ownBytes(file)
-      const folder = yield* openFolder(file)
+      const folder = yield* open(file)
       if (folder === undefined) return yield* new ResourceNotFound({ path })
       return yield* Effect.catchTag(readFile(folder, path), "DiskError", (failure) => Effect.fail(unreadable(failure)))
     })

@@ -19,7 +19,8 @@ export interface Root {
   readonly path: string
   readonly source: "project" | "explicit" | "plugin" | "user"
   readonly rank: number
-  /** The plugin that ships its skills. */
+  /** The folder of the plugin that ships its skills, and its name. */
+  readonly pluginRoot?: string
   readonly plugin?: string
 }
 
@@ -34,7 +35,7 @@ const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".
 const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
 
-const skillFoldersIn = (folder: string): Array<string> => [
+export const skillFoldersIn = (folder: string): Array<string> => [
   ...CLIENT_FOLDERS.map((client) => join(folder, client, "skills")),
   join(folder, ".opencode", "skill")
 ]

@@ -3,21 +3,21 @@
  * @module
  */
 
-import { existsSync, realpathSync } from "node:fs"
-import { join, relative, sep } from "node:path"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Scope from "effect/Scope"
 import { forEachInSlices } from "../../internal/slices.js"
 import { type Candidate, type Discovery, type ProviderMembers, Rank, TextKey } from "../../provider/Provider.js"
 import { makeMembers } from "../filesystem/members.js"
 import { nodeDisk } from "../filesystem/nodeDisk.js"
+import { diagnosticsOf, repositoryPathOf, resolvedPathOf } from "./diagnostics.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 import type { Settings } from "./options.js"
 import type { Remote, Target } from "./remote.js"
 import type { RunGit } from "./runGit.js"
 import * as Store from "./store.js"
-import { describeGap, MANIFEST_FILE, type Manifest } from "./store.js"
+import { MANIFEST_FILE, type Manifest } from "./store.js"
 import { unpack } from "./unpack.js"
 
 /** One commit on disk, scanned. */
@@ -46,11 +46,8 @@ export const splitLocator = (locator: string): readonly [commit: string, file: s
 /** Finds the blob id of a file in a checkout, by a path that may lead through links. */
 const blobFinder = (files: string, { blobs = [] }: Manifest): ((path: string) => string | undefined) => {
   const ids = new Map(blobs)
-  const idBelow = (folder: string, path: string): string | undefined =>
-    ids.get(relative(folder, path).replaceAll(sep, "/"))
-  const idOfTarget = (path: string): string | undefined =>
-    Either.getOrUndefined(Either.try(() => idBelow(realpathSync.native(files), realpathSync.native(path))))
-  return (path) => (ids.size === 0 ? undefined : (idBelow(files, path) ?? idOfTarget(path)))
+  return (path) =>
+    ids.size === 0 ? undefined : (ids.get(repositoryPathOf(files, path)) ?? ids.get(resolvedPathOf(files, path)))
 }
 
 const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, commit: string, manifest: Manifest) {
@@ -58,6 +55,8 @@ const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, 
   const reader = yield* makeMembers(nodeDisk, {
     roots: [join(files, manifest.root)],
     confineTo: files,
+    // Of one folder, an earlier version unpacked too little to tell whether a link leads into another skill.
+    repository: manifest.links === undefined && manifest.root !== "" ? undefined : files,
     watch: false,
     limits
   })
@@ -73,13 +72,21 @@ const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, 
   yield* forEachInSlices(found.candidates, (skill) => {
     const blobId = skill.path && blobIdOf(skill.path)
     const locator = `${commit}:${skill.locator}`
+    const repositoryPath = skill.path && repositoryPathOf(files, skill.path)
     candidates.push(
-      Object.freeze({ ...skill, locator, source, rank: Rank.remote, ...(blobId && { [TextKey]: blobId }) })
+      Object.freeze({
+        ...skill,
+        locator,
+        source,
+        repositoryPath,
+        rank: Rank.remote,
+        ...(blobId && { [TextKey]: blobId })
+      })
     )
   })
   const discovery: Discovery = {
     candidates,
-    diagnostics: [...manifest.gaps.map((gap) => describeGap(files, gap)), ...(found.diagnostics ?? [])],
+    diagnostics: diagnosticsOf(address.url, files, manifest, found),
     searched: found.searched
   }
   return { reader, discovery }

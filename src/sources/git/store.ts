@@ -8,7 +8,6 @@ import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { writeAtomically } from "../../system/disk.js"
 import { ageOf, DAY_MILLIS, isAbandoned, ownerMark } from "../../system/owner.js"
 import { type GitFailure, inCache } from "./GitFailure.js"
@@ -24,25 +23,12 @@ export const Manifest = Schema.Struct({
   root: Schema.String,
   gaps: Schema.Array(Schema.Struct({ path: Schema.String, kind: Schema.Literal("link", "submodule", "name", "lfs") })),
   /** The path and blob id of each file that may be a skill's own. A checkout by an earlier version has none. */
-  blobs: Schema.optional(Schema.Array(Schema.Tuple(Schema.String, Schema.String)))
+  blobs: Schema.optional(Schema.Array(Schema.Tuple(Schema.String, Schema.String))),
+  /** The path of each link, and where it ends. A checkout by an earlier version has none. */
+  links: Schema.optional(Schema.Array(Schema.Tuple(Schema.String, Schema.String)))
 })
 export type Manifest = typeof Manifest.Type
 export type Gap = Manifest["gaps"][number]
-
-export const describeGap = (files: string, gap: Gap): Diagnostic => {
-  // A name that was refused may hold "..", and is not to be resolved.
-  const at = { path: gap.kind === "name" ? `${files}/${gap.path}` : join(files, gap.path) }
-  switch (gap.kind) {
-    case "link":
-      return error("link-outside", "It was left out, because the link leads out of the repository or in a loop.", at)
-    case "name":
-      return error("git-file-skipped", "It was left out, because this disk cannot safely hold it by that name.", at)
-    case "submodule":
-      return warning("git-submodule", "Submodules are not fetched. Add its repository as a source of its own.", at)
-    case "lfs":
-      return warning("git-lfs-pointer", "Git LFS is not run, so this is a pointer and not the file itself.", at)
-  }
-}
 
 const LAST = "last"
 const HOUR_MILLIS = DAY_MILLIS / 24

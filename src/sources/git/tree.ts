@@ -2,8 +2,9 @@
  * A fetched commit's tree, read without a checkout: its entries, their bytes, and where its links lead.
  * @module
  */
+import { posix } from "node:path"
 import * as Effect from "effect/Effect"
-import { isAbsolutePath, MAX_PATH_LENGTH } from "../../skill/paths.js"
+import { isAbsolutePath, isSkillFileName, MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
 import { type GitFailure, tooLarge, unavailable } from "./GitFailure.js"
 import type { GitLimits } from "./options.js"
 import { type RunGit, runLocally } from "./runGit.js"
@@ -138,18 +139,41 @@ const isBelowAny = (folders: Folders, path: string): boolean => {
   return reached?.isMember === true
 }
 
-/** The entries below `root`, and those that its links lead to. `targets` has where each link ends. */
+/** Some folders of a repository, with all that their links lead to. */
+export interface Region {
+  readonly holds: (path: string) => boolean
+  /** Whether a folder is one of them, or lies on the way to one. */
+  readonly leadsTo: (folder: string) => boolean
+}
+
+/** `targets` has where each link ends. */
+export const regionOf = (
+  roots: ReadonlyArray<string>,
+  targets: ReadonlyMap<string, string | undefined> = new Map()
+): Region => {
+  const folders = noFolders()
+  for (const root of roots) addFolder(folders, root)
+  for (let round = 0, hasGrown = true; round < MAX_HOPS && hasGrown; round++) {
+    hasGrown = false
+    for (const [link, target] of targets)
+      if (target !== undefined && isBelowAny(folders, link) && addFolder(folders, target)) hasGrown = true
+  }
+  return {
+    holds: (path) => isBelowAny(folders, path),
+    leadsTo: (folder) =>
+      pathSegments(folder, "/").reduce<Folders | undefined>((above, name) => above?.inner.get(name), folders) !==
+      undefined
+  }
+}
+
+/** The entries below `root` and those that its links lead to, with each `SKILL.md` that makes one another skill's. */
 export const neededFor = (
   root: string,
   entries: ReadonlyArray<TreeEntry>,
   targets: ReadonlyMap<string, string | undefined>
 ): Array<TreeEntry> => {
-  const needed = noFolders()
-  let hasGrown = addFolder(needed, root)
-  for (let round = 0; round < MAX_HOPS && hasGrown; round++) {
-    hasGrown = false
-    for (const [link, target] of targets)
-      if (target !== undefined && isBelowAny(needed, link) && addFolder(needed, target)) hasGrown = true
-  }
-  return entries.filter(({ path }) => isBelowAny(needed, path))
+  const { holds, leadsTo } = regionOf([root], targets)
+  return entries.filter(
+    ({ path }) => holds(path) || (isSkillFileName(posix.basename(path)) && leadsTo(posix.dirname(path)))
+  )
 }

@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { forEachInSlices } from "../../internal/slices.js"
 import { MAX_PATH_LENGTH } from "../../skill/paths.js"
+import { isLfsPointer } from "../../skill/standIns.js"
 import { cacheFailure, GitFailure, inCache, tooLarge } from "./GitFailure.js"
 import type { Settings } from "./options.js"
 import { type Gap, MANIFEST_FILE, type Manifest } from "./store.js"
@@ -24,8 +25,6 @@ const isSafe = (path: string): boolean =>
 
 /** What a disk says to a name that it cannot hold, such as one that differs from another in letter case alone. */
 const NAME_REFUSALS = new Set(["EEXIST", "ENOTDIR", "EISDIR", "ENAMETOOLONG", "EINVAL", "EILSEQ", "EPERM"])
-
-const LFS_POINTER = Buffer.from("version https://git-lfs.github.com/spec/")
 
 /** A repository that is itself one skill takes its folder's name from here, as a clone would. */
 const folderNameOf = (url: string): string =>
@@ -101,7 +100,7 @@ export const unpack = Effect.fnUntraced(function* (
       makeFolderOf(onDisk)
       fs.writeFileSync(onDisk, bytes, { flag: "wx", mode: entry.kind === "executable" ? 0o555 : 0o444 })
       if (/\.md$/i.test(entry.path) || linked.has(entry.path)) blobIds.push([entry.path, entry.id])
-      if (bytes.length < 1024 && bytes.indexOf(LFS_POINTER) === 0) gaps.push({ path: entry.path, kind: "lfs" })
+      if (isLfsPointer(bytes)) gaps.push({ path: entry.path, kind: "lfs" })
     })
   const writeLink = (link: TreeEntry): void =>
     create(link, (onDisk) =>
@@ -125,6 +124,12 @@ export const unpack = Effect.fnUntraced(function* (
       })
   )
   yield* forEachOnDisk(placed, writeLink)
-  const manifest: Manifest = { files, root, gaps, blobs: blobIds }
+  const manifest: Manifest = {
+    files,
+    root,
+    gaps,
+    blobs: blobIds,
+    links: placed.map(({ path }) => [path, targets.get(path) ?? ""])
+  }
   yield* inCache(() => fs.promises.writeFile(join(draft, MANIFEST_FILE), JSON.stringify(manifest)))
 })

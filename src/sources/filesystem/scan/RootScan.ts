@@ -70,7 +70,7 @@ class Lookups {
   readonly positions = once(() => new Map(this.findings.map(({ node }, at) => [node, at])))
   /** For each root that a cwd has before this one: the positions of the findings that that root has too. */
   readonly overlaps = new WeakMap<Lookups, ReadonlyArray<number>>()
-  skillFolders: ReadonlySet<string> | undefined = undefined
+  skillPaths: ReadonlyMap<string, "folder" | "file"> | undefined = undefined
 
   constructor(readonly findings: Array<Finding>) {}
 }
@@ -112,12 +112,17 @@ export class RootScan extends Holder {
     if (!isSame || before.complete !== complete) this.found = after
   }
 
-  hasSkillFolder(real: string): boolean {
+  skillAt(real: string): "folder" | "file" | undefined {
     const { lookups } = this
-    lookups.skillFolders ??= new Set(
-      lookups.findings.flatMap(({ candidate, folder }) => (candidate && folder ? [folder.node.real] : []))
-    )
-    return lookups.skillFolders.has(real)
+    if (lookups.skillPaths === undefined) {
+      const paths = new Map<string, "folder" | "file">()
+      for (const { candidate, node, folder } of lookups.findings) {
+        if (candidate && node) paths.set(node.real, "file")
+        if (candidate && folder) paths.set(folder.node.real, "folder")
+      }
+      lookups.skillPaths = paths
+    }
+    return lookups.skillPaths.get(real)
   }
 
   /** What it shows after these roots, each of which keeps any file that both lead to. */
@@ -174,7 +179,7 @@ export class RootScan extends Holder {
       if (saysTheSame && before.candidate && after.candidate)
         this.found = { ...this.found, candidates: swapped(this.found.candidates, before.candidate, after.candidate) }
       else {
-        lookups.skillFolders = undefined
+        lookups.skillPaths = undefined
         this.found = foundOf(lookups.findings, true)
       }
     }

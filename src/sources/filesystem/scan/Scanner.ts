@@ -14,6 +14,7 @@ import { makeRootsFor, type Root } from "../roots.js"
 import type { Ground, Pass, Steps } from "./Pass.js"
 import { checkInFull, isSameDiagnostic, isSameList, RootScan, release } from "./RootScan.js"
 import { Holder, type Node } from "./Tree.js"
+import { textLinkOnWayTo } from "./textLinks.js"
 import { skipped, type WalkSettings } from "./walk.js"
 
 /** A cwd's roots, as far as they exist. */
@@ -49,7 +50,7 @@ export interface Scanner {
   readonly takeNews: () => boolean
   /** Whether some folder can be followed only by checking everything. */
   readonly isUnwatched: () => boolean
-  readonly isSkillFolder: (real: string) => boolean
+  readonly skillAt: RootScan["skillAt"]
 }
 
 const polling = ({ code, path }: DiskError): Diagnostic =>
@@ -114,7 +115,7 @@ export const makeScanner = Effect.fnUntraced(function* (
   )
 
   const scanOf = (root: Root): RootScan => {
-    const key = JSON.stringify([root.path, root.source, root.plugin])
+    const key = JSON.stringify([root.path, root.source, root.plugin, root.pluginRoot])
     const scan = scans.get(key) ?? new RootScan(ground, settings, root)
     scans.set(key, scan)
     return scan
@@ -140,6 +141,9 @@ export const makeScanner = Effect.fnUntraced(function* (
         diagnostics.push(skipped(target, root.path))
         complete &&= !target.isTransient
       } else if (target instanceof DiskError || target.kind !== "directory") {
+        const isBlockedByFile = !(target instanceof DiskError) || target.code === "ENOTDIR"
+        const textLink = isBlockedByFile ? yield* textLinkOnWayTo(pass, root.path) : undefined
+        if (textLink !== undefined) diagnostics.push(textLink)
         if (root.source === "explicit")
           diagnostics.push(error("root-missing", "This root is not a folder that exists. Check its path.", root))
       } else if (!byFolder.has(target.node)) byFolder.set(target.node, root)
@@ -218,6 +222,6 @@ export const makeScanner = Effect.fnUntraced(function* (
     },
     isUnwatched: () =>
       watches?.refusal !== undefined || [...views, ...scans.values()].some(({ isUnwatched }) => isUnwatched),
-    isSkillFolder: (real) => [...scans.values()].some((scan) => scan.hasSkillFolder(real))
+    skillAt: (real) => Array.from(scans.values(), (scan) => scan.skillAt(real)).find(Boolean)
   }
 })

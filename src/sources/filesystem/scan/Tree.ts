@@ -34,7 +34,10 @@ export interface FoundSkill {
 export type ParsedWays<A> = ReadonlyArray<Parsed<A>> | undefined
 
 const isSameKind = (left: Root, right: Root): boolean =>
-  left.source === right.source && left.rank === right.rank && left.plugin === right.plugin
+  left.source === right.source &&
+  left.rank === right.rank &&
+  left.plugin === right.plugin &&
+  left.pluginRoot === right.pluginRoot
 
 export const findParsed = <A>(ways: ParsedWays<A>, path: string, root: Root): Parsed<A> | undefined =>
   ways?.find((each) => each.path === path && isSameKind(each.root, root))

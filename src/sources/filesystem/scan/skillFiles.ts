@@ -11,6 +11,7 @@ import type { Diagnostic } from "../../../skill/Diagnostic.js"
 import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
 import type { Limits } from "../../../skill/Limits.js"
+import { describeStandIn, standInOf } from "../../../skill/standIns.js"
 import { DiskError, type Stamp } from "../Disk.js"
 import { policyAfter } from "../reader.js"
 import type { Root } from "../roots.js"
@@ -107,11 +108,15 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
   const { path, root, folder } = file
   const name = folder?.name ?? file.name.slice(0, -".md".length)
   const head = parseSkillHead(bytes, bytes.length >= size, { path, folder: name, limits })
-  if (folder === undefined && head?.diagnostics.some(isProse)) return { candidate: undefined, diagnostics: none }
+  if (folder === undefined && head?.diagnostics.some(isProse)) {
+    const standIn = standInOf(bytes)
+    return { candidate: undefined, diagnostics: standIn?.kind === "link" ? [describeStandIn(standIn, { path })] : none }
+  }
   if (size > limits.skillFileBytes) return { candidate: undefined, diagnostics: [fileTooLarge(path, limits)] }
   if (head === undefined) return undefined
   const diagnostics = head.diagnostics.length === 0 ? none : head.diagnostics
   if (head.fields === undefined) return { candidate: undefined, diagnostics }
+  const { pluginRoot } = root
   // The fields are new and nobody else's, and adding to them costs far less than a copy.
   const candidate: Candidate = Object.assign(head.fields, {
     locator: path,
@@ -119,7 +124,7 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
     source: root.source,
     rank: root.rank,
     plugin: root.plugin,
-    resourceBase: folder && { kind: "directory" as const, path: folder.path }
+    resourceBase: folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
   })
   return { candidate: freezeThrough(candidate), diagnostics }
 }

@@ -15,6 +15,7 @@ import type { Root } from "../roots.js"
 import { type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
 import { keptSkill, type Location, openedSkill, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
 import { below, type FoundSkill, type Node } from "./Tree.js"
+import { mayBeTextLink, textLinkAt } from "./textLinks.js"
 
 export interface WalkSettings {
   readonly limits: Limits
@@ -153,6 +154,11 @@ export class Walk {
       if (kind === "link") this.linked.push(this.followLink(folder, name, depth))
       else if (depth === 1 && isMarkdown(name))
         yield* this.addSkill(this.fileAt(this.locationOf(folder, name)), false, true)
+      else if (kind === "file" && !isSkill && mayBeTextLink(folder.path, name, depth)) {
+        const { node, path } = this.locationOf(folder, name)
+        const diagnostic = yield* textLinkAt(this.pass, node, path)
+        if (diagnostic !== undefined) this.note(node, diagnostic)
+      }
     }
     for (const { name, kind } of entries) {
       if (kind !== "directory" || isSkipped(name) || (isSkill && isSkillFileName(name))) continue

@@ -1,0 +1,76 @@
+import * as fs from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { pull, why } from "../../../src/authoring/index.js"
+import { SkillService } from "../../../src/index.js"
+import { skillMd } from "../../support/files.js"
+import { repository } from "./repository.js"
+
+const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+const placesOf = ({ diagnostics }) => diagnostics.map(({ code, path = "" }) => `${code} ${path}`).sort()
+
+it.scopedLive("copies what a link leads to in the repository, also from outside `path`, unless it is a skill's", () =>
+  Effect.gen(function* () {
+    const repo = repository({
+      ".mcp.json": "{}",
+      "shared/ports.md": "Ports.",
+      "shared/chart.png": pointer,
+      "drafts/b/SKILL.md": skillMd("b"),
+      "drafts/b/notes.md": "",
+      "skills/a/SKILL.md": skillMd("a"),
+      "skills/a/shared": { link: "../../shared" },
+      "skills/a/mcp.json": { link: "../../.mcp.json" },
+      "skills/a/notes.md": { link: "../../drafts/b/notes.md" },
+      "skills/a/out": { link: "../../../out" }
+    })
+    const out = join(repo.base, "out")
+    const pulled = yield* pull(yield* repo.open({ path: "skills" }), { names: ["a"], out })
+    expect(fs.readdirSync(join(out, "a")).sort()).toEqual(["SKILL.md", "shared"])
+    expect(fs.readFileSync(join(out, "a/shared/ports.md"), "utf8")).toBe("Ports.")
+    expect(placesOf(pulled)).toEqual([
+      "git-lfs-pointer skills/a/shared/chart.png",
+      ...Array(2).fill("link-left-out skills/a/SKILL.md"),
+      "link-outside skills/a/out"
+    ])
+  })
+)
+
+it.scopedLive("says only what concerns a skill, by its path in the repository", () =>
+  Effect.gen(function* () {
+    const deep = "d/".repeat(10)
+    const repo = repository({
+      "skills/a/SKILL.md": skillMd("a"),
+      "skills/a/art": { link: "../../art" },
+      "skills/old/SKILL.md": skillMd("a", "", "Old."),
+      "skills/b/SKILL.md": pointer,
+      "skills/c": { link: "/c" },
+      "skills/e": { link: "gone" },
+      [`skills/${deep}SKILL.md`]: skillMd("d"),
+      "art/chart.png": pointer,
+      "tests/video.mp4": pointer,
+      "bin/python": { link: "/usr/bin/python" },
+      "bin/gone": { link: "nothing" },
+      [`src/${deep}Main.java`]: ""
+    })
+    for (const path of ["skills/more", "vendor/x", "vendor/y"])
+      repo.git("update-index", "--add", "--cacheinfo", `160000,${repo.first},${path}`)
+    repo.git("commit", "-m", "Submodules")
+    const skills = yield* repo.open()
+    const snapshot = yield* skills.snapshot()
+    expect(placesOf(snapshot)).toEqual([
+      "frontmatter-missing skills/b/SKILL.md",
+      "git-lfs-pointer art/chart.png",
+      "git-submodule ",
+      "git-submodule skills/more",
+      "link-broken skills/e",
+      "link-outside skills/c",
+      "name-mismatch skills/old/SKILL.md",
+      "shadowed skills/old/SKILL.md",
+      `too-deep skills/${"d/".repeat(8)}d`
+    ])
+    expect(JSON.stringify(snapshot.diagnostics)).not.toContain(repo.cache)
+    const { sightings } = yield* Effect.provideService(why("b"), SkillService, skills)
+    expect(sightings).toMatchObject([{ fate: "skipped", reason: expect.stringContaining("Git LFS pointer") }])
+  })
+)
