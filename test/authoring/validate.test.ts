@@ -104,6 +104,26 @@ describe("advice", () => {
     expect(text).toMatch(/Did you mean "docs\/Guide.md"\?\n.*and 1 more lead into "gone\/"/)
   })
 
+  it("tells of links that only the author can follow", async () => {
+    const body = "[a](../b/x.md) [b](../../docs/1.md)\n[c](../../docs/2.md) [d](../../.mcp.json) [e](linked.md)"
+    const tree = {
+      ".git/HEAD": "",
+      ".mcp.json": "",
+      "docs/1.md": "",
+      "docs/2.md": "",
+      "skills/a/SKILL.md": skillMd("a", "", body),
+      "skills/a/linked.md": { link: "../../docs/1.md" },
+      "skills/b/SKILL.md": skillMd("b", "", "x.md"),
+      "skills/b/x.md": ""
+    }
+    expect(await check(tree, { paths: ["skills"] })).toMatchObject({
+      found: ["warning link-leaves skills/a/SKILL.md:5"],
+      text: expect.stringContaining('links to "../../docs/1.md", "../../docs/2.md", "../../.mcp.json" cannot')
+    })
+    const { text } = await check({ ...tree, ".claude-plugin/plugin.json": "{}" }, { paths: ["skills"] })
+    expect(text).toMatch(/^The link to "..\/..\/.mcp.json" cannot/)
+  })
+
   it("follows mentions through files, folders and imports", async () => {
     const files = {
       "a/scripts/run.py": "from helper import x",

@@ -26,6 +26,7 @@ it.each([
   ["skipped", "tides/SKILL.md", { fifo: true }, "regular file"],
   ["skipped", "tides.md", "---\nname: tides\n---\n", "description"],
   ["skipped", "tides", { link: "nowhere" }, "link"],
+  ["skipped", "tides", "../elsewhere/tides", "checked out as text"],
   ["nested", "sea/tides/SKILL.md", tides, "sea/SKILL.md"],
   ["ignored", "node_modules/pkg/other/SKILL.md", tides, "node_modules"],
   ["ignored", ".venv/tides/SKILL.md", tides, ".venv"],
@@ -80,6 +81,24 @@ it("tells of a skill in a project that is not trusted", async () => {
     cwd
   )
   expect(answer.sightings).toMatchObject([{ fate: "untrusted", path: join(cwd, ".agents/skills/tides/SKILL.md") }])
+})
+
+it.each([
+  [".", "tides/SKILL.md", "Move its folder into"],
+  [".", "skills/sea/tides/SKILL.md", "skills/sea/tides with --extra-root"],
+  ["lib/src", ".claude/skills/tides/SKILL.md", "lib, which is a git repository of its own"],
+  ["plain", ".agents/skills/tides/SKILL.md", "Outside a git repository"]
+])("from %s, notices %s, which is in no root", async (cwd, path, reason) => {
+  const top = tempTree({
+    [path]: tides,
+    "lib/.git": "gitdir: x",
+    "lib/src/a": "",
+    "plain/node_modules/tides/SKILL.md": tides
+  })
+  const answer = await ask("tides", [FileSystemProvider.layerNode({ home: tempTree(), watch: false })], join(top, cwd))
+  expect(answer.sightings).toMatchObject([
+    { fate: "outside", path: join(top, path), reason: expect.stringContaining(reason) }
+  ])
 })
 
 it("explains skills that are on no disk", async () => {

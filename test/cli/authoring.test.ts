@@ -98,3 +98,19 @@ it("says what to run next, after init and when why had nowhere to look", () => {
   expect(run("why", "a").stdout).toContain("--root DIR")
   expect(run("why", "b", "--root", "skills").stdout).not.toContain("--root DIR")
 })
+
+it("validates the default roots when it is given no path, and fails over --max-warnings", () => {
+  const cwd = tempTree({ ".agents/skills/a/SKILL.md": skillMd("a", "", ""), ".claude/skills": { folder: true } })
+  expect(cli(["validate", "--max-warnings", "1"], { cwd })).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("Checked 1 skill: 0 errors, 1 warning.")
+  })
+  expect(cli(["validate", "--max-warnings", "0"], { cwd })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("--max-warnings is 0")
+  })
+  expect(cli(["validate"], { cwd: tempTree() })).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("no-skills")
+  })
+})

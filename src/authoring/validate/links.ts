@@ -1,14 +1,20 @@
 /**
- * Links in a skill's body: finding those that point at files, and reporting those that lead nowhere.
+ * Links in a skill's body: finding those that point at files, and reporting those that no reader can follow.
  * @module
  */
 import { dirname, join, posix } from "node:path"
 import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { listFew } from "../../internal/text.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
-import { type SkillSource, statOf } from "../disk.js"
+import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
+import { holdsSkillFile, type Reach } from "../../sources/filesystem/reach.js"
+import { isWithin, lineageOf } from "../../system/paths.js"
+import { realPathOf, type SkillSource, statOf } from "../disk.js"
 import { bodyLineOf, figure } from "./advice.js"
+import type { Contents } from "./contents.js"
 
 interface FileLink {
   /** Decoded, without its fragment or query. */
@@ -80,22 +86,25 @@ export const fileLinks = (markdown: string): Array<FileLink> => {
 }
 
 /** Links in the body that lead nowhere, each target once. `files` are the skill's own, for suggestions. */
-export const linkAdvice = (source: SkillSource, files: ReadonlyArray<string>): Array<Diagnostic> => {
-  const firstLine = bodyLineOf(source)
+const missingAdvice = (
+  source: SkillSource,
+  links: ReadonlyArray<FileLink>,
+  files: ReadonlyArray<string>
+): Array<Diagnostic> => {
   const nameOf = (path: string): string => posix.basename(path).toLowerCase()
   const byName = new Map(files.map((file) => [nameOf(file), file]))
   const byFoldedPath = new Map(files.map((file) => [file.toLowerCase(), file]))
   const exists = (path: string): boolean => statOf(join(dirname(source.path), path)) !== undefined
   const own = new Set(files)
   const seen = new Set<string>()
-  const broken = fileLinks(source.body).flatMap(({ target, line }) => {
+  const broken = links.flatMap(({ target, line }) => {
     const path = pathSegments(target).join("/")
     if (own.has(path) || seen.has(path)) return []
     seen.add(path)
     // The wrong letter case works on some disks and not on others, so the disk is not asked about it.
     const recased = byFoldedPath.get(path.toLowerCase())
     if (recased === undefined && exists(path)) return []
-    return [{ target, path, line: firstLine + line, near: recased ?? byName.get(nameOf(path)) }]
+    return [{ target, path, line, near: recased ?? byName.get(nameOf(path)) }]
   })
 
   // Links into a folder that is not there have one cause, and get one finding.
@@ -111,4 +120,44 @@ export const linkAdvice = (source: SkillSource, files: ReadonlyArray<string>): A
         : `The link to "${target}" and ${figure(others.length)} more lead into "${folder}", which does not exist. Add it, or remove the links.`
     return warning("link-missing", message, { path: source.path, line })
   })
+}
+
+/** A model that asks for another skill's file is told the right call, and one may read its plugin's shared files. */
+const canBeFollowed = Effect.fnUntraced(function* (
+  reach: Reach | undefined,
+  target: string
+): Effect.fn.Return<boolean> {
+  if (reach !== undefined && (yield* reach.judgeShared(realPathOf(target))) === undefined) return true
+  return yield* Effect.exists(lineageOf(target), (folder) => holdsSkillFile(nodeDisk, folder))
+})
+
+/** One finding for the links to files that are there for the author alone, since they lie outside the skill's folder. */
+const leavingAdvice = Effect.fnUntraced(function* (
+  source: SkillSource,
+  links: ReadonlyArray<FileLink>,
+  reach: Reach | undefined
+): Effect.fn.Return<Array<Diagnostic>> {
+  const folder = dirname(source.path)
+  const lines = new Map<string, number>()
+  for (const { target, line } of links) if (!lines.has(target)) lines.set(target, line)
+  const lost = yield* Effect.filter(lines, ([target]) => {
+    const path = join(folder, target)
+    const leaves = (reach === undefined || !isWithin(folder, path)) && statOf(path) !== undefined
+    return leaves ? Effect.negate(canBeFollowed(reach, path)) : Effect.succeed(false)
+  })
+  const [first] = lost
+  if (first === undefined) return []
+  const what = `The ${lost.length === 1 ? "link" : "links"} to ${listFew(lost.map(([target]) => `"${target}"`))}`
+  const message = `${what} cannot be followed by a model, or in a copy of the skill. Put each file in the skill's folder, or a symbolic link to it.`
+  return [warning("link-leaves", message, { path: source.path, line: first[1] })]
+})
+
+/** The links in the body that no reader can follow. A flat skill has no files, and no `reach`. */
+export const linkAdvice = (source: SkillSource, { files, reach }: Contents): Effect.Effect<Array<Diagnostic>> => {
+  const firstLine = bodyLineOf(source)
+  const links = fileLinks(source.body).map(({ target, line }) => ({ target, line: firstLine + line }))
+  return Effect.map(leavingAdvice(source, links, reach), (leaving) => [
+    ...missingAdvice(source, links, files),
+    ...leaving
+  ])
 }

@@ -8,6 +8,8 @@ import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
+import type { Surroundings } from "../../sources/filesystem/reach.js"
+import { folderOf } from "../../sources/filesystem/reader.js"
 import { realPathOf } from "../disk.js"
 import { type Check, type CheckedSkill, checkSkill } from "./checkSkill.js"
 import { findSkills } from "./findSkills.js"
@@ -64,9 +66,11 @@ export const validate = Effect.fn("Authoring.validate")(function* (
     const real = realPathOf(file)
     if (!byRealPath.has(real)) byRealPath.set(real, file)
   }
-  const isChecked = (file: string): boolean => byRealPath.has(realPathOf(file))
+  const folders = new Set(Array.from(byRealPath.values(), (file) => realPathOf(folderOf(file) ?? file)))
+  const skillAt: Surroundings["skillAt"] = (real) =>
+    byRealPath.has(real) ? "file" : folders.has(real) ? "folder" : undefined
   const checks = yield* Effect.forEach(byRealPath.values(), (file, index) =>
-    Effect.tap(checkSkill(file, { limits, strict: options.strict === true }, isChecked), () =>
+    Effect.tap(checkSkill(file, { limits, strict: options.strict === true }, skillAt), () =>
       options.onProgress?.(index + 1, byRealPath.size)
     )
   )

@@ -23,6 +23,7 @@ export type Fate =
   | "misnamed"
   | "no-skill-file"
   | "untrusted"
+  | "outside"
 
 /** A skill, file or folder that a name could have meant. */
 export interface Sighting {
@@ -48,11 +49,11 @@ export const matcherFor = (wanted: string): Matcher => {
   return (text) => typeof text === "string" && lettersOf(text) === letters
 }
 
-/** The loader's errors that speak of this name, by their path or in their words. */
+/** The loader's reasons for leaving something out that speak of this name, by their path or in their words. */
 export const errorsAbout = ({ diagnostics }: Snapshot, matches: Matcher): Array<Diagnostic> =>
   diagnostics.filter(
-    ({ severity, path, message }) =>
-      severity === "error" &&
+    ({ severity, code, path, message }) =>
+      (severity === "error" || code === "link-as-text") &&
       ((path !== undefined && matches(nameFromPath(path))) ||
         ((path === undefined || !isAbsolute(path)) && (message.match(/(?<!provider )"[^"\s]+"/gi) ?? []).some(matches)))
   )

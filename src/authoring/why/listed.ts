@@ -7,7 +7,7 @@ import { behind, type Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
-import { cureForShadow, type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
+import { cureForShadow, type ShadowedSkill, type SkillDescriptor, shownPathOf, whyWithheld } from "../../skill/Skill.js"
 import { nameFromPath, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
@@ -67,7 +67,8 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
       provider: skill.provider,
       path: skill.path,
       diagnostics: snapshot.diagnostics.filter(
-        ({ path, code }) => path !== undefined && path === skill.path && code !== "shadowed" && code !== "withheld"
+        ({ path, code }) =>
+          path !== undefined && path === shownPathOf(skill) && code !== "shadowed" && code !== "withheld"
       )
     }))
 }

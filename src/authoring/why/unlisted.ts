@@ -3,12 +3,13 @@
  * @module
  */
 
-import { basename, isAbsolute, join, sep } from "node:path"
+import { basename, dirname, isAbsolute, join, normalize, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { behind, type Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
+import { lineageOf } from "../../system/paths.js"
 import { keyLines, nameFromPath, readSource, realPathOf, type SkillSource } from "../disk.js"
 import { type Folder, isMisnamed, survey } from "../survey.js"
 import type { Fate, Matcher, Sighting } from "./Sighting.js"
@@ -33,11 +34,18 @@ export const skippedBy = (cause: Diagnostic): Verdict => ({
   diagnostics: [cause]
 })
 
+/** A git source gives paths in its repository, and its checkout is what is walked here. */
+const isAbout = ({ path }: Diagnostic, onDisk: string): boolean =>
+  path !== undefined && (isAbsolute(path) ? path === onDisk : onDisk.endsWith(sep + normalize(path)))
+
+const isAboveFile = (cause: Diagnostic, file: string): boolean =>
+  lineageOf(dirname(file)).some((folder) => isAbout(cause, folder))
+
 const isError = ({ severity }: Diagnostic): boolean => severity === "error"
 
 /** Why a file with a skill's name and place is not listed. The loader's own word comes before any inference. */
 const verdictOn = (source: SkillSource, folder: Folder, errors: ReadonlyArray<Diagnostic>): Verdict => {
-  const own = errors.find(({ path }) => path === source.path)
+  const own = errors.find((each) => isAbout(each, source.path))
   if (own) return skippedBy(own)
   if (folder.insideIgnored !== undefined) {
     return verdict(
@@ -51,9 +59,8 @@ const verdictOn = (source: SkillSource, folder: Folder, errors: ReadonlyArray<Di
       `It is inside the skill ${folder.insideSkill}, where the search stops. Move it out, or load with nested: true.`
     )
   }
-  const above = errors.find(({ path, code }) => code !== "too-many-folders" && source.path.startsWith(path + sep))
-  const cause =
-    above ?? source.diagnostics.find(isError) ?? errors.find(({ path }) => source.path.startsWith(path + sep))
+  const above = errors.find((each) => each.code !== "too-many-folders" && isAboveFile(each, source.path))
+  const cause = above ?? source.diagnostics.find(isError) ?? errors.find((each) => isAboveFile(each, source.path))
   return cause
     ? skippedBy(cause)
     : verdict("skipped", "It is a valid skill that its provider did not list. If it is new, refresh.")
@@ -109,7 +116,7 @@ export const findUnlisted = Effect.fnUntraced(function* (
       }
     }
     if (depth > 0 && found.sightings.length === before && matches(basename(path))) {
-      const cause = errors.find((each) => each.path === path)
+      const cause = errors.find((each) => isAbout(each, path))
       const fate = cause ? skippedBy(cause) : verdict("no-skill-file", `The folder has no ${SKILL_FILE}. Add one.`)
       found.sightings.push({ ...fate, path })
     }

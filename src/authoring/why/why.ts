@@ -2,7 +2,7 @@
  * `why`: the reason that a name is or is not in the catalog.
  * @module
  */
-import { isAbsolute } from "node:path"
+import { dirname, isAbsolute } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { Lookup } from "../../service/Skills.js"
@@ -11,6 +11,7 @@ import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
 import { doubledSkillFiles, statOf } from "../disk.js"
 import { leftOutSightings, listedSightings } from "./listed.js"
+import { nearbySightings } from "./nearby.js"
 import { errorsAbout, type Matcher, matcherFor, type Sighting } from "./Sighting.js"
 import { findUnlisted, skippedBy } from "./unlisted.js"
 
@@ -62,6 +63,7 @@ export const why = Effect.fn("Authoring.why")(function* (
     explained.add(cause)
     sightings.push({ ...skippedBy(cause), path: cause.path })
   }
+  if (!listed) sightings.push(...(yield* nearbySightings(snapshot, lookup?.cwd, matches, sightings)))
 
   const searched = snapshot.providers.flatMap(({ name: provider, searched }): Explanation["searched"] =>
     searched.length === 0
@@ -69,10 +71,14 @@ export const why = Effect.fn("Authoring.why")(function* (
       : searched.map((place) => ({ provider, place, missing: isAbsolute(place) && statOf(place) === undefined }))
   )
   const places = new Set(searched.map(({ place }) => place))
+  const clientFolders = new Set([...places].map((place) => place && dirname(place)))
   const isGeneral = ({ code, path }: Diagnostic): boolean =>
     code !== "shadowed" &&
     code !== "withheld" &&
-    (path === undefined || places.has(path) || /^(?:root|plugin)-/.test(code))
+    (path === undefined ||
+      places.has(path) ||
+      /^(?:root-|plugin-|too-many-folders)/.test(code) ||
+      (code === "link-as-text" && clientFolders.has(path)))
   const meant = sightings.flatMap((each) => (/^(?:won|hidden|withheld)$/.test(each.fate) ? (each.name ?? []) : []))
   const others = [...snapshot.skills.map((skill) => skill.name), ...unlisted.names].filter((each) => !matches(each))
   return {

@@ -3,12 +3,14 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { defaultRootsInUse } from "../../authoring/validate/defaultRoots.js"
 import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
+import { error } from "../../skill/Diagnostic.js"
 import * as Command from "../Command.js"
 import { formatAnnotation, formatDiagnostic } from "../diagnostics.js"
 import { conclude } from "../exit.js"
 import { wrap } from "../layout.js"
-import { counted, joinLines, screenOf, writeJson, writeOut } from "../output.js"
+import { counted, joinLines, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 
@@ -33,20 +35,37 @@ const printReport = (report: Validation, as: "text" | "json" | "github"): Effect
   return writeOut(joinLines([...findings, ...(findings.length > 0 && as === "text" ? [""] : []), ...summary]))
 }
 
+const NOTHING_TO_CHECK: Validation = {
+  valid: false,
+  skills: [],
+  diagnostics: [
+    error("no-skills", "The default roots, such as .agents/skills, hold no skill. Name the folder to check.")
+  ]
+}
+
 export const command = Command.make(
-  "Check a SKILL.md, a skill's folder or a folder of skills.",
+  "Check a SKILL.md, a skill's folder or a folder of skills; by default, the default roots.",
   {
-    paths: Parameter.rest("PATH", 1),
+    paths: Parameter.rest("PATH", 0),
     strict: Parameter.flag("strict", "Make every breach of the Agent Skills specification an error."),
+    maxWarnings: Parameter.count("max-warnings", 0, "Exit 1 if there are more warnings than this."),
     format: Parameter.choice(
       "format",
       ["text", "json", "github"],
       "Text (the default), JSON, or annotations for GitHub Actions."
     )
   },
-  ({ paths, strict, format = "text" }) =>
-    Effect.flatMap(
-      withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress })),
-      (report) => conclude(report.valid, printReport(report, format))
-    )
+  Effect.fnUntraced(function* ({ paths: given, strict, maxWarnings = Number.POSITIVE_INFINITY, format = "text" }) {
+    const paths = given.length > 0 ? given : yield* defaultRootsInUse
+    const report =
+      paths.length === 0
+        ? NOTHING_TO_CHECK
+        : yield* withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress }))
+    const warnings = report.diagnostics.filter(({ severity }) => severity === "warning").length
+    const isOver = warnings > maxWarnings
+    const verdict = isOver
+      ? writeErr(`Failed, with ${counted(warnings, "warning")}: --max-warnings is ${maxWarnings}.\n`)
+      : Effect.void
+    yield* conclude(report.valid && !isOver, Effect.zipRight(printReport(report, format), verdict))
+  })
 )

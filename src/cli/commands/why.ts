@@ -2,7 +2,9 @@
  * `why`: where a name was looked for, and what became of each skill that it could mean.
  * @module
  */
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import type { Sighting } from "../../authoring/why/Sighting.js"
 import { type Explanation, why as explain } from "../../authoring/why/why.js"
 import * as Command from "../Command.js"
@@ -62,6 +64,9 @@ const printExplanation = (explanation: Explanation): Effect.Effect<void> => {
   )
 }
 
+/** Nothing if the working directory has been deleted. */
+const absolute = (path: string): string | undefined => Either.getOrUndefined(Either.try(() => resolve(path)))
+
 export const command = Command.make(
   "Explain why a skill is listed, hidden or missing.",
   {
@@ -70,7 +75,7 @@ export const command = Command.make(
     ...sourceOptions
   },
   ({ name, json, ...sources }) =>
-    Effect.flatMap(withSkills(sources, explain(name)), (explanation) =>
+    Effect.flatMap(withSkills(sources, explain(name, { cwd: absolute(sources.cwd ?? ".") })), (explanation) =>
       conclude(explanation.listed, json ? writeJson(explanation) : printExplanation(explanation))
     )
 )
