@@ -119,7 +119,7 @@ const EXPLANATIONS: Readonly<Record<Reason, string>> = {
 
 /** Whether a reader lacks a file that the skill's author meant it to have, because a link cannot be followed. */
 export const isLostLink = ({ reason }: Omission): boolean =>
-  reason === "outside" || reason === "hidden" || reason === "foreign" || reason === "broken"
+  reason === "outside" || reason === "foreign" || reason === "broken"
 
 /** The diagnostic for one omission. */
 export const describeOmission = (skill: string, omission: Omission, at: Position): Diagnostic => {

@@ -103,12 +103,13 @@ export const listFiles = Effect.fnUntraced(function* (
   const resources: Array<ListedFile> = []
   const leftOut: Array<ListedFile> = []
   const pending = [{ prefix: "", real: skill.real, above: [skill.real] }]
-  const tooMany = (what: string): LimitExceeded =>
+  const tooMany = (what: string, maximum = limits.filesPerSkill): LimitExceeded =>
     new LimitExceeded({
       subject: `The number of ${what} in ${skill.path}`,
       limit: "filesPerSkill",
-      maximum: limits.filesPerSkill
+      maximum
     })
+  const maxLeftOut = maxFilesWithClutter(limits)
   let steps = 0
   let folders = 0
   for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
@@ -117,6 +118,7 @@ export const listFiles = Effect.fnUntraced(function* (
     if (marker !== undefined) leftOut.push({ path: folder.prefix + marker.name })
     for (const { name, kind } of marker === undefined ? entries : []) {
       if (++steps % 256 === 0) yield* yieldToEventLoop
+      if (leftOut.length > maxLeftOut) return yield* tooMany("links and other files that are left out", maxLeftOut)
       if (folder.prefix === "" && isSkillFileName(name)) continue
       const path = folder.prefix + name
       if (!terms.listsClutter && omissionOf(name)?.reason === "clutter") {
@@ -125,13 +127,15 @@ export const listFiles = Effect.fnUntraced(function* (
       }
       const [own, isLink] = [join(folder.real, name), kind === "link"]
       const real = isLink ? Option.getOrUndefined(yield* Effect.option(disk.realPath(own))) : own
-      const isLoop = isLink && real !== undefined && folder.above.some((above) => isWithin(real, above))
-      const leftOutAs =
-        real === undefined ? "broken" : ((yield* skill.judge(real, isLink, terms)) ?? (isLoop ? "loop" : undefined))
-      if (real === undefined || leftOutAs !== undefined) {
+      if (real === undefined) {
+        leftOut.push({ path, leftOutAs: "broken" })
+        continue
+      }
+      const isLoop = isLink && folder.above.some((above) => isWithin(real, above))
+      const leftOutAs = (yield* skill.judge(real, isLink, terms)) ?? (isLoop ? "loop" : undefined)
+      if (leftOutAs !== undefined) {
         // Its own `.git` and the skills inside it were never meant as its files.
-        if (isLink || !isWithin(skill.real, own)) leftOut.push({ path, ...(leftOutAs && { leftOutAs }) })
-        if (leftOut.length > maxFilesWithClutter(limits)) return yield* tooMany("links")
+        if (isLink || !isWithin(skill.real, own)) leftOut.push({ path, leftOutAs })
         continue
       }
       const info = yield* disk.stat(real).pipe(

@@ -50,14 +50,14 @@ describe.each(layers)("%s", (_, layer) => {
       expect(fs.lstatSync(join(top, "out/a/tone.md")).isFile()).toBe(true)
       expect(diagnostics.map(({ code, message }) => `${code} ${message}`)).toEqual(
         [
-          'link-left-out "docs/.mcp.json" leads to a dot file',
+          'file-left-out "docs/.mcp.json" leads to a dot file',
           'link-left-out "docs/inner" leads into another skill',
           'link-left-out "docs/out.md" is a link that leads out',
           'file-left-out "docs/prod.env" may hold secrets',
           'link-left-out "flat.md" leads into another skill',
           'file-left-out "git" is a repository\'s own data',
           'link-left-out "gone" is a link that leads to nothing',
-          'link-left-out "settings" leads to a dot file, or into a dot folder',
+          'file-left-out "settings" leads to a dot file, or into a dot folder',
           'file-left-out "up" is a link to a folder that holds it'
         ].map((start) => expect.stringContaining(start))
       )

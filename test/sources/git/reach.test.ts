@@ -29,8 +29,9 @@ it.scopedLive("copies what a link leads to in the repository, also from outside 
     expect(fs.readdirSync(join(out, "a")).sort()).toEqual(["SKILL.md", "shared"])
     expect(fs.readFileSync(join(out, "a/shared/ports.md"), "utf8")).toBe("Ports.")
     expect(placesOf(pulled)).toEqual([
+      "file-left-out skills/a/SKILL.md",
       "git-lfs-pointer skills/a/shared/chart.png",
-      ...Array(2).fill("link-left-out skills/a/SKILL.md"),
+      "link-left-out skills/a/SKILL.md",
       "link-outside skills/a/out"
     ])
   })
