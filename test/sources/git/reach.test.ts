@@ -5,7 +5,7 @@ import { Effect } from "effect"
 import { pull, why } from "../../../src/authoring/index.js"
 import { SkillService } from "../../../src/index.js"
 import { skillMd } from "../../support/files.js"
-import { repository } from "./repository.js"
+import { repository, textOf } from "./repository.js"
 
 const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
 const placesOf = ({ diagnostics }) => diagnostics.map(({ code, path = "" }) => `${code} ${path}`).sort()
@@ -73,5 +73,23 @@ it.scopedLive("says only what concerns a skill, by its path in the repository", 
     expect(JSON.stringify(snapshot.diagnostics)).not.toContain(repo.cache)
     const { sightings } = yield* Effect.provideService(why("b"), SkillService, skills)
     expect(sightings).toMatchObject([{ fate: "skipped", reason: expect.stringContaining("Git LFS pointer") }])
+  })
+)
+
+it.scopedLive("lets a plugin's skill read the plugin's shared files, and nothing else in the repository", () =>
+  Effect.gen(function* () {
+    const repo = repository({
+      ".claude-plugin/marketplace.json": JSON.stringify({ plugins: [{ name: "sea", source: "./sea" }] }),
+      "notes.md": "",
+      "sea/.mcp.json": "{}",
+      "sea/scripts/fetch.sh": "Fetch.",
+      "sea/scripts/notes.md": { link: "../../notes.md" },
+      "sea/skills/a/SKILL.md": skillMd("a")
+    })
+    const skills = yield* repo.open()
+    const read = (path: string) => skills.readResource("a", path, { invoker: "model" })
+    expect(textOf(yield* read(`$\{CLAUDE_PLUGIN_ROOT}/scripts/fetch.sh`))).toBe("Fetch.")
+    for (const path of ["../../.mcp.json", "../../../notes.md", "../../scripts/notes.md"])
+      expect((yield* Effect.flip(read(path)))._tag).toBe("InvalidResourcePath")
   })
 )
