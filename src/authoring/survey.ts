@@ -9,6 +9,7 @@ import { yieldToEventLoop } from "../internal/slices.js"
 import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
+import { isTrash } from "../sources/filesystem/scan/precedence.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 
 export interface Folder {
@@ -19,7 +20,7 @@ export interface Folder {
   readonly skillFile: string | undefined
   /** The file of the nearest skill above it, unless that skill is the root. */
   readonly insideSkill: string | undefined
-  /** The folder of dependencies or history that it is, or is in. */
+  /** The folder of dependencies, history or trash that it is, or is in. */
   readonly insideIgnored: string | undefined
 }
 
@@ -67,7 +68,8 @@ export const survey = Effect.fnUntraced(function* (
     const own = files.includes(SKILL_FILE) ? SKILL_FILE : files.find(isSkillFileName)
     const skillFile = own === undefined ? undefined : join(next.path, own)
     const isIgnored =
-      (next.depth > 0 && SKIPPED_FOLDERS.has(basename(next.path))) ||
+      (next.depth > 0 &&
+        (SKIPPED_FOLDERS.has(basename(next.path)) || isTrash(basename(next.path), own !== undefined))) ||
       (own === undefined && entries.some(marksEnvironment))
     const insideIgnored = next.insideIgnored ?? (isIgnored ? next.path : undefined)
     if (!visit({ ...next, files, skillFile, insideIgnored }) || seen.has(next.real)) continue

@@ -215,7 +215,10 @@ export const currentRefresh: FiberRef.FiberRef<number | undefined> = FiberRef.un
 /** On a candidate of the library's own sources: equal for equal bodies, so that search need not read one again. */
 export const TextKey: unique symbol = Symbol.for("effect-skills/TextKey")
 
-/** On a candidate that its source had to rename: the name that the skill gives itself, by which a host may restrict it. */
+/** On a candidate that lies among a repository's test fixtures. */
+export const FixtureKey: unique symbol = Symbol.for("effect-skills/Fixture")
+
+/** On a candidate that its source had to rename: the name that it would have had, by which a host may restrict it. */
 export const OriginalNameKey: unique symbol = Symbol.for("effect-skills/OriginalName")
 
 export const originalNameOf = (candidate: Candidate): string | undefined =>

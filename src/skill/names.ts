@@ -25,6 +25,20 @@ export const validName = (text: string): string | undefined => {
 /** The form in which a requested name is looked up. */
 export const lookupKey = (text: string): string => normalize(text.trim(), "NFKC").toLowerCase()
 
+/** A longer text is a title or a slip, and nobody asks for it. */
+const MAX_ALIAS_LENGTH = 2 * MAX_NAME_LENGTH
+
+/** The name that a skill declares, as it is looked up, where the skill is listed under another. */
+export const aliasOf = (skill: {
+  readonly name: string
+  readonly frontmatter?: { readonly name?: unknown } | undefined
+}): string | undefined => {
+  const declared = skill.frontmatter?.name
+  if (declared === skill.name || typeof declared !== "string" || declared.length > MAX_ALIAS_LENGTH) return undefined
+  const alias = lookupKey(declared)
+  return alias === "" || alias === skill.name ? undefined : alias
+}
+
 /** The nearest valid name to a title, if it has any letter or digit. */
 export const slug = (title: string): string | undefined => {
   const words =

@@ -13,7 +13,7 @@ export interface Options {
   readonly roots?: ReadonlyArray<string> | undefined
   /** Adds to the roots. */
   readonly extraRoots?: ReadonlyArray<string> | undefined
-  /** Claude Code plugin or marketplace folders, read by their manifests. */
+  /** Plugin or marketplace folders, read by their manifests, or Claude Code's folder of installed plugins. */
   readonly plugins?: ReadonlyArray<string> | undefined
   /** Whether to follow changes on disk. On by default. */
   readonly watch?: boolean | undefined

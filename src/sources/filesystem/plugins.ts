@@ -1,19 +1,29 @@
 /**
- * Claude Code's plugins and marketplaces: which folders of skills their manifests name.
+ * The plugins and marketplaces of Claude Code and Codex: which folders of skills their manifests name.
  * @module
  */
 
-import { basename, join, resolve } from "node:path"
+import { basename, join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { listFew } from "../../internal/text.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { type Limits, overLimit } from "../../skill/Limits.js"
 import { isAbsolutePath, isSkillFileName } from "../../skill/paths.js"
 import { isWithin } from "../../system/paths.js"
 import type { Disk } from "./Disk.js"
+import {
+  INSTALLED_FILE,
+  InstalledPlugins,
+  Installs,
+  installFor,
+  Settings,
+  settingsFiles,
+  type Workplace
+} from "./installedPlugins.js"
 
 /** A folder of skills, and the plugin that ships it. */
 export interface PluginFolder {
@@ -60,9 +70,20 @@ const MarketplaceEntry = Schema.Struct({
   skills: Schema.optional(Paths)
 })
 
-const decodeEntry = ParseResult.decodeUnknownEither(MarketplaceEntry)
+/** Codex's way to give a path. */
+const isLocalSource = Schema.is(Schema.Struct({ source: Schema.Literal("local"), path: Schema.String }))
 
-const manifestIn = (folder: string, name: string): string => join(folder, ".claude-plugin", `${name}.json`)
+const decodeEntry = ParseResult.decodeUnknownEither(MarketplaceEntry)
+const decodeInstalled = ParseResult.decodeUnknownEither(Schema.Struct({ name: Name, installs: Installs }))
+
+// Claude Code's, and then Codex's.
+const PLUGIN_MANIFESTS = [".claude-plugin/plugin.json", ".codex-plugin/plugin.json"]
+const MARKETPLACES = [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"]
+
+const MANIFEST_FOLDERS = new Set([...PLUGIN_MANIFESTS, ...MARKETPLACES].map((path) => path.split("/")[0]))
+
+/** Whether an entry of this name may make its folder a plugin or a marketplace. */
+export const mayHoldManifest = ({ name }: { readonly name: string }): boolean => MANIFEST_FOLDERS.has(name)
 
 /** Of one manifest's faults, this many are described, and the rest only counted. */
 const MAX_FAULTS = 20
@@ -95,6 +116,8 @@ const readManifest = Effect.fnUntraced(function* <A, I>(
   return Either.getOrElse(manifest, (failure) => ignore(`Mend its JSON: ${firstIssue(failure.issue)}.`))
 })
 
+const exists = ({ disk }: PluginScan, path: string): Effect.Effect<boolean> => Effect.isSuccess(disk.stat(path))
+
 const isFolder = (disk: Disk, path: string): Effect.Effect<boolean> =>
   Effect.match(disk.stat(path), { onFailure: () => false, onSuccess: ({ kind }) => kind === "directory" })
 
@@ -124,12 +147,12 @@ const addDeclared = Effect.fnUntraced(function* (scan: PluginScan, folder: strin
   }
 })
 
-/** Adds `skills/`, or else a lone `SKILL.md`, and then what the manifest names. Tells whether it has a manifest. */
+/** Adds `skills/`, or else a lone `SKILL.md`, and then what the manifests name. */
 const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string, listedAs?: string) {
   const { disk } = scan
-  const manifest = manifestIn(folder, "plugin")
-  const own = yield* readManifest(scan, manifest, PluginManifest)
-  const plugin = listedAs ?? own?.name ?? basename(folder)
+  const manifests = PLUGIN_MANIFESTS.map((path) => join(folder, path))
+  const own = yield* Effect.forEach(manifests, (manifest) => readManifest(scan, manifest, PluginManifest))
+  const plugin = listedAs ?? own.find((each) => each?.name)?.name ?? basename(folder)
   if (yield* isFolder(disk, join(folder, "skills")))
     scan.folders.push({ path: join(folder, "skills"), plugin, pluginRoot: folder })
   else {
@@ -137,15 +160,18 @@ const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string,
     if (entries.some(({ name }) => isSkillFileName(name)))
       scan.folders.push({ path: folder, plugin, pluginRoot: folder })
   }
-  yield* addDeclared(scan, folder, plugin, { manifest, paths: own?.skills })
-  return own !== undefined
+  for (const [at, manifest] of manifests.entries())
+    yield* addDeclared(scan, folder, plugin, { manifest, paths: own[at]?.skills })
 })
 
-/** Adds the plugins that a marketplace holds, and gives their folders. */
-const addMarketplace = Effect.fnUntraced(function* (scan: PluginScan, top: string) {
-  const manifest = manifestIn(top, "marketplace")
+/** Adds the plugins that a marketplace holds, and their folders to `added`. Tells whether there is a marketplace. */
+const addMarketplace = Effect.fnUntraced(function* (
+  scan: PluginScan,
+  top: string,
+  manifest: string,
+  added: Set<string>
+) {
   const marketplace = yield* readManifest(scan, manifest, Marketplace)
-  const added = new Set<string>()
   const remote: Array<string> = []
   for (const [index, listed] of (marketplace?.plugins ?? []).entries()) {
     const entry = decodeEntry(listed)
@@ -153,7 +179,8 @@ const addMarketplace = Effect.fnUntraced(function* (scan: PluginScan, top: strin
       refuse(scan, manifest, () => `Plugin ${index + 1} was skipped. Mend its entry: ${firstIssue(entry.left)}.`)
       continue
     }
-    const { name, source, skills: paths } = entry.right
+    const { name, source: given, skills: paths } = entry.right
+    const source = isLocalSource(given) ? given.path : given
     if (typeof source !== "string") {
       remote.push(name)
       continue
@@ -167,29 +194,100 @@ const addMarketplace = Effect.fnUntraced(function* (scan: PluginScan, top: strin
     yield* addDeclared(scan, folder, name, { manifest, paths })
   }
   if (remote.length > 0) {
-    const names = remote.slice(0, 5).join(", ") + (remote.length > 5 ? ` and ${remote.length - 5} more` : "")
-    const message = `Plugins that are kept elsewhere were not fetched: ${names}. Install them, and add their folders.`
+    const message = `Plugins that are kept elsewhere were not fetched: ${listFew(remote)}. Install them, and add their folders.`
     scan.diagnostics.push(warning("plugin-remote", message, { path: manifest }))
   }
-  return marketplace && added
+  return marketplace !== undefined
 })
 
-/** The skill folders of plugins and marketplaces, by their manifests. Nothing is fetched. */
+/** Adds what the manifests in a folder name. Tells whether it has any. */
+const addByManifests = Effect.fnUntraced(function* (scan: PluginScan, folder: string) {
+  const added = new Set<string>()
+  const markets = yield* Effect.forEach(MARKETPLACES, (path) => addMarketplace(scan, folder, join(folder, path), added))
+  const isPlugin = yield* Effect.exists(PLUGIN_MANIFESTS, (path) => exists(scan, join(folder, path)))
+  if (isPlugin && !added.has(folder)) yield* addPlugin(scan, folder)
+  return isPlugin || markets.includes(true)
+})
+
+/** Whether the settings switch a plugin on. Where there are none all are on, and where one is broken none is. */
+const readSwitches = Effect.fnUntraced(function* (
+  scan: PluginScan,
+  files: ReadonlyArray<string>
+): Effect.fn.Return<(id: string) => boolean> {
+  const present = yield* Effect.filter(files, (file) => exists(scan, file))
+  const settings = yield* Effect.forEach(present, (file) => readManifest(scan, file, Settings))
+  if (settings.includes(undefined)) return () => false
+  return (id) =>
+    settings.length === 0 ||
+    settings.map((each) => each?.enabledPlugins?.[id]).find((value) => value !== undefined) === true
+})
+
+/** A plugin that shares its marketplace's folder is installed with all of that, which then tells which skills are its. */
+const addInstall = Effect.fnUntraced(function* (scan: PluginScan, folder: string, name: string) {
+  const own = (yield* foldersNamedIn(scan.disk, folder, scan.limits)).filter(({ plugin }) => plugin === name)
+  const isMarketplace = yield* Effect.exists(MARKETPLACES, (path) => exists(scan, join(folder, path)))
+  if (isMarketplace && own.length > 0) for (const each of own) scan.folders.push(each)
+  else yield* addPlugin(scan, folder, name)
+})
+
+/** Adds the version of each plugin that Claude Code uses, of all those in its folder. */
+const addInstalled = Effect.fnUntraced(function* (scan: PluginScan, top: string, workplace: Workplace) {
+  const manifest = join(top, INSTALLED_FILE)
+  const installed = yield* readManifest(scan, manifest, InstalledPlugins)
+  const isOn = yield* readSwitches(scan, yield* settingsFiles(top, workplace))
+  const realOf = (path: string): Effect.Effect<string> => Effect.orElseSucceed(scan.disk.realPath(path), () => path)
+  const realTop = yield* realOf(top)
+  const off: Array<string> = []
+  for (const [id, listed] of Object.entries(installed?.plugins ?? {})) {
+    const entry = decodeInstalled({ name: id.replace(/(?<=.)@[^@]*$/, ""), installs: listed })
+    if (Either.isLeft(entry)) {
+      refuse(scan, manifest, () => `"${id.slice(0, 200)}" was skipped. Install it again: ${firstIssue(entry.left)}.`)
+      continue
+    }
+    const install = installFor(entry.right.installs, workplace.cwd)
+    if (install === undefined || !isOn(id)) {
+      off.push(id)
+      continue
+    }
+    const path = relative(realTop, yield* realOf(resolve(realTop, install.installPath)))
+    const folder = yield* folderWithin(scan, top, path, manifest)
+    if (folder !== undefined) yield* addInstall(scan, folder, entry.right.name)
+  }
+  const message = `Plugins that are not switched on for this folder were not read: ${listFew(off)}.`
+  if (off.length > 0) scan.diagnostics.push(warning("plugin-disabled", message, { path: manifest }))
+})
+
+const newScan = (disk: Disk, limits: Limits): PluginScan => ({
+  disk,
+  limits,
+  folders: [],
+  diagnostics: [],
+  faults: new Map()
+})
+
+/** The skill folders that the manifests in a folder name, in their order. A fault costs only what it is in, unreported. */
+export const foldersNamedIn = (disk: Disk, folder: string, limits: Limits): Effect.Effect<Array<PluginFolder>> =>
+  Effect.suspend(() => {
+    const scan = newScan(disk, limits)
+    return Effect.as(addByManifests(scan, folder), scan.folders)
+  })
+
+/** The skill folders of plugins, marketplaces and Claude Code's folder of installed plugins. Nothing is fetched. */
 export const readPlugins = Effect.fnUntraced(function* (
   disk: Disk,
   paths: ReadonlyArray<string>,
-  limits: Limits
+  limits: Limits,
+  workplace: Workplace
 ): Effect.fn.Return<Pick<PluginScan, "folders" | "diagnostics">> {
-  const scan: PluginScan = { disk, limits, folders: [], diagnostics: [], faults: new Map() }
+  const scan = newScan(disk, limits)
   const findings = (): number => scan.folders.length + scan.diagnostics.length
   for (const path of paths) {
     const before = findings()
-    const listed = yield* addMarketplace(scan, path)
-    const isPlugin = listed === undefined || (yield* Effect.isSuccess(disk.stat(manifestIn(path, "plugin"))))
-    const hasManifest = isPlugin && !listed?.has(path) && (yield* addPlugin(scan, path))
-    if (listed === undefined && !hasManifest && findings() === before) {
+    if (yield* exists(scan, join(path, INSTALLED_FILE))) yield* addInstalled(scan, path, workplace)
+    else if (!(yield* addByManifests(scan, path))) {
+      yield* addPlugin(scan, path)
       const message = "There is no plugin here: no manifest, no skills folder and no SKILL.md. Check the path."
-      scan.diagnostics.push(error("root-missing", message, { path }))
+      if (findings() === before) scan.diagnostics.push(error("root-missing", message, { path }))
     }
   }
   for (const [path, count] of scan.faults) {

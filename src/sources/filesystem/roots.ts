@@ -15,6 +15,7 @@ import type { Disk } from "./Disk.js"
 import type { Options } from "./Options.js"
 import { readPlugins } from "./plugins.js"
 
+/** A folder to search. A walk hands on a copy of it, with what it has learnt on its way down. */
 export interface Root {
   readonly path: string
   readonly source: "project" | "explicit" | "plugin" | "user"
@@ -22,6 +23,11 @@ export interface Root {
   /** The folder of the plugin that ships its skills, and its name. */
   readonly pluginRoot?: string
   readonly plugin?: string
+  /** Where the root's own manifests name this folder, among all that they name. */
+  readonly placeInManifest?: number | undefined
+  readonly isSkillsFolder?: boolean
+  /** Its skills are there for a test. */
+  readonly isFixture?: boolean
 }
 
 export interface Roots {
@@ -30,7 +36,7 @@ export interface Roots {
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
-const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
+export const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
 
 const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
@@ -45,16 +51,19 @@ const environment = (name: string): Effect.Effect<string> => Effect.orElseSuccee
 /** Without a home, only the folders that the environment names. */
 const userRoots = Effect.fnUntraced(function* (home: string | undefined): Effect.fn.Return<Array<Root>> {
   const below = (base: string | undefined, ...path: Array<string>): string | undefined => base && join(base, ...path)
-  const codex = below((yield* environment("CODEX_HOME")) || below(home, ".codex"), "skills")
+  const moved = new Map([
+    [".claude", yield* environment("CLAUDE_CONFIG_DIR")],
+    [".codex", yield* environment("CODEX_HOME")]
+  ])
   const config = (yield* environment("XDG_CONFIG_HOME")) || below(home, ".config")
-  const clients =
-    home === undefined
-      ? [codex]
-      : skillFoldersIn(home).map((path) => (path === join(home, ".codex", "skills") ? codex : path))
+  const clients = CLIENT_FOLDERS.map((client) => below(moved.get(client) || below(home, client), "skills"))
   const others = [
+    below(home, ".opencode", "skill"),
     below(home, ".copilot", "skills"),
     below(config, "opencode", "skills"),
-    below(home, ".openclaw", "skills")
+    below(home, ".openclaw", "skills"),
+    below(config, "agents", "skills"),
+    below(home, ".pi", "agent", "skills")
   ]
   return rootsOf("user", [...clients, ...others].filter(Predicate.isString))
 })
@@ -76,27 +85,31 @@ export const makeRootsFor = Effect.fnUntraced(function* (
 ): Effect.fn.Return<(cwd: string) => Effect.Effect<Roots>> {
   const explicit = rootsOf("explicit", [...(options.roots ?? []), ...(options.extraRoots ?? [])])
   const plugins = (options.plugins ?? []).map((path) => resolve(path))
+  const { trustProject = true } = options
+  const isTrusted = (folder: string): boolean =>
+    typeof trustProject === "function" ? trustProject(folder) : trustProject
   // Manifests are read for each listing, since they change as skills do.
-  const named: Effect.Effect<Roots> = Effect.map(
-    readPlugins(disk, plugins, resolveLimits(options.limits)),
-    ({ folders, diagnostics }) => ({
+  const named = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Roots> {
+    const cwd = resolve(given)
+    const projects = Effect.map(projectFolders(disk, cwd), (folders) => folders.filter(isTrusted))
+    const { folders, diagnostics } = yield* readPlugins(disk, plugins, resolveLimits(options.limits), { cwd, projects })
+    return {
       roots: [...explicit, ...folders.map((folder): Root => ({ ...folder, source: "plugin", rank: Rank.explicit }))],
       diagnostics
-    })
-  )
-  if (options.roots !== undefined) return () => named
+    }
+  })
+  if (options.roots !== undefined) return named
 
   const givenHome = options.home ?? homeFolder()
   const home = givenHome === undefined ? undefined : resolve(givenHome)
   const user = yield* userRoots(home)
-  const { trustProject = true } = options
   return Effect.fnUntraced(function* (cwd) {
     const project: Array<Root> = []
     const diagnostics: Array<Diagnostic> = []
     for (const folder of yield* projectFolders(disk, resolve(cwd))) {
       if (folder === home) continue
       const roots = rootsOf("project", skillFoldersIn(folder))
-      if (typeof trustProject === "function" ? trustProject(folder) : trustProject) project.push(...roots)
+      if (isTrusted(folder)) project.push(...roots)
       else {
         for (const { path } of yield* Effect.filter(roots, (root) => Effect.isSuccess(disk.stat(root.path)))) {
           diagnostics.push(
@@ -105,7 +118,7 @@ export const makeRootsFor = Effect.fnUntraced(function* (
         }
       }
     }
-    const given = yield* named
+    const given = yield* named(cwd)
     return { roots: [...project, ...given.roots, ...user], diagnostics: [...diagnostics, ...given.diagnostics] }
   })
 })

@@ -11,7 +11,10 @@ export const relayTo = Effect.fnUntraced(function* (port: number, alter = (answe
   const server = createServer((near) => {
     const far = connect(port, "127.0.0.1")
     for (const socket of [near, far]) sockets.push(socket.on("error", () => {}))
-    near.pipe(far).pipe(new Transform({ transform: (chunk, _, done) => done(null, alter(chunk)) })).pipe(near)
+    near
+      .pipe(far)
+      .pipe(new Transform({ transform: (chunk, _, done) => done(null, alter(chunk)) }))
+      .pipe(near)
   }).listen(0, "127.0.0.1")
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {

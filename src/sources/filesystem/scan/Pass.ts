@@ -4,7 +4,7 @@
  * @module
  */
 
-import { parse, sep } from "node:path"
+import { parse, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { SIDECAR_FOLDER } from "../../../skill/file/sidecar.js"
 import { byName } from "../../../skill/names.js"
@@ -210,5 +210,24 @@ export class Pass {
       node = this.child(node, name)
     }
     return node
+  }
+}
+
+/** A disk on which whatever is asked about during a pass is also held, so that manifests and the like are followed. */
+export const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
+  const note = Effect.fnUntraced(function* (path: string, lists: boolean) {
+    const pass = current()
+    if (pass === undefined) return
+    const target = yield* pass.follow(resolve(path))
+    if (!lists || target instanceof DiskError) return
+    target.node.isLeaf = false
+    yield* pass.list(target.node)
+  })
+  return {
+    ...disk,
+    stat: (path) => Effect.zipRight(note(path, false), disk.stat(path)),
+    realPath: (path) => Effect.zipRight(note(path, false), disk.realPath(path)),
+    read: (path, length, maxSize) => Effect.zipRight(note(path, false), disk.read(path, length, maxSize)),
+    readDirectory: (path) => Effect.zipRight(note(path, true), disk.readDirectory(path))
   }
 }

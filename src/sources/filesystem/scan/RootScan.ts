@@ -8,8 +8,10 @@ import { once } from "../../../internal/frozen.js"
 import { forEachInSlices } from "../../../internal/slices.js"
 import type { Candidate } from "../../../provider/Provider.js"
 import type { Diagnostic } from "../../../skill/Diagnostic.js"
+import { aliasOf } from "../../../skill/names.js"
 import type { Root } from "../roots.js"
 import { type Ground, Pass, type Steps } from "./Pass.js"
+import { type Copy, inPrecedence } from "./precedence.js"
 import { Holder, type Node } from "./Tree.js"
 import { type Finding, Walk, type WalkSettings } from "./walk.js"
 
@@ -29,12 +31,11 @@ export const isSameList = <A>(
 export const isSameDiagnostic = (left: Diagnostic, right?: Diagnostic): boolean =>
   left.code === right?.code && left.path === right.path && left.line === right.line && left.message === right.message
 
+const isCopy = (finding: Finding): finding is Finding & Copy => finding.candidate !== undefined
+
 const foundOf = (findings: ReadonlyArray<Finding>, complete: boolean): Found => {
-  const [candidates, diagnostics]: [Array<Candidate>, Array<Diagnostic>] = [[], []]
-  for (const { candidate, diagnostics: own } of findings) {
-    if (candidate !== undefined) candidates.push(candidate)
-    if (own.length > 0) diagnostics.push(...own)
-  }
+  const { candidates, diagnostics } = inPrecedence(findings.filter(isCopy))
+  for (const { diagnostics: own } of findings) if (own.length > 0) diagnostics.push(...own)
   // Frozen, so that the service need not copy it.
   return { candidates: Object.freeze(candidates), diagnostics, complete }
 }
@@ -176,8 +177,8 @@ export class RootScan extends Holder {
       lookups.findings[at] = after
       const saysTheSame = isSameList(before.diagnostics, after.diagnostics, isSameDiagnostic)
       if (saysTheSame && before.candidate === after.candidate) continue
-      if (saysTheSame && before.candidate && after.candidate)
-        this.found = { ...this.found, candidates: swapped(this.found.candidates, before.candidate, after.candidate) }
+      const candidates = saysTheSame && swapped(this.found.candidates, before.candidate, after.candidate)
+      if (candidates) this.found = { ...this.found, candidates }
       else {
         lookups.skillPaths = undefined
         this.found = foundOf(lookups.findings, true)
@@ -188,8 +189,16 @@ export class RootScan extends Holder {
   }
 }
 
-const swapped = <A>(items: ReadonlyArray<A>, before: A, after: A): ReadonlyArray<A> => {
-  const copy = [...items]
-  copy[copy.indexOf(before)] = after
+/** Nothing if the edit may change which copy wins, or which name one has. */
+const swapped = (
+  candidates: Found["candidates"],
+  before: Candidate | undefined,
+  after: Candidate | undefined
+): Found["candidates"] | undefined => {
+  if (!before || !after || before.name !== after.name || aliasOf(before) !== aliasOf(after)) return undefined
+  const at = candidates.indexOf(before)
+  if (at < 0) return undefined
+  const copy = [...candidates]
+  copy[at] = after
   return Object.freeze(copy)
 }

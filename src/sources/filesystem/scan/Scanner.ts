@@ -4,14 +4,13 @@
  * @module
  */
 
-import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type { Discovery } from "../../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
-import { boundaryOf, confinedDisk, type Disk, DiskError } from "../Disk.js"
+import { boundaryOf, confinedDisk, DiskError } from "../Disk.js"
 import type { Settings } from "../Options.js"
 import { makeRootsFor, type Root } from "../roots.js"
-import type { Ground, Pass, Steps } from "./Pass.js"
+import { type Ground, notingDisk, type Pass, type Steps } from "./Pass.js"
 import { checkInFull, isSameDiagnostic, isSameList, RootScan, release } from "./RootScan.js"
 import { Holder, type Node } from "./Tree.js"
 import { textLinkOnWayTo } from "./textLinks.js"
@@ -60,25 +59,6 @@ const polling = ({ code, path }: DiskError): Diagnostic =>
       "On Linux, raise fs.inotify.max_user_watches and max_user_instances.",
     { path }
   )
-
-/** A disk on which whatever is asked about during a pass is also held, so that manifests and the like are followed. */
-const notingDisk = (disk: Disk, current: () => Pass | undefined): Disk => {
-  const note = Effect.fnUntraced(function* (path: string, lists: boolean) {
-    const pass = current()
-    if (pass === undefined) return
-    const target = yield* pass.follow(resolve(path))
-    if (!lists || target instanceof DiskError) return
-    target.node.isLeaf = false
-    yield* pass.list(target.node)
-  })
-  return {
-    ...disk,
-    stat: (path) => Effect.zipRight(note(path, false), disk.stat(path)),
-    realPath: (path) => Effect.zipRight(note(path, false), disk.realPath(path)),
-    read: (path, length, maxSize) => Effect.zipRight(note(path, false), disk.read(path, length, maxSize)),
-    readDirectory: (path) => Effect.zipRight(note(path, true), disk.readDirectory(path))
-  }
-}
 
 const isSameRoots = (left: RootList, right: RootList): boolean =>
   left.complete === right.complete &&

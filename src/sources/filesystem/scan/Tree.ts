@@ -37,7 +37,8 @@ const isSameKind = (left: Root, right: Root): boolean =>
   left.source === right.source &&
   left.rank === right.rank &&
   left.plugin === right.plugin &&
-  left.pluginRoot === right.pluginRoot
+  left.pluginRoot === right.pluginRoot &&
+  left.isFixture === right.isFixture
 
 export const findParsed = <A>(ways: ParsedWays<A>, path: string, root: Root): Parsed<A> | undefined =>
   ways?.find((each) => each.path === path && isSameKind(each.root, root))

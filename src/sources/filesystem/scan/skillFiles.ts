@@ -6,7 +6,7 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { freezeThrough } from "../../../internal/frozen.js"
-import type { Candidate } from "../../../provider/Provider.js"
+import { type Candidate, FixtureKey } from "../../../provider/Provider.js"
 import type { Diagnostic } from "../../../skill/Diagnostic.js"
 import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
@@ -92,11 +92,11 @@ export interface Location {
   readonly node: Node
   readonly path: string
   readonly name: string
+  readonly root: Root
 }
 
 /** A file that may be a skill. A flat one has no folder. */
 export interface SkillFile extends Location {
-  readonly root: Root
   readonly folder: Location | undefined
 }
 
@@ -126,6 +126,7 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
     plugin: root.plugin,
     resourceBase: folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
   })
+  if (root.isFixture) Object.assign(candidate, { [FixtureKey]: true })
   return { candidate: freezeThrough(candidate), diagnostics }
 }
 

@@ -10,9 +10,11 @@ import { SIDECAR_FOLDER } from "../../../skill/file/sidecar.js"
 import { isSkipped, marksEnvironment } from "../../../skill/files.js"
 import { type Limits, overLimit } from "../../../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../../../skill/paths.js"
-import { type DirectoryEntry, DiskError } from "../Disk.js"
+import { confinedDisk, type DirectoryEntry, DiskError } from "../Disk.js"
+import { foldersNamedIn, mayHoldManifest } from "../plugins.js"
 import type { Root } from "../roots.js"
-import { type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
+import { notingDisk, type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
+import { holdsFixtures, isHidden, isSkillsFolder, isTrash, namesBelow } from "./precedence.js"
 import { keptSkill, type Location, openedSkill, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
 import { below, type FoundSkill, type Node } from "./Tree.js"
 import { mayBeTextLink, textLinkAt } from "./textLinks.js"
@@ -26,6 +28,7 @@ export interface WalkSettings {
 export interface Finding extends FoundSkill {
   /** By this, what two roots both lead to counts once. */
   readonly node: Node | undefined
+  readonly root?: Root | undefined
   /** The skill's own folder. */
   readonly folder?: Location | undefined
   /** Set for a skill that nothing else in the walk rests on, so that it can be read again by itself. */
@@ -53,6 +56,8 @@ export class Walk {
 
   /** What lies behind links, which waits until the root's own folders are done. */
   private readonly linked: Array<Steps<void>> = []
+  /** The folders that the manifests on the way have named. */
+  private readonly named = new Map<Node, Partial<Root>>()
   private readonly isSliceOver = makeSlicer()
   private folders = 0
 
@@ -70,7 +75,7 @@ export class Walk {
     if (target instanceof DiskError || target.kind !== "directory") return
     // Listing a root may be the longest step of all, so it starts a turn of its own.
     yield* yieldToEventLoop
-    yield* this.visit({ node: target.node, path: root.path, name: basename(root.path) }, 0)
+    yield* this.visit({ node: target.node, path: root.path, name: basename(root.path), root }, 0)
     for (const follow of this.linked) {
       if (this.isSliceOver()) yield* yieldToEventLoop
       if (this.folders <= foldersPerRoot) yield* follow
@@ -101,10 +106,11 @@ export class Walk {
   }
 
   /** Visits a folder as far as that needs no waiting, which for most skills is all the way. It gives what is left. */
-  private enter(folder: Location, depth: number): Steps<void> | undefined {
+  private enter(given: Location, depth: number): Steps<void> | undefined {
     const { limits, nested } = this.settings
+    const folder = this.asNamed(given)
     const { node } = folder
-    if (node.visitedAt === this.pass.startedAt) return undefined
+    if (node.visitedAt === this.pass.startedAt || (depth > 0 && isTrash(folder.name, true))) return undefined
     if (depth > limits.depth + 1) {
       const message = `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`
       this.note(undefined, error("too-deep", message, folder))
@@ -122,22 +128,54 @@ export class Walk {
     return undefined
   }
 
-  private *look(folder: Location, depth: number, listed: ReturnType<Pass["listNow"]>): Steps<void> {
-    const { node } = folder
+  private *look(given: Location, depth: number, listed: ReturnType<Pass["listNow"]>): Steps<void> {
+    const { node } = given
     const endsAtSkill = !this.settings.nested && depth > 0
     const entries = listed ?? (yield* this.pass.list(node, endsAtSkill))
-    if (entries instanceof DiskError) return this.report(node, entries, folder.path)
+    if (entries instanceof DiskError) return this.report(node, entries, given.path)
 
     const own = ownEntry(entries)
     const isLeaf = own !== undefined && endsAtSkill
     node.isLeaf = isLeaf && node.isLeaf !== false
+    if (own === undefined && (entries.some(marksEnvironment) || (depth > 0 && isTrash(given.name, false)))) return
+    const folder = isLeaf ? given : yield* this.survey(given, entries, depth)
     if (own !== undefined) {
       const hasSidecar = entries.some(isSidecarFolder)
       if (own.kind === "link") this.linked.push(this.followOwnFile(folder, own.name, hasSidecar))
       else yield* this.addSkill(this.fileIn(folder, own.name), hasSidecar, isLeaf)
     }
-    if (isLeaf || (own === undefined && entries.some(marksEnvironment))) return
-    yield* this.descend(folder, entries, depth + 1, own !== undefined)
+    if (!isLeaf) yield* this.descend(folder, entries, depth + 1, own !== undefined)
+  }
+
+  /** The folder with what its name and its manifests tell about the skills below it. */
+  private *survey(folder: Location, entries: ReadonlyArray<DirectoryEntry>, depth: number): Steps<Location> {
+    let { root } = folder
+    if (depth === 0) {
+      const isRepository = folder.node.real === this.pass.boundary || entries.some(({ name }) => name === ".git")
+      root = { ...root, isSkillsFolder: isSkillsFolder(root, isRepository) }
+    } else if (!ownEntry(entries) && holdsFixtures(root, folder.name, folder.path)) root = { ...root, isFixture: true }
+    // A plugin's root has had its manifests read, and those of a fixture or a backup count for nothing.
+    const hasSay = root.source !== "plugin" && !root.isFixture && entries.some(mayHoldManifest)
+    if (hasSay && !namesBelow(root, folder.path).some(isHidden)) yield* this.readManifests(folder.path, depth === 0)
+    return this.asNamed({ ...folder, root })
+  }
+
+  private *readManifests(path: string, isRoot: boolean): Steps<void> {
+    const { pass, named } = this
+    const disk = notingDisk(
+      pass.boundary === undefined ? pass.disk : confinedDisk(pass.disk, pass.boundary),
+      () => pass
+    )
+    for (const { path: folder, ...ofPlugin } of yield* foldersNamedIn(disk, path, this.settings.limits)) {
+      const target = yield* pass.follow(folder)
+      if (target instanceof DiskError || named.has(target.node)) continue
+      named.set(target.node, { ...ofPlugin, isFixture: false, placeInManifest: isRoot ? named.size : undefined })
+    }
+  }
+
+  private asNamed(folder: Location): Location {
+    const named = this.named.get(folder.node)
+    return named === undefined ? folder : { ...folder, root: { ...folder.root, ...named } }
   }
 
   private *descend(
@@ -178,7 +216,7 @@ export class Walk {
       const message = `The link was skipped, because its target cannot be read: ${target.message}.`
       return this.note(link, error("link-broken", message, { path }))
     }
-    const location = { node: target.node, path, name }
+    const location = { node: target.node, path, name, root: folder.root }
     if (target.kind === "directory") yield* this.visit(location, depth)
     else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(location), false, false)
   }
@@ -189,12 +227,12 @@ export class Walk {
     const link = folder.node.find(name)
     if (target instanceof DiskError) return this.report(link, target, path, true)
     if (target.kind !== "file") return this.report(link, new DiskError({ path, code: "NOT_A_FILE" }), path)
-    yield* this.addSkill(this.fileAt({ node: target.node, path, name }, folder), hasSidecar, false)
+    yield* this.addSkill(this.fileAt({ node: target.node, path, name, root: folder.root }, folder), hasSidecar, false)
   }
 
   private *addSkill(file: SkillFile, hasSidecar: boolean, isAlone: boolean): Steps<void> {
-    const { pass, root } = this
-    const { node, folder } = file
+    const { pass } = this
+    const { node, folder, root } = file
     if (node.visitedAt === pass.startedAt) return
     let skill = keptSkill(pass, file) ?? (yield* readSkill(pass, file, this.settings.limits))
     if (skill instanceof DiskError) return this.report(node, skill, file.path)
@@ -203,19 +241,20 @@ export class Walk {
   }
 
   private keep(file: SkillFile, { candidate, diagnostics }: FoundSkill, isAlone: boolean): void {
-    const { node, folder } = file
+    const { node, folder, root } = file
     if (node.visitedAt === this.pass.startedAt) return
     node.visitedAt = this.pass.startedAt
-    this.findings.push({ node, folder, candidate, diagnostics, alone: isAlone ? file : undefined })
+    this.findings.push({ node, root, folder, candidate, diagnostics, alone: isAlone ? file : undefined })
   }
 
   private locationOf(folder: Location, name: string): Location {
     const node = this.pass.child(folder.node, name)
-    return { node, name, path: folder.path === folder.node.real ? node.real : below(folder.path, name) }
+    const path = folder.path === folder.node.real ? node.real : below(folder.path, name)
+    return { node, name, path, root: folder.root }
   }
 
-  private fileAt({ node, path, name }: Location, folder?: Location): SkillFile {
-    return { node, path, name, folder, root: this.root }
+  private fileAt({ node, path, name, root }: Location, folder?: Location): SkillFile {
+    return { node, path, name, folder, root }
   }
 
   private fileIn(folder: Location, name: string): SkillFile {
