@@ -5,7 +5,6 @@
 import * as Effect from "effect/Effect"
 import { Lru } from "../internal/Lru.js"
 import { flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
-import { allNamed } from "../internal/sorted.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
@@ -49,7 +48,7 @@ export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillD
   const tagged = tags && new Set(tags.map(lookupKey))
   return (skill) =>
     (category === undefined || skill.category === category) &&
-    (named === undefined || named.has(skill.name)) &&
+    (named === undefined || named.has(skill.name) || named.has(qualifiedNameOf(skill) ?? skill.name)) &&
     (tagged === undefined || (skill.tags ?? []).some((tag) => tagged.has(lookupKey(tag))))
 }
 
@@ -112,13 +111,6 @@ export interface Access {
 
 const filtered = perListing<Listed>()
 const counts = perListing<number>()
-/** The winner of a name, or by `plugin:name` that plugin's skill, winner or not. */
-const findIn = (snapshot: Snapshot, key: string): SkillDescriptor | undefined => {
-  const name = key.slice(key.lastIndexOf(":") + 1)
-  const winner = behind(snapshot).winnerOf(name)
-  if (name === key || winner === undefined || qualifiedNameOf(winner) === key) return winner
-  return allNamed(snapshot.shadowed, name).find((skill) => qualifiedNameOf(skill) === key)
-}
 
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
   const { cwd, caller, names, tags, category, pageSize } = options
@@ -133,7 +125,7 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
       memo(snapshot, invoker + variant, () => compute(narrowed(behind(snapshot).listOnce(invoker), options)))
     )
   const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), (snapshot) => (requested, invoker) => {
-    const skill = findIn(snapshot, lookupKey(requested))
+    const skill = behind(snapshot).find(lookupKey(requested))
     return skill && isOpenTo(skill, invoker) && matches(skill) ? skill : undefined
   })
   const find: Access["find"] = (name, invoker) => Effect.map(finder, (among) => among(name, invoker))

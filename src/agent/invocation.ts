@@ -9,10 +9,11 @@ interface Invocation {
   readonly arguments: string
 }
 
-const WORD = String.raw`[\p{L}\p{N}][\p{L}\p{N}-]{0,63}`
+const WORD = String.raw`[\p{L}\p{N}][\p{L}\p{N}_-]{0,63}`
 // What would make it a path, a file's name, an assignment or a longer word.
 const ENDS = String.raw`(?![\p{L}\p{N}_/\\=-]|[.:,][\p{L}\p{N}/])`
-const NAME = `((?:${WORD}:)?${WORD})${ENDS}`
+// A name that a skill declares may have parts, as `tram/setup` and `kit.plan` do.
+const NAME = `((?:${WORD}[:/.]){0,3}${WORD})${ENDS}`
 const COMMAND = new RegExp(`^/${NAME}`, "u")
 const MENTION = new RegExp(String.raw`(?<=^|[\s(])\$${NAME}`, "gu")
 const PRICE = /^\d+(?:k|m|mm|b|bn)?(?:-\d.*)?$/

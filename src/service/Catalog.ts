@@ -1,14 +1,16 @@
 /**
- * The skills that one cwd sees: the listings of its providers, merged so that each name has one winner.
+ * The skills that one cwd sees: the listings of its providers, merged so that each name has one winner. A
+ * plugin's skill that loses is a namesake, which an invoker is offered as `plugin:name`.
  *
  * A catalog is patched from an earlier one, for the names that differ. A child's catalog is no copy of its parent's:
  * it looks among its own skills and then its parent's. Whatever needs every skill is computed when it is first asked for.
  * @module
  */
-import { once, printingValues } from "../internal/frozen.js"
+import { once, perObject, printingValues } from "../internal/frozen.js"
 import { allNamed, type Delta, diff, firstNamed, patch } from "../internal/sorted.js"
+import { FixtureKey } from "../provider/Provider.js"
 import { warning } from "../skill/Diagnostic.js"
-import { byName, lookupKey } from "../skill/names.js"
+import { aliasOf, byName, lookupKey, slug } from "../skill/names.js"
 import {
   cureForShadow,
   type Invoker,
@@ -23,6 +25,7 @@ import type { Corpus } from "./Corpus.js"
 import { byPrecedence, type Entry } from "./Entry.js"
 import { hasGuards, type Offer, wordsWithoutEffect } from "./HostWord.js"
 import type { Listing } from "./Listing.js"
+import { losersAmong, namesakesAmong } from "./namesakes.js"
 import type { Indexed } from "./ProviderIndex.js"
 import { type Behind, behind, behindSnapshots, type ProviderStatus, type Snapshot } from "./Snapshot.js"
 
@@ -37,7 +40,11 @@ export interface Merge {
   readonly sources: ReadonlyMap<string, ReadonlyArray<Entry>>
   /** By name, and frozen, since every caller gets this very array. */
   readonly winners: Descriptors
-  /** The winners that each invoker may see, once that has been asked for. */
+  /** By their names, which are `plugin:name`. */
+  readonly namesakes: Descriptors
+  /** The winners that declare another name. */
+  readonly aliased: Descriptors
+  /** The winners and namesakes that each invoker may see, once that has been asked for. */
   readonly open: Map<Invoker, Descriptors>
   /** What each invoker last searched, in this merge or in one that it was patched from. */
   readonly corpora: Map<Invoker, Corpus>
@@ -48,7 +55,7 @@ export interface Catalog {
   readonly levels: ReadonlyArray<{ readonly merge: Merge; readonly contributions: ReadonlyArray<Contribution> }>
   readonly contributions: ReadonlyArray<Contribution>
   readonly revision: number
-  /** The winners that an invoker may see: the same array on every call. */
+  /** The winners, or the winners and namesakes that an invoker may see: the same array on every call. */
   readonly openTo: (invoker: Invoker | undefined) => Descriptors
   readonly snapshot: Snapshot
 }
@@ -57,13 +64,42 @@ export interface Catalog {
 const contendersFor = (sources: Merge["sources"], name: string): Array<Entry> =>
   [...sources.values()].flatMap((entries) => allNamed(entries, name)).sort(byPrecedence)
 
+/** The same across services, a child's before its parent's. */
+const contendersIn = (levels: Catalog["levels"], name: string): Array<Entry> =>
+  levels.flatMap(({ merge }) => contendersFor(merge.sources, name))
+
+/** Calls `use` with each name's bearers. */
+const forEachName = (sorted: ReadonlyArray<Entry>, use: (winner: Entry, contenders?: Array<Entry>) => void): void => {
+  for (let at = 0, winner = sorted[0]; winner !== undefined; winner = sorted[at]) {
+    const contenders = sorted[at + 1]?.name === winner.name ? allNamed(sorted, winner.name) : undefined
+    use(winner, contenders)
+    at += contenders?.length ?? 1
+  }
+}
+
+/** All that is offered of one name's bearers. */
+const offeredAmong = (contenders: ReadonlyArray<Entry>): Array<SkillDescriptor> =>
+  contenders[0] === undefined ? [] : [contenders[0].descriptor, ...namesakesAmong(contenders)]
+
+const isNamesake = ({ name }: SkillDescriptor): boolean => name.includes(":")
+const isWinner = (skill: SkillDescriptor): boolean => !isNamesake(skill)
+const hasAlias = (skill: SkillDescriptor): boolean => aliasOf(skill) !== undefined
+
+const patchFrozen = (skills: Descriptors, delta: Delta<SkillDescriptor>): Descriptors =>
+  Object.freeze(patch(skills, delta, byName))
+
+const partOf = (
+  { removed, added }: Delta<SkillDescriptor>,
+  belongs: (skill: SkillDescriptor) => boolean
+): Delta<SkillDescriptor> => ({ removed: removed.filter(belongs), added: added.filter(belongs) })
+
 const inPrecedence = (sources: Merge["sources"]): ReadonlyArray<Entry> => {
   const filled = [...sources.values()].filter(({ length }) => length > 0)
   return filled.length === 1 ? (filled[0] ?? []) : filled.flat().sort(byPrecedence)
 }
 
 /** The entry behind the winner of a name. */
-export const winnerIn = ({ sources, winners }: Merge, name: string): Entry | undefined => {
+const winnerIn = ({ sources, winners }: Merge, name: string): Entry | undefined => {
   const winner = firstNamed(winners, name)
   return winner && firstNamed(sources.get(winner.provider) ?? [], name)
 }
@@ -76,13 +112,11 @@ const openAmong = (winners: Descriptors, invoker: Invoker): Descriptors =>
 
 export const openIn = (merge: Merge, invoker: Invoker | undefined): Descriptors => {
   if (invoker === undefined) return merge.winners
-  const open = merge.open.get(invoker) ?? openAmong(merge.winners, invoker)
+  const open =
+    merge.open.get(invoker) ?? openAmong(patchFrozen(merge.winners, { removed: [], added: merge.namesakes }), invoker)
   merge.open.set(invoker, open)
   return open
 }
-
-const patchFrozen = (skills: Descriptors, delta: Delta<SkillDescriptor>): Descriptors =>
-  Object.freeze(patch(skills, delta, byName))
 
 /** The entries that one merge has and the other lacks. */
 const changedEntries = (before: Merge["sources"], after: Merge["sources"]): ReadonlyArray<Entry> =>
@@ -92,14 +126,29 @@ const changedEntries = (before: Merge["sources"], after: Merge["sources"]): Read
   })
 
 const mergeAll = (sources: Merge["sources"], corpora: Merge["corpora"]): Merge => {
-  const winners: Array<SkillDescriptor> = []
-  let last: string | undefined
-  for (const { name, descriptor } of inPrecedence(sources)) {
-    if (name !== last) winners.push(descriptor)
-    last = name
+  const [winners, namesakes]: [Array<SkillDescriptor>, Array<SkillDescriptor>] = [[], []]
+  forEachName(inPrecedence(sources), ({ descriptor }, contenders) => {
+    winners.push(descriptor)
+    if (contenders) for (const namesake of namesakesAmong(contenders)) namesakes.push(namesake)
+  })
+  const aliased = winners.filter(hasAlias)
+  return {
+    sources,
+    winners: Object.freeze(winners),
+    namesakes: namesakes.sort(byName),
+    aliased,
+    open: new Map(),
+    corpora
   }
-  return { sources, winners: Object.freeze(winners), open: new Map(), corpora }
 }
+
+/** What a merge offers of one name's bearers. */
+const offeredIn = ({ sources, winners, namesakes }: Merge, name: string): Array<SkillDescriptor> => [
+  ...allNamed(winners, name),
+  ...contendersFor(sources, name).flatMap(
+    ({ descriptor }) => firstNamed(namesakes, qualifiedNameOf(descriptor) ?? name) ?? []
+  )
+]
 
 /** Patches whichever of `bases` is nearest. Where most names differ, or there is none, it merges everything. */
 const mergeFrom = (sources: Merge["sources"], bases: ReadonlyArray<Merge>): Merge => {
@@ -112,19 +161,23 @@ const mergeFrom = (sources: Merge["sources"], bases: ReadonlyArray<Merge>): Merg
   const corpora = new Map(base.corpora)
   if (changed.length > 64 && changed.length * sources.size > base.winners.length) return mergeAll(sources, corpora)
 
-  const [removed, added]: [Array<SkillDescriptor>, Array<SkillDescriptor>] = [[], []]
-  for (const name of new Set(changed.map((entry) => entry.name))) {
-    const [was, now] = [firstNamed(base.winners, name), contendersFor(sources, name)[0]?.descriptor]
-    if (was !== now && was) removed.push(was)
-    if (was !== now && now) added.push(now)
-  }
-  const winners = patchFrozen(base.winners, { removed, added })
+  const names = [...new Set(changed.map((entry) => entry.name))]
+  const was = new Set(names.flatMap((name) => offeredIn(base, name)))
+  const delta = diff(
+    [...was],
+    names.flatMap((name) => offeredAmong(contendersFor(sources, name)))
+  )
+  const ofWinners = partOf(delta, isWinner)
+  const winners = patchFrozen(base.winners, ofWinners)
   const open = Array.from(base.open, ([invoker, before]): [Invoker, Descriptors] => {
     const isOpen = (skill: SkillDescriptor): boolean => isOpenTo(skill, invoker)
-    if (before === base.winners && added.every(isOpen)) return [invoker, winners]
-    return [invoker, patchFrozen(before, { removed: removed.filter(isOpen), added: added.filter(isOpen) })]
+    if (before === base.winners && delta.added.every((each) => isWinner(each) && isOpen(each)))
+      return [invoker, winners]
+    return [invoker, patchFrozen(before, partOf(delta, isOpen))]
   })
-  return { sources, winners, open: new Map(open), corpora }
+  const namesakes = patchFrozen(base.namesakes, partOf(delta, isNamesake))
+  const aliased = patchFrozen(base.aliased, partOf(ofWinners, hasAlias))
+  return { sources, winners, namesakes, aliased, open: new Map(open), corpora }
 }
 
 const statusOf = ({ provider, failure, cannotList, searched }: Contribution, inherited: boolean): ProviderStatus => ({
@@ -163,20 +216,21 @@ const reportOn = (
   const diagnostics = contributions
     .flatMap((each) => each.diagnostics())
     .concat(wordsWithoutEffect(offersOf(contributions)))
-  let winner: SkillDescriptor | undefined
-  for (const { name, descriptor } of allEntries({ levels })) {
-    const at = { path: shownPathOf(descriptor) }
-    if (winner?.name !== name) {
-      winner = descriptor
-      if (descriptor.withheld) diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(descriptor)}`, at))
-      continue
-    }
+  forEachName(allEntries({ levels }), ({ name, descriptor: winner }, contenders) => {
+    if (winner.withheld)
+      diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(winner)}`, { path: shownPathOf(winner) }))
+    if (contenders === undefined) return
     const { provider, source, path } = winner
     const shadowedBy = Object.freeze(path === undefined ? { provider, source } : { provider, source, path })
-    shadowed.push(Object.freeze({ ...descriptor, shadowedBy }))
-    const message = `"${name}" from provider "${descriptor.provider}" is shadowed by ${shownPathOf(winner) ?? `the one from provider "${provider}"`}.`
-    diagnostics.push(warning("shadowed", `${message} ${cureForShadow(descriptor)}`, at))
-  }
+    for (const { entry, isCopy, isReachable } of losersAmong(contenders)) {
+      const { descriptor } = entry
+      const at = { path: shownPathOf(descriptor) }
+      shadowed.push(Object.freeze({ ...descriptor, shadowedBy }))
+      if (isCopy) continue
+      const message = `"${name}" from provider "${descriptor.provider}" is shadowed by ${shownPathOf(winner) ?? `the one from provider "${provider}"`}.`
+      diagnostics.push(warning("shadowed", `${message} ${cureForShadow(descriptor, isReachable)}`, at))
+    }
+  })
   return { shadowed, diagnostics }
 }
 
@@ -205,7 +259,8 @@ const makeCatalog = (
   })
   behindSnapshots.set(snapshot, {
     leftOut: () => contributions.flatMap(({ leftOut }) => leftOut()),
-    winnerOf: (name) => findEntry({ levels }, name)?.descriptor,
+    find: (name) => findOffered({ levels }, name),
+    isFixture: ({ name }) => FixtureKey in (findEntry({ levels }, name)?.candidate ?? {}),
     listOnce,
     mayRecover: () => contributions.some(({ failure }) => failure !== undefined && !isPermanent(failure))
   })
@@ -223,18 +278,32 @@ export const mergeCatalog = (
   return makeCatalog([{ merge, contributions }], revision, (invoker) => openIn(merge, invoker))
 }
 
+/** How the skills of the services `above` change what those `below` offer, for each name that both have. */
+export const coveredBy = (above: Catalog["levels"], below: Catalog["levels"]): Delta<SkillDescriptor> => {
+  const [before, after]: [Array<Descriptors>, Array<Descriptors>] = [[], []]
+  for (const name of new Set(above.flatMap(({ merge }) => merge.winners.map((skill) => skill.name)))) {
+    if (!below.some(({ merge }) => firstNamed(merge.winners, name))) continue
+    const [own, inherited] = [contendersIn(above, name), contendersIn(below, name)]
+    const losers = losersAmong([...own, ...inherited]).slice(own.length - 1)
+    before.push(offeredAmong(inherited))
+    after.push(losers.flatMap(({ offered }) => offered ?? []))
+  }
+  return diff(before.flat(), after.flat())
+}
+
 /** Lays a child's catalog over its parent's. The child's skills win, whatever their rank. */
 export const overlayCatalog = (child: Catalog, parent: Catalog): Catalog => {
-  const over = (inherited: Descriptors, invoker: Invoker | undefined): Descriptors =>
-    patchFrozen(inherited, {
-      removed: child.openTo(undefined).flatMap(({ name }) => firstNamed(inherited, name) ?? []),
-      added: child.openTo(invoker)
-    })
+  const covered = once(() => coveredBy(child.levels, parent.levels))
+  const over = (inherited: Descriptors, invoker: Invoker | undefined): Descriptors => {
+    const { removed, added } = covered()
+    const namesakes = invoker === undefined ? [] : added.filter((skill) => isOpenTo(skill, invoker))
+    return patchFrozen(inherited, { removed, added: [...child.openTo(invoker), ...namesakes] })
+  }
   const lists = new Map<Invoker | undefined, Descriptors>()
   const openTo: Catalog["openTo"] = (invoker) => {
     const inherited = parent.openTo(invoker)
     const isAll = child.openTo(invoker) === child.openTo(undefined) && inherited === parent.openTo(undefined)
-    const key = isAll ? undefined : invoker
+    const key = isAll && covered().added.length === 0 ? undefined : invoker
     const list = lists.get(key) ?? over(inherited, invoker)
     lists.set(key, list)
     return list
@@ -243,16 +312,47 @@ export const overlayCatalog = (child: Catalog, parent: Catalog): Catalog => {
   return makeCatalog([...child.levels, ...parent.levels], child.revision + parent.revision, openTo, listOnce)
 }
 
-/** The winner of a name, in any letter case. `plugin:name` gives that plugin's skill, winner or not. */
+/** An alias that several skills declare is for the one that is named after it, or else for none. */
+const byAlias = perObject((aliased: Descriptors) => {
+  const names = new Map<string, string | undefined>()
+  for (const skill of aliased) {
+    const alias = aliasOf(skill) ?? ""
+    if (!names.has(alias) || skill.name === slug(alias)) names.set(alias, skill.name)
+    else if (names.get(alias) !== slug(alias)) names.set(alias, undefined)
+  }
+  return names
+})
+
+const winnerAcross = (levels: Catalog["levels"], name: string): Entry | undefined =>
+  levels.reduce<Entry | undefined>((found, { merge }) => found ?? winnerIn(merge, name), undefined)
+
+/** Only a winner answers to its alias, so that no alias leads round the skill that shadows it. */
+const winnerDeclaring = (levels: Catalog["levels"], alias: string): Entry | undefined => {
+  for (const { merge } of levels) {
+    const name = byAlias(merge.aliased).get(alias)
+    const winner = name === undefined ? undefined : winnerAcross(levels, name)
+    if (winner && aliasOf(winner.descriptor) === alias) return winner
+  }
+  return undefined
+}
+
+/**
+ * The winner of a name, in any letter case. `plugin:name` gives that plugin's skill, winner or not. A name that is
+ * neither may be the one that a winner declares.
+ */
 export const findEntry = ({ levels }: Pick<Catalog, "levels">, requested: string): Entry | undefined => {
   const key = lookupKey(requested)
   const name = key.slice(key.lastIndexOf(":") + 1)
-  for (const { merge } of levels) {
-    const entry =
-      name === key
-        ? winnerIn(merge, name)
-        : contendersFor(merge.sources, name).find(({ descriptor }) => qualifiedNameOf(descriptor) === key)
-    if (entry !== undefined) return entry
-  }
-  return undefined
+  const named =
+    name === key
+      ? winnerAcross(levels, name)
+      : contendersIn(levels, name).find(({ descriptor }) => qualifiedNameOf(descriptor) === key)
+  return named ?? winnerDeclaring(levels, key)
+}
+
+/** The skill that `findEntry` gives, under the name by which it is offered. */
+export const findOffered = ({ levels }: Pick<Catalog, "levels">, requested: string): SkillDescriptor | undefined => {
+  const entry = findEntry({ levels }, requested)
+  if (entry === undefined || entry === winnerAcross(levels, entry.name)) return entry?.descriptor
+  return losersAmong(contendersIn(levels, entry.name)).find((each) => each.entry === entry)?.offered ?? entry.descriptor
 }

@@ -9,6 +9,7 @@ import { diff, firstNamed } from "../internal/sorted.js"
 import { emptySelection, reselect, type Selection } from "../search/rank.js"
 import type { SkillDescriptor } from "../skill/Skill.js"
 import type { Entry } from "./Entry.js"
+import { entryFor } from "./namesakes.js"
 import { type Indexed, ProviderIndex } from "./ProviderIndex.js"
 
 export interface Corpus {
@@ -34,8 +35,8 @@ export interface Searchable extends Indexed {
 const isCurrent = ({ parts }: Corpus): boolean => [...parts.values()].every(({ owner, epoch }) => owner.epoch === epoch)
 
 const documentsOf = ({ owner, entries }: Part, skills: ReadonlyArray<SkillDescriptor>): Array<number> =>
-  skills.flatMap(({ name }) => {
-    const entry = firstNamed(entries, name)
+  skills.flatMap((skill) => {
+    const entry = entryFor(entries, skill)
     return (entry && owner.documentFor(entry)) ?? []
   })
 
@@ -66,7 +67,7 @@ export const updateCorpus = Effect.fnUntraced(function* (
     const changes = sources.map((source) => ({
       source,
       owner: ProviderIndex.of(source),
-      entries: (added.get(source.provider.name) ?? []).flatMap(({ name }) => firstNamed(source.entries, name) ?? [])
+      entries: (added.get(source.provider.name) ?? []).flatMap((skill) => entryFor(source.entries, skill) ?? [])
     }))
     const lacking = changes.filter(({ owner, entries }) =>
       entries.some((entry) => owner.documentFor(entry) === undefined)

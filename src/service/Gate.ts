@@ -5,7 +5,6 @@
  */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import { sha256 } from "../internal/digest.js"
 import { describeCause } from "../internal/problems.js"
 import type { Subject } from "../security/approval.js"
@@ -13,7 +12,7 @@ import { levelOf, ruleFor } from "../security/Policy.js"
 import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { prepareCall } from "../skill/parameters.js"
-import { type Identity, isOpenTo, isSameSkill, permittedTools, serverOf } from "../skill/Skill.js"
+import { type Identity, isOpenTo, isSameSkill, permittedTools, qualifiedNameOf, serverOf } from "../skill/Skill.js"
 import { changedSince, fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
 import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
 import {
@@ -97,19 +96,27 @@ const heldTo = (files: SkillFiles, skill: string, manifest: Manifest): SkillFile
     )
 })
 
+/** Whether the caller can reach a skill. One that it cannot is left to the handler, which meets that refusal. */
+const reachOf = ({ context }: Call, name: string): Effect.Effect<"reached" | "missing" | "failed"> =>
+  Effect.match(withTerms(context.files.listResources(name), { fetchesNothing: true }), {
+    onSuccess: () => "reached",
+    onFailure: ({ _tag }) => (_tag === "SkillNotFound" ? "missing" : "failed")
+  })
+
 /** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
 const scriptsOf = Effect.fnUntraced(function* (
-  { read, context }: Call,
+  call: Call,
   name: string,
   isAsked: boolean
 ): Effect.fn.Return<Scripts, GetError> {
+  const { read, context } = call
   const target = findEntry(read.catalog, name)
   const filesOf = (allowedVersion?: string): SkillFiles =>
     onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
   if (target === undefined || !(isAsked || scriptsNeedConsent(target))) return { files: filesOf() }
-  // Nobody is asked about a skill that this model cannot reach. The handler meets that refusal, and tells it.
-  const reach = yield* Effect.either(withTerms(context.files.listResources(name), { fetchesNothing: true }))
-  if (Either.isLeft(reach) && reach.left._tag === "SkillNotFound") return { files: filesOf() }
+  // Nobody is asked about a skill that this model cannot reach.
+  const reach = yield* reachOf(call, name)
+  if (reach === "missing") return { files: filesOf() }
   const pin = yield* pinOf(target)
   if (pin === undefined && !scriptsNeedConsent(target)) {
     const manifest = yield* makeManifest(target, yield* define({ ...read, invoker: undefined }, target))
@@ -117,11 +124,18 @@ const scriptsOf = Effect.fnUntraced(function* (
   }
   const version = versionOf(target, pin)
   if (!scriptsNeedConsent(target)) return { files: filesOf(version), digest: version }
-  if (Either.isLeft(reach)) return { files: filesOf() }
+  if (reach === "failed") return { files: filesOf() }
   const input = { path: target.descriptor.path, server: serverOf(target.descriptor) }
   const consent: Subject = { ...subjectOf(target.descriptor, version), action: "run", input }
   return { files: filesOf(version), digest: version, consent }
 })
+
+/** A winner's own name, or a loser's qualified one, for any name that leads to it. */
+const usualNameOf = (catalog: Catalog, name: string): string => {
+  const entry = findEntry(catalog, name)
+  if (entry === undefined) return name
+  return findEntry(catalog, entry.name) === entry ? entry.name : (qualifiedNameOf(entry.descriptor) ?? name)
+}
 
 const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn.Return<Admitted, Refusal> {
   const { read, tool } = call
@@ -154,9 +168,15 @@ const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn
   const { prepared, json } = yield* prepareCall(implementation, given).pipe(
     Effect.catchAllCause((cause) => new InvalidToolInput({ skill, tool, reason: describeCause(cause) }))
   )
+  const runs = scriptsRunBy(implementation, prepared.params)
+  // A policy may tell skills apart by this argument, so no alias or other spelling is let past it.
+  if (runs !== undefined && typeof rule === "function") {
+    const usual = usualNameOf(read.catalog, runs)
+    if (usual !== runs && (yield* reachOf(call, runs)) !== "missing")
+      return yield* new InvalidToolInput({ skill, tool, reason: `the skill must be given as "${usual}"` })
+  }
   const level = yield* levelOf(rule, prepared.params, call.context)
   if (level === "BLOCKED") return yield* blocked("the host's policy blocks it with these arguments")
-  const runs = scriptsRunBy(implementation, prepared.params)
   const scripts: Scripts =
     runs === undefined ? { files: call.context.files } : yield* scriptsOf(call, runs, level !== "SAFE")
   const { files, consent } = scripts

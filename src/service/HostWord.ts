@@ -5,12 +5,13 @@
  */
 import { listFew } from "../internal/text.js"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
-import { lookupKey } from "../skill/names.js"
+import { aliasOf, lookupKey } from "../skill/names.js"
 import {
   qualifiedNameOf,
   type SecurityLevel,
   type SkillCategory,
   type SkillDescriptor,
+  type SkillFields,
   type SkillOrigin
 } from "../skill/Skill.js"
 import type { ProviderOptions } from "./ProviderEntry.js"
@@ -32,7 +33,7 @@ export interface HostWord {
   readonly choices: ReadonlyArray<Choice>
 }
 
-type Named = SkillOrigin & { readonly name: string }
+type Named = SkillOrigin & Pick<SkillFields, "name" | "frontmatter">
 
 const LEVELS: ReadonlyArray<SecurityLevel | undefined> = [undefined, "SAFE", "REQUIRES_HITL", "BLOCKED"]
 
@@ -70,6 +71,13 @@ const namesOf = (skill: Named): Array<string> => {
   return qualified === undefined ? [skill.name] : [skill.name, qualified]
 }
 
+/**
+ * What else a skill is known by: its alias, and the name that it had before its source renamed it. Since its author
+ * chooses them, they can restrict it and never open it.
+ */
+const otherNamesOf = (skill: Named, originalName?: string): Array<string> =>
+  [aliasOf(skill), originalName].flatMap((name) => (name === undefined ? [] : namesOf({ ...skill, name })))
+
 /** Without a colon, a pattern is about the bare name, or `doc*` would take all of a plugin called "docs". */
 const wildcard = (pattern: string): ((name: string) => boolean) => {
   const parts = lookupKey(pattern).split("*")
@@ -92,36 +100,33 @@ const patternsOf = (list: ReadonlyArray<string>): Patterns => {
   return patterns
 }
 
-const matches = (list: ReadonlyArray<string>, skill: Named): boolean => {
+const matches = (list: ReadonlyArray<string>, names: ReadonlyArray<string>): boolean => {
   const { exact, wildcards } = patternsOf(list)
-  return namesOf(skill).some((name) => exact.has(name) || wildcards.some((test) => test(name)))
+  return names.some((name) => exact.has(name) || wildcards.some((test) => test(name)))
 }
 
-/** Which list leaves a skill out, if one does. The original name of a renamed skill can exclude it, but not include it. */
+/** Which list leaves a skill out, if one does. */
 export const leftOutBy = ({ choices }: HostWord, skill: Named, originalName?: string): keyof Choice | undefined => {
   for (const { include, exclude } of choices) {
-    if (exclude !== undefined && matches(exclude, skill)) return "exclude"
-    if (exclude !== undefined && originalName !== undefined && matches(exclude, { ...skill, name: originalName }))
-      return "exclude"
-    if (include !== undefined && !matches(include, skill)) return "include"
+    if (exclude && matches(exclude, [...namesOf(skill), ...otherNamesOf(skill, originalName)])) return "exclude"
+    if (include && !matches(include, namesOf(skill))) return "include"
   }
   return undefined
 }
 
-/** The level that the host gave this very skill. That of a renamed skill's original name can only make it stricter. */
+/** The level that the host gave this very skill. That of its other names can only make it stricter. */
 export const levelByName = (
   { load }: HostWord,
   skill: Named & Pick<SkillDescriptor, "category">,
   originalName: string | undefined
 ): SecurityLevel | undefined => {
   if (!(load instanceof Map)) return undefined
-  const levelOf = (named: Named): SecurityLevel | undefined =>
-    namesOf(named).reduce<SecurityLevel | undefined>((level, name) => stricterLevel(level, load.get(name)), undefined)
-  const own = levelOf(skill)
-  const original = originalName === undefined ? undefined : levelOf({ ...skill, name: originalName })
+  const levelOf = (names: ReadonlyArray<string>): SecurityLevel | undefined =>
+    names.reduce<SecurityLevel | undefined>((level, name) => stricterLevel(level, load.get(name)), undefined)
+  const [own, other] = [levelOf(namesOf(skill)), levelOf(otherNamesOf(skill, originalName))]
   // A raw skill with no level is withheld, which is stricter than asking.
   const isWithheld = own === undefined && skill.category === "raw"
-  return original === "BLOCKED" || (original === "REQUIRES_HITL" && !isWithheld) ? stricterLevel(own, original) : own
+  return other === "BLOCKED" || (other === "REQUIRES_HITL" && !isWithheld) ? stricterLevel(own, other) : own
 }
 
 /** Whether the host has picked this very skill, and wants nobody asked about it. */
@@ -144,23 +149,25 @@ const unusedLevels = ({ provider, host: { load }, skills }: Offer): Array<Diagno
     const message = `The "load" level ${load} on provider "${provider}" has no effect, since it covers raw skills and there is none. Give the level by name, or set category: "raw".`
     return skills.some(({ category }) => category === "raw") ? [] : [warning("load-unused", message)]
   }
-  const names = new Set(skills.flatMap(namesOf))
-  return [...(load?.keys() ?? [])]
-    .filter((name) => !names.has(name))
-    .map((name) =>
+  const [names, others] = [new Set(skills.flatMap(namesOf)), new Set(skills.flatMap((skill) => otherNamesOf(skill)))]
+  return [...(load ?? [])]
+    .filter(([name, level]) => !names.has(name) && (level === "SAFE" || !others.has(name)))
+    .map(([name]) =>
       warning("load-unused", `"load" names "${name}", which provider "${provider}" does not have. Check its spelling.`)
     )
 }
 
 const unmatchedPatterns = (choice: Choice, offers: ReadonlyArray<Offer>): Array<Diagnostic> => {
   if (!offers.every(({ isComplete }) => isComplete)) return []
-  const names = new Set(offers.flatMap(({ skills }) => skills.flatMap(namesOf)))
+  const skills = offers.flatMap((offer) => offer.skills)
+  const include = new Set(skills.flatMap(namesOf))
+  const known = { include, exclude: new Set([...include, ...skills.flatMap((skill) => otherNamesOf(skill))]) }
   const where = `provider ${listFew(offers.map(({ provider }) => `"${provider}"`))}`
-  const isMatched = (pattern: string): boolean =>
+  const isMatched = (pattern: string, names: ReadonlySet<string>): boolean =>
     pattern.includes("*") ? [...names].some(wildcard(pattern)) : names.has(lookupKey(pattern))
   return (["include", "exclude"] as const).flatMap((list) =>
     (choice[list] ?? [])
-      .filter((pattern) => !isMatched(pattern))
+      .filter((pattern) => !isMatched(pattern, known[list]))
       .map((pattern) =>
         warning("choice-unmatched", `"${pattern}" in "${list}" matches no skill of ${where}. Check its spelling.`)
       )

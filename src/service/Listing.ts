@@ -23,6 +23,7 @@ import { askProvider, type Question } from "./discovery.js"
 import { byPrecedence, type Entry, toEntry } from "./Entry.js"
 import { leftOutBy } from "./HostWord.js"
 import * as metrics from "./metrics.js"
+import { findCopies } from "./namesakes.js"
 import { type Registration, RUNTIME } from "./Registration.js"
 import type { LeftOutSkill } from "./Snapshot.js"
 
@@ -124,8 +125,9 @@ const admit = Effect.fnUntraced(function* (
   const entries = patch(base.entries, { removed, added }, order)
   const isRepeated = (entry: Entry): boolean =>
     allNamed(entries, entry.name).filter((each) => each === entry).length > 1
-  const hasRepeats = metBefore.some(isRepeated)
-  return hasRepeats ? yield* admit(provider, verdicts, withoutRepeats(answer), bases) : { candidates, entries }
+  if (metBefore.some(isRepeated)) return yield* admit(provider, verdicts, withoutRepeats(answer), bases)
+  yield* findCopies(provider, entries, added)
+  return { candidates, entries }
 })
 
 const isDiagnostic = (value: unknown): boolean =>

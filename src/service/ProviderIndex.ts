@@ -37,14 +37,14 @@ const documentOf = ({ descriptor: { name, description, whenToUse = "", tags = []
 })
 
 /** The name is part of it, since a skill may take that from its folder. */
-const textKeyOf = ({ candidate, name }: Entry): string | undefined =>
+export const textKeyOf = ({ candidate, name }: Entry): string | undefined =>
   TextKey in candidate && Predicate.isString(candidate[TextKey]) ? `${candidate[TextKey]} ${name}` : undefined
 
 /**
  * Hands over each body that can be read. A reader is given up when one body takes longer than the provider's timeout,
  * so a provider that hangs costs one timeout in all, and one skill that hangs costs no other its body.
  */
-const readBodies = (
+export const readBodies = (
   { members: { text }, timeout }: Registration,
   entries: ReadonlyArray<Entry>,
   use: (entry: Entry, body: string) => void

@@ -49,7 +49,7 @@ export interface CallOptions extends Lookup {
 
 /** What `SkillService` offers. */
 export interface Skills {
-  /** The winning descriptors, by name. */
+  /** The winning descriptors, by name. An invoker also gets each plugin's skill that lost its name, as `plugin:name`. */
   readonly list: (lookup?: Lookup) => Effect.Effect<ReadonlyArray<SkillDescriptor>>
   /** The host's whole view: winners, losers, diagnostics, and each provider's state. */
   readonly snapshot: (lookup?: Pick<Lookup, "cwd">) => Effect.Effect<Snapshot>

@@ -4,7 +4,7 @@
  */
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { byName, nearNames } from "../skill/names.js"
-import { type Invoker, isOpenTo, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
+import { type Invoker, isOpenTo, qualifiedNameOf, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
 import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 
 /** One provider's part in a snapshot. The `supports` flags come from the services in its Layer, and from its answers. */
@@ -43,8 +43,10 @@ export interface LeftOutSkill
 export interface Behind {
   /** They exist on no route, a snapshot's JSON included, so only `why` is told. */
   readonly leftOut: () => ReadonlyArray<LeftOutSkill>
-  readonly winnerOf: (name: string) => SkillDescriptor | undefined
-  /** The winners that an invoker may see. For a tenant this is a copy of its parent's list, which nothing keeps. */
+  /** The skill that a name, `plugin:name` or an alias leads to, under the name by which it is offered. */
+  readonly find: (name: string) => SkillDescriptor | undefined
+  readonly isFixture: (winner: SkillDescriptor) => boolean
+  /** The skills that an invoker may see. For a tenant this is a copy of its parent's list, which nothing keeps. */
   readonly listOnce: (invoker: Invoker) => ReadonlyArray<SkillDescriptor>
   /** Whether some provider has failed in a way that may pass by itself. */
   readonly mayRecover: () => boolean
@@ -56,10 +58,19 @@ export const behindSnapshots = new WeakMap<Snapshot, Behind>()
 export const behind = (snapshot: Snapshot): Behind =>
   behindSnapshots.get(snapshot) ?? {
     leftOut: () => [],
-    winnerOf: (name) => snapshot.skills.find((skill) => skill.name === name),
+    find: (name) =>
+      snapshot.skills.find((skill) => skill.name === name || qualifiedNameOf(skill) === name) ??
+      snapshot.shadowed.find((skill) => qualifiedNameOf(skill) === name),
+    isFixture: () => false,
     listOnce: (invoker) => snapshot.skills.filter((skill) => isOpenTo(skill, invoker)).sort(byName),
     mayRecover: () => true
   }
+
+/** The skill that is offered under exactly this name, and not by an alias. */
+export const offeredAs = (snapshot: Snapshot, name: string): SkillDescriptor | undefined => {
+  const skill = behind(snapshot).find(name)
+  return skill?.name === name ? skill : undefined
+}
 
 /** The providers that cannot list their skills, if there is any. */
 const cannotList = ({ providers }: Snapshot): ReadonlyArray<string> | undefined => {

@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
+import { booleanOf } from "../skill/file/values.js"
 import { describeOmission, type Omission, onTerms, type ReadTerms } from "../skill/files.js"
 import { SKILL_FILE } from "../skill/paths.js"
 import { pluginFilesLeftOut } from "../skill/pluginFiles.js"
@@ -13,7 +14,7 @@ import { describeStandIn, noticingStandIns, type StandIn } from "../skill/standI
 import type { SkillFiles } from "../skill/Tool.js"
 import type { ApprovalError } from "../skill/ToolError.js"
 import type { Skills } from "./Skills.js"
-import type { Snapshot } from "./Snapshot.js"
+import { behind, type Snapshot } from "./Snapshot.js"
 
 /** Why the host keeps a skill to itself, if it does. Any other raw skill is for its readers to guard. */
 export const whyNotExported = ({ name, exportable, load }: SkillDescriptor): string | undefined => {
@@ -26,12 +27,19 @@ export const whyNotExported = ({ name, exportable, load }: SkillDescriptor): str
 export const isExported = (skill: SkillDescriptor): boolean =>
   whyNotExported(skill) === undefined && skill.tools.length === 0
 
+/** What shows that a skill is for its repository's maintainers, if anything does. It can still be exported. */
+export const whyNotForUsers = (snapshot: Snapshot, skill: SkillDescriptor): string | undefined => {
+  const { internal } = skill.metadata
+  if (internal === true || booleanOf(internal)) return `"${skill.name}" is marked with metadata.internal`
+  return behind(snapshot).isFixture(skill) ? `"${skill.name}" lies among test fixtures` : undefined
+}
+
 /** A catalog as it is exported. */
 export interface Exports {
   readonly skills: ReadonlyArray<SkillDescriptor>
   /** Those that cannot leave because they have tools, which are code. */
   readonly withTools: ReadonlyArray<SkillDescriptor>
-  /** The catalog's own, and one for each skill that the host keeps. */
+  /** The catalog's own, and one for each skill that the host keeps or that is not for users. */
   readonly diagnostics: ReadonlyArray<Diagnostic>
   /** What shows that the catalog may lack a skill. */
   readonly gaps: ReadonlyArray<Diagnostic>
@@ -46,10 +54,20 @@ export const exportsOf = (snapshot: Snapshot): Exports => {
     const why = whyNotExported(skill)
     return why === undefined ? [] : [warning("not-exported", why, { path: shownPathOf(skill) })]
   })
+  const skills = allowed.filter(isExported)
+  const notForUsers = skills.flatMap((skill) => {
+    const why = whyNotForUsers(snapshot, skill)
+    if (why === undefined) return []
+    return [
+      warning("not-for-users", `${why}, and is published with the rest. Exclude it, unless it is meant for users.`, {
+        path: shownPathOf(skill)
+      })
+    ]
+  })
   return {
-    skills: allowed.filter(isExported),
+    skills,
     withTools: allowed.filter(({ tools }) => tools.length > 0),
-    diagnostics: [...snapshot.diagnostics.filter(concernsCopy), ...kept],
+    diagnostics: [...snapshot.diagnostics.filter(concernsCopy), ...kept, ...notForUsers],
     gaps: snapshot.diagnostics.filter(({ severity, code }) => severity === "error" || code === "nothing-pinned")
   }
 }

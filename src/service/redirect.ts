@@ -3,7 +3,7 @@
  * @module
  */
 import { isAbsolutePath, pathSegments } from "../skill/paths.js"
-import { type Invoker, isOpenTo, type SkillDescriptor, serverOf } from "../skill/Skill.js"
+import { type Invoker, isOpenTo, qualifiedNameOf, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import { InvalidResourcePath } from "../skill/SkillError.js"
 import { type Catalog, findEntry } from "./Catalog.js"
 
@@ -19,7 +19,7 @@ const ownerOf = (
 ): InvalidResourcePath["instead"] => {
   const target = pathSegments(isAbsolutePath(path) ? path : [...(folderOf(from) ?? [from.name]), path].join("/"))
   let owner: { readonly skill: SkillDescriptor; readonly depth: number } | undefined
-  for (const skill of catalog.snapshot.skills) {
+  for (const skill of new Set([...catalog.snapshot.skills, ...catalog.openTo(invoker ?? "model")])) {
     const folder = folderOf(skill)
     if (folder === undefined || folder.length >= target.length || folder.length <= (owner?.depth ?? 0)) continue
     if (folder.every((segment, index) => segment === target[index])) owner = { skill, depth: folder.length }
@@ -47,6 +47,6 @@ export const withRightCall = (
 ): InvalidResourcePath => {
   const { path, reason, target } = refusal
   const instead = ownerOf(catalog, from, target ?? path, invoker)
-  const isSameCall = instead?.skill === from.name && instead.path === path
+  const isSameCall = instead?.path === path && [from.name, qualifiedNameOf(from)].includes(instead.skill)
   return new InvalidResourcePath({ skill: from.name, path, reason, instead: isSameCall ? undefined : instead })
 }

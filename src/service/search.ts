@@ -12,7 +12,7 @@ import { rank, type Selection } from "../search/rank.js"
 import { byName, lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
 import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import { QueryTooLong } from "../skill/SkillError.js"
-import { type Catalog, findEntry, openIn } from "./Catalog.js"
+import { type Catalog, coveredBy, findOffered, openIn } from "./Catalog.js"
 import { retryBodies, selectionsOf, updateCorpus } from "./Corpus.js"
 import type { Entry } from "./Entry.js"
 import { usedAfterClose } from "./Registration.js"
@@ -42,11 +42,11 @@ export type Search = (
   options: SearchOptions
 ) => Effect.Effect<ReadonlyArray<SearchHit>, QueryTooLong>
 
-/** The winner that the query names, with spaces for hyphens or not. */
+/** The skill that the query names, with spaces for hyphens or not, if it is offered. */
 const namedBy = (catalog: Catalog, query: string): SkillDescriptor | undefined => {
   if (query.length > 8 * MAX_NAME_LENGTH) return undefined
-  const named = findEntry(catalog, lookupKey(query).replace(/[\s_]+/g, "-"))
-  return named && findEntry(catalog, named.descriptor.name) === named ? named.descriptor : undefined
+  const named = findOffered(catalog, lookupKey(query).replace(/[\s_]+/g, "-"))
+  return named && findOffered(catalog, named.name) === named ? named : undefined
 }
 
 /** A child searches its own skills and its parent's corpus, which is neither copied nor patched for it. */
@@ -59,12 +59,12 @@ const searchableIn = Effect.fnUntraced(function* (
   for (const [depth, { merge, contributions }] of levels.entries()) {
     const corpus = yield* updateCorpus(() => merge.corpora.get(invoker), openIn(merge, invoker), contributions, share)
     merge.corpora.set(invoker, corpus)
-    selections.push(
-      ...selectionsOf(
-        corpus,
-        levels.slice(0, depth).flatMap((above) => above.merge.winners)
-      )
-    )
+    const { removed, added } = coveredBy(levels.slice(0, depth), levels.slice(depth, depth + 1))
+    selections.push(...selectionsOf(corpus, removed))
+    // A plugin's skill whose name a child has taken is a namesake for that child alone.
+    const namesakes = added.filter((skill) => isOpenTo(skill, invoker))
+    if (namesakes.length > 0)
+      selections.push(...selectionsOf(yield* updateCorpus(() => undefined, namesakes, contributions, share), []))
     yield* retryBodies(corpus)
   }
   return selections

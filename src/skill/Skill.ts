@@ -147,12 +147,15 @@ export const serverOf = ({ source }: SkillOrigin): string | undefined =>
 
 /** `plugin:name` or `server:name`, which finds a skill even when another has its name. */
 export const qualifiedNameOf = (skill: SkillOrigin & { readonly name: string }): string | undefined => {
+  // A namesake is offered under this name already.
+  if (skill.name.includes(":")) return skill.name
   const qualifier = skill.plugin ?? serverOf(skill)
   return qualifier === undefined ? undefined : `${lookupKey(qualifier)}:${skill.name}`
 }
 
-export const cureForShadow = (loser: SkillDescriptor): string => {
-  const qualified = qualifiedNameOf(loser)
+/** `isReachable` is false where its qualified name leads to another of the same plugin. */
+export const cureForShadow = (loser: SkillDescriptor, isReachable = true): string => {
+  const qualified = isReachable ? qualifiedNameOf(loser) : undefined
   return qualified === undefined ? "Rename one to use both." : `Ask for it as "${qualified}".`
 }
 

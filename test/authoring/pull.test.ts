@@ -3,6 +3,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber } from "effect"
+import { build } from "../../src/authoring/build/build.js"
 import { pull } from "../../src/authoring/pull/pull.js"
 import { MemoryProvider, providerLayer, SkillUnavailable } from "../../src/index.js"
 import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
@@ -192,5 +193,42 @@ it.scoped("clears the drafts of a pull that was killed, and not those of one tha
     )
     yield* pull(skills, { names: ["b"], out })
     expect(fs.readdirSync(out)).toEqual([running, "b"])
+  })
+)
+
+it.scoped("leaves internal skills and test fixtures out of all, pulls them by name, and build warns of them", () =>
+  Effect.gen(function* () {
+    const root = tempTree({
+      "skills/tests/real/SKILL.md": skillMd("real"),
+      "skills/fixtures/SKILL.md": skillMd("fixtures"),
+      ".claude/skills/release/SKILL.md": skillMd("release", "metadata:\n  internal: true"),
+      "tools/tests/sample/SKILL.md": skillMd("sample"),
+      "tools/__fixtures__/kit/skills/other/SKILL.md": skillMd("other")
+    })
+    const [skills, out] = [yield* serviceOf(folders(root)), tempTree()]
+    const warnings = Array(3).fill("not-for-users")
+    const all = yield* pull(skills, { names: "all", out })
+    expect([fs.readdirSync(out), codesOf(all)]).toEqual([["fixtures", "real"], warnings])
+    expect(outcomesOf(yield* pull(skills, { names: ["release", "sample"], out }))).toHaveLength(2)
+    const built = yield* build(skills, { out: tempTree() })
+    expect([built.skills.length, codesOf(built)]).toEqual([5, warnings])
+  })
+)
+
+it.scoped("leaves out a skill that only its file calls internal", () =>
+  Effect.gen(function* () {
+    const get = () => Effect.succeed(skill("c", { metadata: { internal: true } }))
+    const out = tempTree()
+    const pulled = yield* pull(yield* serviceOf(custom({ get })), { names: "all", out })
+    expect([fs.readdirSync(out), codesOf(pulled)]).toEqual([[], ["not-for-users"]])
+  })
+)
+
+it.scoped("warns of a skill with no name, whatever its source", () =>
+  Effect.gen(function* () {
+    const readResource = () => Effect.succeed(bytesOf("---\ndescription: About c.\n---\n"))
+    const skills = yield* serviceOf(custom({ readResource }), MemoryProvider.layer([skill("named")]))
+    const { diagnostics } = yield* pull(skills, { names: ["c", "named"], out: tempTree() })
+    expect(diagnostics).toMatchObject([{ code: "pull-unnamed", message: expect.stringContaining('"name: c"') }])
   })
 )

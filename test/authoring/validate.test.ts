@@ -64,14 +64,20 @@ describe("paths", () => {
     expect(found).toEqual(["warning sidecar-unreadable a/agents/openai.yaml"])
   })
 
-  it("warns of a repeated name, but not of a copy or of another client's variant", async () => {
+  it("warns of a repeated name, also in a vendored skills folder, but not of a copy", async () => {
     const { found } = await check({
       "one/skills/a/SKILL.md": skillMd("a"),
       "one/skills/copy/a/SKILL.md": skillMd("a"),
       "one/skills/other/a/SKILL.md": skillMd("a", "", "Other."),
-      "two/skills/a/SKILL.md": skillMd("a", "", "Variant.")
+      "one/skills/vendor/skills/a/SKILL.md": skillMd("a", "", "Variant."),
+      "two/skills/a/SKILL.md": skillMd("a"),
+      "two/skills/a/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n"
     })
-    expect(found).toEqual(["warning name-duplicate one/skills/other/a/SKILL.md"])
+    expect(found).toEqual(
+      ["one/skills/other", "one/skills/vendor/skills", "two/skills"].map(
+        (folder) => `warning name-duplicate ${folder}/a/SKILL.md`
+      )
+    )
   })
 })
 

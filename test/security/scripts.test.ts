@@ -8,7 +8,7 @@ import { skillMd, tempTree } from "../support/files.js"
 
 const setUp = async ({ level, load, approve }) => {
   const root = tempTree({
-    "tides/SKILL.md": skillMd("tides"),
+    "tides/SKILL.md": skillMd("sea:tides"),
     "tides/run.sh": '. "$(dirname "$0")/lib.sh"',
     "tides/lib.sh": "echo one",
     "tides/.env": "KEY=1",
@@ -38,6 +38,12 @@ it("holds a grant to run a script to the files that its skill had", async () => 
   await skills.grantApproval((await run()).id)
   write("node_modules/x/index.js", "// Packages are no part of a skill.")
   expect(await run()).toBe("two")
+})
+
+it.each(["sea:tides", "Tides"])("lets no script past a policy by the name %s", async (name) => {
+  const { skills } = await setUp({ level: ({ skill }) => (skill === "tides" ? "BLOCKED" : "SAFE") })
+  const call = skills.callTool("execution-debugging", "run_skill_script", { skill: name, script: "run.sh" })
+  await expect(call).rejects.toThrow('must be given as "tides"')
 })
 
 it.each(["lib.sh", "new.sh"])("runs nothing if %s is written while a person decides", async (path) => {

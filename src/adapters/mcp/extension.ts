@@ -225,7 +225,7 @@ const locate = Effect.fnUntraced(function* (
   const { name, path } = address
   const find = yield* access.finder
   const skill = find(name, "model") ?? find(name, "user")
-  if (skill?.name === name) return { skill, path }
+  if (skill?.name === name && !name.includes(":")) return { skill, path }
   const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shorten(name, 80), [])
   return yield* missing._tag === "SkillNotFound" && missing.cannotList === undefined ? nothingAt(uri, kind) : missing
 })

@@ -11,7 +11,7 @@ import { type IndexEntry, makeArtifact, renderIndex } from "../../authoring/buil
 import { makeInFlight, monotonicMillis } from "../../internal/concurrency.js"
 import { Lru } from "../../internal/Lru.js"
 import { isExported } from "../../service/exports.js"
-import { behind, type Snapshot } from "../../service/Snapshot.js"
+import { offeredAs, type Snapshot } from "../../service/Snapshot.js"
 import { qualifiedNameOf, type SkillDescriptor } from "../../skill/Skill.js"
 import { SkillUnavailable } from "../../skill/SkillError.js"
 import { INDEX_FILE } from "../../sources/http/wellKnown.js"
@@ -161,7 +161,7 @@ export const makeSite: Effect.Effect<Site, never, Scope.Scope> = Effect.gen(func
     if (file === INDEX_FILE) return yield* sendIndex(access, snapshot, edition, request)
     const [, name, hash, extension] = DOWNLOAD.exec(file) ?? []
     if (name === undefined) return notFound()
-    const skill = behind(snapshot).winnerOf(name)
+    const skill = offeredAs(snapshot, name)
     if (skill === undefined || !isOffered(access, skill)) return snapshot.complete ? notFound() : yield* unavailable()
     const download = yield* downloadOf(access, edition, skill, hash === undefined ? 0 : MAX_AGE_MILLIS)
     // A reader that misses a download reads the index again, and must then find the new one.
@@ -197,7 +197,7 @@ export const howToFetch = (
     const byHand = "read it and the files that it needs with read_skill_resource, and save them under the same paths"
     const end = "Paths and folder variables in the text above mean the folder that you put them in."
     // A shadowed skill can be loaded as `plugin:name`, but the download of that name is another's.
-    const winner = behind(snapshot).winnerOf(skill.name)
+    const winner = offeredAs(snapshot, skill.name)
     if (winner === undefined || qualifiedNameOf(winner) !== qualifiedNameOf(skill) || !isOffered(access, skill))
       return `${start} ${byHand}. ${end}`
     const credentials = needsCredentials ? " (it needs the same credentials as this server)" : ""

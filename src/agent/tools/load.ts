@@ -13,6 +13,7 @@ import {
   type Identity,
   type Invoker,
   permittedTools,
+  qualifiedNameOf,
   type SkillDefinition,
   type SkillDescriptor,
   serverOf
@@ -201,7 +202,7 @@ export const loadSkill = Effect.fnUntraced(function* (
   const skill = access.howToFetch ? { ...found, resourceBase: undefined } : found
   if (!access.matches(skill)) return yield* new SkillNotFound({ skill: skill.name })
   // The bare name may belong to another skill, which shadows the plugin's.
-  const name = request.name.includes(":") ? lookupKey(request.name) : skill.name
+  const name = lookupKey(request.name) === qualifiedNameOf(skill) ? lookupKey(request.name) : skill.name
   const given = access.options.substitute && request.arguments ? request.arguments : undefined
   const body = contained(access.options.substitute ? substitute(skill, given ?? "") : skill.body)
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)

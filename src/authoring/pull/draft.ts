@@ -11,6 +11,7 @@ import type { Skills } from "../../service/Skills.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { readSkillFile } from "../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, underSidecar } from "../../skill/file/sidecar.js"
+import { textOf } from "../../skill/file/values.js"
 import type { Limits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import type { Resource, SkillDescriptor } from "../../skill/Skill.js"
@@ -46,7 +47,7 @@ export const checkDescriptor = (skill: SkillDescriptor): Effect.Effect<void, Pul
   return tools.length > 0 ? new PullRefused({ problem: "tools", skills: [name], reason }) : Effect.void
 }
 
-/** Refuses a copy whose own files allow more than the catalog did. */
+/** Refuses a copy whose own files allow more than the catalog did. Gives what its `SKILL.md` says. */
 const checkCopy = Effect.fnUntraced(function* (skill: SkillDescriptor, folder: string, limits: Limits) {
   const [own, sidecar] = yield* onDisk(skill.name, folder, () =>
     Promise.all([fs.readFile(join(folder, SKILL_FILE)), fs.readFile(join(folder, SIDECAR_PATH)).catch(() => undefined)])
@@ -60,6 +61,7 @@ const checkCopy = Effect.fnUntraced(function* (skill: SkillDescriptor, folder: s
     return yield* restricted(skill, "closed to models", add("disable-model-invocation: true"))
   if (!skill.userInvocable && file.userInvocable !== false)
     return yield* restricted(skill, "closed to users", add("user-invocable: false"))
+  return file
 })
 
 /** How `pull` can fail. */
@@ -70,6 +72,7 @@ export interface Draft {
   readonly skill: SkillDescriptor
   readonly files: ReadonlyArray<Resource>
   readonly omissions: ReadonlyArray<Diagnostic>
+  readonly declaresName: boolean
 }
 
 const TRIES = 5
@@ -96,8 +99,8 @@ export const writeDraft = Effect.fnUntraced(function* (
     } = yield* openExport(skills, name, cwd)
     yield* checkDescriptor(skill)
     const files = yield* writeSkillFolder(source, name, folder, { limits })
-    yield* checkCopy(skill, folder, limits)
-    return { skill, files, omissions: omissions() }
+    const { frontmatter } = yield* checkCopy(skill, folder, limits)
+    return { skill, files, omissions: omissions(), declaresName: textOf(frontmatter?.name) !== undefined }
   }).pipe(Effect.catchTag("ResourceListingNotSupported", (failure) => partial(name, failure)))
 
   const revision = Effect.map(skills.snapshot({ cwd }), (snapshot) => snapshot.revision)

@@ -8,11 +8,12 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { listFew } from "../../internal/text.js"
-import { concernsCopy } from "../../service/exports.js"
+import { concernsCopy, whyNotForUsers } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
+import { SKILL_FILE } from "../../skill/paths.js"
 import { type SkillDescriptor, serverOf, shownPathOf } from "../../skill/Skill.js"
 import { lineageOf } from "../../system/paths.js"
 import { onDisk } from "../../system/skillFolder.js"
@@ -21,7 +22,7 @@ import { checkDescriptor, type Draft, type PullError, PullRefused, writeDraft } 
 
 /** Which skills to pull, and where to. */
 export interface PullOptions {
-  /** The skills, or `"all"` for every one that a folder can hold. */
+  /** The skills, or `"all"` for every one that a folder can hold, apart from internal skills and test fixtures. */
   readonly names: ReadonlyArray<string> | "all"
   /** Each skill becomes the folder `out/<name>`. */
   readonly out: string
@@ -50,10 +51,13 @@ const CONCURRENCY = 4
 
 const isOutage = ({ code }: Diagnostic): boolean => ["provider-failed", "root-missing", "git-stale"].includes(code)
 
-const everyName = (snapshot: Snapshot): Effect.Effect<Map<string, string>, PullRefused> => {
+const everyName = (
+  snapshot: Snapshot,
+  isWanted: (skill: SkillDescriptor) => boolean
+): Effect.Effect<Map<string, string>, PullRefused> => {
   const outages = snapshot.diagnostics.filter((each) => isOutage(each) || each.code === "nothing-pinned")
   if (snapshot.complete && outages.length === 0)
-    return Effect.succeed(new Map(snapshot.skills.map(({ name }) => [name, name])))
+    return Effect.succeed(new Map(snapshot.skills.filter(isWanted).map(({ name }) => [name, name])))
   const why = outages.map(({ path, message }) => (path === undefined ? message : `${path}: ${message}`))
   const reason = ["The catalog is incomplete, so not all skills are known.", ...why].join(" ")
   return new PullRefused({ problem: "incomplete", skills: [], reason })
@@ -91,6 +95,11 @@ interface Move extends Draft {
   readonly occupant: Occupant
 }
 
+const unnamed = ({ name, folder }: Move): Diagnostic =>
+  warning("pull-unnamed", `It has no "name:", and some clients skip such a skill. Add "name: ${name}".`, {
+    path: join(folder, SKILL_FILE)
+  })
+
 const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effect<void, PullRefused> => {
   const refuse = (problem: "repository" | "differs", what: string): Effect.Effect<void, PullRefused> => {
     const blocked = moves.filter(({ occupant }) => occupant === problem)
@@ -116,7 +125,14 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
   const { names, force = false, cwd, onProgress } = options
   const [out, limits] = [resolve(options.out), resolveLimits(options.limits)]
   const snapshot = yield* skills.snapshot({ cwd })
-  const wanted = [...(yield* names === "all" ? everyName(snapshot) : checkNames(skills, names, cwd))]
+  const leftOut: Array<Diagnostic> = []
+  const isForUsers = (skill: SkillDescriptor): boolean => {
+    const why = names === "all" ? whyNotForUsers(snapshot, skill) : undefined
+    const message = `${why}, so it was left out. To pull it, give its name.`
+    if (why !== undefined) leftOut.push(warning("not-for-users", message, { path: skill.path }))
+    return why === undefined
+  }
+  const wanted = [...(yield* names === "all" ? everyName(snapshot, isForUsers) : checkNames(skills, names, cwd))]
   const staging = wanted[0] === undefined ? out : yield* stagingIn(out, wanted[0][0])
 
   let done = 0
@@ -138,7 +154,8 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
       ),
     { concurrency: CONCURRENCY }
   )
-  const moves = prepared.flatMap((each) => (Either.isRight(each) ? [each.right] : []))
+  // A site's index does not tell which skills are internal, and their files do.
+  const moves = prepared.flatMap((each) => (Either.isRight(each) && isForUsers(each.right.skill) ? [each.right] : []))
   yield* checkOccupants(moves, force)
   for (const { name, draft, folder, occupant } of moves)
     yield* onDisk(name, folder, () => putInPlace(draft, folder, occupant))
@@ -162,6 +179,8 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
       ).filter(concernsCopy),
       ...prepared.flatMap((each) => (Either.isLeft(each) ? [each.left] : [])),
       ...moves.flatMap(({ omissions }) => omissions),
+      ...leftOut,
+      ...moves.filter(({ declaresName }) => !declaresName).map(unnamed),
       ...moves.flatMap(({ skill, folder }) =>
         serverOf(skill) === undefined ? [] : [warning("pull-mcp", fromServer, { path: folder })]
       ),

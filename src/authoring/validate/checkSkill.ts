@@ -74,7 +74,7 @@ export const checkSkill = Effect.fnUntraced(function* (
       name: fields?.name ?? null,
       tokens: { perTurn: estimateTokens(entry.trim()), perLoad: estimateTokens(source.body) }
     },
-    digest: hexDigestOf(source.text),
+    digest: hexDigestOf(`${isInCatalog} ${source.text}`),
     diagnostics: all.map((each) => keepingRestrictions(fields, each))
   }
 })

@@ -2,7 +2,7 @@
  * `validate`: errors and advice for skills on disk, each by itself and then together.
  * @module
  */
-import { resolve, sep } from "node:path"
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
@@ -32,20 +32,16 @@ export interface Validation {
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
-/** The nearest folder named `skills`. A repository keeps one for each client or plugin, and their names repeat by design. */
-const collectionOf = (path: string): string => path.slice(0, path.lastIndexOf(`${sep}skills${sep}`) + 1)
-
-/** Skills of one collection that differ and share a name. Plain copies lose nothing, whichever of them wins. */
+/** Skills that differ and share a name. Plain copies lose nothing, whichever of them wins. */
 const duplicates = (checks: ReadonlyArray<Check>): Array<Diagnostic> => {
   const firsts = new Map<string, Check>()
   return checks.flatMap((check) => {
     const { name, path } = check.skill
     if (name === null) return []
-    const key = collectionOf(path) + name
-    const first = firsts.get(key) ?? check
-    firsts.set(key, first)
+    const first = firsts.get(name) ?? check
+    firsts.set(name, first)
     if (first.digest === check.digest) return []
-    const message = `A different skill, ${first.skill.path}, is also named "${name}", and only one can load. Rename one.`
+    const message = `A different skill, ${first.skill.path}, is also named "${name}", and only one can have that name. Rename one.`
     return [warning("name-duplicate", message, { path })]
   })
 }

@@ -3,7 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import { type CatalogOptions, renderCatalog } from "../../agent/catalog.js"
+import { type CatalogOptions, currentCatalog } from "../../agent/catalog.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
 import { writeCaveats } from "../diagnostics.js"
@@ -12,14 +12,10 @@ import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
 
 const printCatalog = Effect.fnUntraced(function* ({ budget, format }: CatalogOptions) {
-  const snapshot = yield* (yield* SkillService).snapshot()
-  const { text, shortened, nameOnly, omitted } = renderCatalog(snapshot.skills, {
-    budget,
-    format,
-    complete: snapshot.complete
-  })
+  const skills = yield* SkillService
+  const { text, shortened, nameOnly, omitted } = yield* currentCatalog(skills, { budget, format })
   if (text !== "") yield* writeOut(printable(text) + (text.length !== budget ? "\n" : ""))
-  yield* writeCaveats(snapshot)
+  yield* writeCaveats(yield* skills.snapshot())
   if (shortened.length + nameOnly.length + omitted.length > 0) {
     yield* writeErr(
       `To fit the budget: ${counted(shortened.length, "description")} shortened, ${nameOnly.length} left out, and ${counted(omitted.length, "skill")} omitted.\n`

@@ -15,7 +15,7 @@ import {
 } from "../../adapters/mcp/index.js"
 import { MIN_PAGE_SIZE } from "../../agent/Access.js"
 import { SkillService } from "../../service/SkillService.js"
-import { behind, type Snapshot } from "../../service/Snapshot.js"
+import { offeredAs, type Snapshot } from "../../service/Snapshot.js"
 import { lookupKey } from "../../skill/names.js"
 import { isOpenTo } from "../../skill/Skill.js"
 import { isLoopback } from "../../system/urls.js"
@@ -109,7 +109,7 @@ const serverFor = Effect.fnUntraced(function* ({
 /** A pin that is misspelt would otherwise do nothing, unnoticed. While a source is down, nobody can tell. */
 const idlePins = (snapshot: Snapshot, pinned: ReadonlyArray<string>): ReadonlyArray<string> =>
   pinned.filter((name) => {
-    const skill = behind(snapshot).winnerOf(lookupKey(name))
+    const skill = offeredAs(snapshot, lookupKey(name))
     return skill === undefined ? snapshot.complete : !isOpenTo(skill, "model")
   })
 

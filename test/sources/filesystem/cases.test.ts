@@ -19,7 +19,7 @@ const cases: Array<[layout: string, tree: Tree, names: Array<string>, codes: Arr
   ["a linked file", { "../k.md": kiln, ...inFolder({ link: "../../k.md" }) }, ["kiln"], []],
   ["two paths to one skill", { ...inFolder(kiln), "also/kiln": { link: "../kiln" } }, ["kiln"], []],
   ["links that loop", { ...inFolder(kiln), a: { link: "." }, b: { link: "." } }, ["kiln"], []],
-  ["one name twice", { "a/kiln/SKILL.md": kiln, "b/kiln/SKILL.md": kiln }, ["kiln"], ["shadowed"]],
+  ["one name twice", { "a/kiln/SKILL.md": kiln, "b/kiln/SKILL.md": kiln }, ["kiln"], []],
   ["titles for name and folder", { "Wood Kiln/SKILL.md": skillMd("Wood Kiln") }, ["wood-kiln"], ["name-invalid"]],
   ["names in digits and Japanese", { "42/SKILL.md": skillMd("42"), "窯/SKILL.md": skillMd("窯") }, ["42", "窯"], []],
   ["long frontmatter in UTF-16", inFolder(Buffer.from(`\ufeff${longHead}`, "utf16le")), ["kiln"], []],

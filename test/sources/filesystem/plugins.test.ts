@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { skillMd, type Tree, tempTree } from "../../support/files.js"
+import { skillMd, type Tree, tempTree, writeTree } from "../../support/files.js"
 import { codesOf, serviceOf } from "../../support/service.js"
 import { layers } from "./layers.js"
 
@@ -78,6 +78,66 @@ describe.each(layers)("the plugins of %s", (_, layer) => {
       })
       expect(found).toEqual(["shared:a", "near:b"])
       expect(codes.toSorted()).toEqual(["plugin-invalid", "plugin-invalid", "plugin-remote"])
+    })
+  )
+
+  it.scoped("come from Codex's manifests too", () =>
+    Effect.gen(function* () {
+      const plugins = [{ name: "sea", source: { source: "local", path: "./plugins/sea" } }]
+      const opened = yield* open({
+        "p/.agents/plugins/marketplace.json": json({ plugins }),
+        "p/plugins/sea/.codex-plugin/plugin.json": json({ name: "sea", skills: "./more/" }),
+        "p/plugins/sea/more/a/SKILL.md": skillMd("a")
+      })
+      expect(opened).toMatchObject({ found: ["sea:a"], codes: [] })
+    })
+  )
+
+  const installed = (settings: Tree) => {
+    const top = tempTree({
+      ...settings,
+      "claude/plugins/cache/sea/1/skills/old/SKILL.md": skillMd("old"),
+      "claude/plugins/cache/sea/2/skills/new/SKILL.md": skillMd("new"),
+      "claude/plugins/cache/all/.claude-plugin/marketplace.json": json({
+        plugins: ["docs", "art"].map((name) => ({ name, source: "./", skills: [`./skills/${name}`] }))
+      }),
+      "claude/plugins/cache/all/skills/docs/SKILL.md": skillMd("docs"),
+      "claude/plugins/cache/all/skills/art/SKILL.md": skillMd("art"),
+      "outside/skills/out/SKILL.md": skillMd("out")
+    })
+    const at = (path: string) => ({ installPath: join(top, "claude/plugins", path) })
+    const plugins = {
+      "sea@m": [at("cache/sea/2"), { ...at("cache/sea/1"), projectPath: join(top, "project") }],
+      "docs@m": at("cache/all"),
+      "out@m": [at("../../outside")],
+      "broken@m": 3
+    }
+    writeTree(top, { "claude/plugins/installed_plugins.json": json({ version: 2, plugins }) })
+    return Effect.map(
+      serviceOf(layer({ roots: [], plugins: [join(top, "claude/plugins")], watch: false })),
+      (skills) => (cwd: string) =>
+        Effect.map(skills.snapshot({ cwd: join(top, cwd) }), (snapshot) =>
+          [...snapshot.skills.map(({ plugin, name }) => `${plugin}:${name}`), ...codesOf(snapshot)].join(" ")
+        )
+    )
+  }
+
+  it.scoped("are those that Claude Code has installed and switched on for the cwd", () =>
+    Effect.gen(function* () {
+      const seenFrom = yield* installed({
+        "claude/settings.json": json({ enabledPlugins: { "sea@m": true, "docs@m": true } }),
+        "project/.claude/settings.local.json": json({ enabledPlugins: { "docs@m": false } })
+      })
+      expect(yield* seenFrom(".")).toBe("docs:docs sea:new plugin-invalid plugin-disabled")
+      expect(yield* seenFrom("project")).toBe("sea:old plugin-invalid plugin-disabled")
+    })
+  )
+
+  it.scoped("are all that lie in Claude Code's folder if it has no settings, and none if those are broken", () =>
+    Effect.gen(function* () {
+      expect(yield* (yield* installed({}))(".")).toBe("docs:docs sea:new plugin-invalid plugin-invalid")
+      const seenFrom = yield* installed({ "claude/settings.json": "{" })
+      expect(yield* seenFrom(".")).toBe("plugin-invalid plugin-invalid plugin-disabled")
     })
   )
 

@@ -42,12 +42,27 @@ describe.each(layers)("the roots of %s", (_, layer) => {
         ...[...clients, ".github", ".opencode"].map((client) => `repo/${client}/skills`),
         "repo/.opencode/skill",
         "plugin/skills",
-        ...[...clients, ".copilot", ".config/opencode", ".openclaw"].map((client) => `home/${client}/skills`)
+        ...[...clients, ".copilot", ".config/opencode", ".openclaw", ".config/agents", ".pi/agent"].map(
+          (client) => `home/${client}/skills`
+        )
       ]
       const top = tempTree(Object.fromEntries(folders.map((folder, at) => [`${folder}/s${at}.md`, skillMd(`s${at}`)])))
       const provider = layer({ home: join(top, "home"), plugins: [join(top, "plugin")] })
       const skills = yield* serviceOf(provider).pipe(withEnvironment())
       expect(yield* skills.list({ cwd: join(top, "repo") })).toHaveLength(folders.length)
+    })
+  )
+
+  it.scoped("follow CLAUDE_CONFIG_DIR in place of ~/.claude, and XDG_CONFIG_HOME", () =>
+    Effect.gen(function* () {
+      const top = tempTree({
+        "home/.claude/skills/private/SKILL.md": skillMd("private"),
+        "work/skills/work/SKILL.md": skillMd("work"),
+        "config/agents/skills/shared/SKILL.md": skillMd("shared")
+      })
+      const environment = { CLAUDE_CONFIG_DIR: join(top, "work"), XDG_CONFIG_HOME: join(top, "config") }
+      const skills = yield* serviceOf(layer({ home: join(top, "home") })).pipe(withEnvironment(environment))
+      expect(namesOf(yield* skills.list({ cwd: top }))).toEqual(["shared", "work"])
     })
   )
 
