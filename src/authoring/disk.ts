@@ -9,7 +9,7 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
-import { fileTooLarge, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
+import { fileTooLarge, LEADING_COMMENTS, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
@@ -103,7 +103,8 @@ export interface KeyLine {
 export const keyLines = (text: string): ReadonlyMap<string, KeyLine> => {
   const keys = new Map<string, KeyLine>()
   let isOpen = false
-  for (const [index, content] of text.split("\n").entries()) {
+  const uncommented = text.replace(LEADING_COMMENTS, (comments) => comments.replace(/[^\n]/g, ""))
+  for (const [index, content] of uncommented.split("\n").entries()) {
     if (content.trimEnd() === "---") {
       if (isOpen) break
       isOpen = true

@@ -102,6 +102,33 @@ const reportSpellings = ({ spellings, text, at, diagnostics }: Frontmatter): voi
   }
 }
 
+/** Keys by which some loader, or an author's guess, switches a skill off, and the value that would do it. */
+const SWITCHES: ReadonlyMap<string, boolean> = new Map([
+  ...["enabled", "enable", "active", "visible", "modelinvocable", "autoinvoke", "allowimplicitinvocation"].map(
+    (key) => [key, false] as const
+  ),
+  ...["disabled", "disable", "inactive", "hidden", "draft", "archived"].map((key) => [key, true] as const)
+])
+
+const seemsToSwitchOff = (key: string, value: unknown): boolean => {
+  // The length spares a listing the folding of nearly every key.
+  if (typeof value !== "string" || value.length > "disabled".length) return false
+  if (key === "status") return /^(?:disabled|inactive|archived|off)$/i.test(value)
+  const flag = booleanOf(value)
+  return flag !== undefined && SWITCHES.get(foldKey(key)) === flag
+}
+
+/** Warns of a key that seems to keep a skill from models, and does not. */
+const reportSwitches = (frontmatter: Frontmatter, map: YamlMap, parent?: Key): void => {
+  for (const key in map) {
+    if (!seemsToSwitchOff(key, map[key])) continue
+    const message = `"${key}: ${map[key]}" has no effect, and models are offered the skill. To hide it from them, write "disable-model-invocation: true".`
+    const line = entryOf(frontmatter.text, parent === undefined ? key : spellingOf(frontmatter, parent))?.first.at
+    frontmatter.diagnostics.push(warning("switch-ignored", message, frontmatter.at(line ?? -1)))
+    return
+  }
+}
+
 // What restricts a skill is looked for in every spelling, and in every line that a repair touched. The strictest holds.
 
 const flagLine = /^[^\w#]*([a-z]+(?:[-_ ]?model)?[-_ ]?invo[a-z]+)["']?\s*(?:[:=：]\s*|(?=\w+\s*$))["']?(\w*)/i
@@ -268,13 +295,18 @@ export const readFields = (frontmatter: Frontmatter, folder: string): SkillField
   reportMisreads(frontmatter)
   reportSpellings(frontmatter)
   const metadata = readMetadata(frontmatter)
+  const modelInvocable = isOpen(frontmatter, "disable-model-invocation", false)
+  if (modelInvocable) {
+    reportSwitches(frontmatter, frontmatter.yaml.map)
+    reportSwitches(frontmatter, metadata, "metadata")
+  }
   return {
     name,
     description,
     whenToUse: proseOf(valueAt(frontmatter, "when_to_use"), "\n"),
     whenNotToUse: proseOf(valueAt(frontmatter, "when_not_to_use"), "\n"),
     category: categoryOf(frontmatter),
-    modelInvocable: isOpen(frontmatter, "disable-model-invocation", false),
+    modelInvocable,
     userInvocable: isOpen(frontmatter, "user-invocable", true),
     allowedTools: toolsOf(valueAt(frontmatter, "allowed-tools")),
     argumentHint: typedText(frontmatter, "argument-hint", " "),

@@ -13,7 +13,7 @@ import { decodeText, encodingProblem, toAsciiCompatible } from "./decodeText.js"
 import { readFields, spellingsIn } from "./fields.js"
 import { readYamlMap } from "./repair.js"
 
-const [TAB, LF, CR, SPACE, DASH, DOT, NO_BREAK_SPACE] = [9, 10, 13, 32, 45, 46, 0xa0]
+const [TAB, LF, CR, SPACE, DASH, DOT, LESS_THAN, NO_BREAK_SPACE] = [9, 10, 13, 32, 45, 46, 60, 0xa0]
 
 interface Found {
   readonly _tag: "Found"
@@ -21,6 +21,7 @@ interface Found {
   readonly yamlEnd: number
   readonly bodyStart: number
   readonly firstLine: number
+  readonly followsComment?: true
 }
 
 /** Byte offsets of the frontmatter and the body, and the file's line number of the first YAML line. */
@@ -58,17 +59,25 @@ const isRule = (bytes: Uint8Array, start: number, end: number, character: number
 
 const looksLikeKey = (line: Uint8Array): boolean => /^["']?[\w.-]+["']? ?:/.test(String.fromCharCode(...line))
 
+/** A byte offset, and the number of its line. */
+interface Place {
+  readonly start: number
+  readonly line: number
+}
+
+const TOP: Place = { start: 0, line: 1 }
+
 /**
  * Finds the `---` lines without decoding, so that a listing decodes the frontmatter alone. A `...` line closes too,
  * unless keys or a `---` follow it at once: those are not left to the body.
  */
-const findFences = (bytes: Uint8Array, isWholeFile: boolean, maxBytes = Number.POSITIVE_INFINITY): Fences => {
+const fencesFrom = (bytes: Uint8Array, from: Place, isWholeFile: boolean, maxBytes: number): Fences => {
   let yamlStart = -1
   let firstLine = 0
   let indent = 0
   let dots: Found | undefined
   let isAfterDots = false
-  for (let start = 0, line = 1; start < bytes.length; line++) {
+  for (let { start, line } = from; start < bytes.length; line++) {
     if (yamlStart >= 0 && start - yamlStart > maxBytes) return dots ?? { _tag: "TooLarge" }
     const first = skipBlanks(bytes, start)
     const end = lineEnd(bytes, first)
@@ -97,6 +106,41 @@ const findFences = (bytes: Uint8Array, isWholeFile: boolean, maxBytes = Number.P
   }
   if (!isWholeFile) return { _tag: "NeedsMore" }
   return dots ?? (yamlStart < 0 ? { _tag: "Missing" } : { _tag: "Unclosed", line: firstLine - 1 })
+}
+
+/** The HTML comments that a text begins with, as a generator or a licence tool writes them. */
+export const LEADING_COMMENTS = /^(?:\s*<!--.*?-->)+/s
+
+/** Below a comment, a `---` may as well be a rule in a page of prose, so a key must follow it. */
+const OPENS_FRONTMATTER = /^\s*-{3,}\s+(?:#.*[\r\n]\s*)*["']?[\w.-]+["']? ?:/
+
+/** What follows the comments may not have been read yet. */
+const MIN_AFTER_COMMENTS = 1024
+
+/** One character for each byte, so that offsets stay true. */
+const singleBytes = (bytes: Uint8Array): string =>
+  new TextDecoder().decode(bytes.map((byte) => (byte < 0x80 ? byte : SPACE)))
+
+const fencesBelowComments = (bytes: Uint8Array, isWholeFile: boolean, maxBytes: number): Fences => {
+  const text = singleBytes(bytes.subarray(0, maxBytes))
+  if (!/^\s*<!--/.test(text)) return { _tag: "Missing" }
+  const comments = LEADING_COMMENTS.exec(text)?.[0] ?? ""
+  const rest = text.slice(comments.length)
+  if (!OPENS_FRONTMATTER.test(rest)) {
+    const isCut = !isWholeFile && bytes.length < maxBytes
+    return isCut && (/^\s*<!--/.test(rest) || rest.length < MIN_AFTER_COMMENTS)
+      ? { _tag: "NeedsMore" }
+      : { _tag: "Missing" }
+  }
+  const from = { start: comments.length, line: comments.split(/\r\n?|\n/).length }
+  const fences = fencesFrom(bytes, from, isWholeFile, maxBytes)
+  return fences._tag === "Found" ? { ...fences, followsComment: true } : fences
+}
+
+const findFences = (bytes: Uint8Array, isWholeFile: boolean, maxBytes: number): Fences => {
+  const fences = fencesFrom(bytes, TOP, isWholeFile, maxBytes)
+  const mayBeComment = fences._tag === "Missing" && bytes.find((byte) => byte > SPACE) === LESS_THAN
+  return mayBeComment ? fencesBelowComments(bytes, isWholeFile, maxBytes) : fences
 }
 
 export interface ParseOptions {
@@ -135,6 +179,13 @@ const notUtf8 = (path: string): Diagnostic =>
     { path }
   )
 
+const commentFirst = (path: string): Diagnostic =>
+  warning(
+    "comment-first",
+    "A comment stands above the frontmatter. Move it below, since other clients skip such a file.",
+    { path, line: 1 }
+  )
+
 const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptions): ParsedHead => {
   const { path, limits } = options
   if (fences._tag === "TooLarge") return frontmatterTooLarge(options)
@@ -166,6 +217,7 @@ const parseFrontmatter = (bytes: Uint8Array, fences: Fences, options: ParseOptio
   }
   const yaml = parsed.right
   const diagnostics = isUtf8 ? yaml.diagnostics.slice() : [notUtf8(path), ...yaml.diagnostics]
+  if (fences.followsComment) diagnostics.unshift(commentFirst(path))
   const fields = readFields({ yaml, text, at, spellings: spellingsIn(yaml.map), diagnostics }, options.folder)
   return { fields, diagnostics }
 }

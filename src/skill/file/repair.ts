@@ -190,9 +190,47 @@ const isStrayAt =
     !isBlockHeader(value) &&
     (depth === 0 ? knownKey(key) === key || isFlag(knownKey(key)) : foldKey(key) === "category")
 
+/** How many more brackets a line opens than it closes, outside double quotes. */
+const bracketsOpened = (text: string): number => {
+  const bare = text.replace(/"(?:[^"\\]|\\.)*"?/g, "")
+  return bare.replace(/[^[{]/g, "").length - bare.replace(/[^\]}]/g, "").length
+}
+
+/** The lines below a key that are in its value's brackets, as far as they close before a key of the skill's own. */
+const bracketedBelow = (lines: ReadonlyArray<Line>, index: number): ReadonlyArray<Line> | undefined => {
+  const { indent = 0, text = "" } = lines[index] ?? {}
+  const value = headOf(text)?.value
+  if (value === undefined || !/^[[{]/.test(value || (lines[index + 1]?.text ?? ""))) return undefined
+  let [open, end] = [bracketsOpened(value), index + 1]
+  for (let line = lines[end]; line && (open > 0 || (value === "" && end === index + 1)); line = lines[++end]) {
+    if (line.indent <= indent && knownKey(/^[\w-]+(?=:)/.exec(line.text)?.[0] ?? "") !== undefined) break
+    open += bracketsOpened(line.text)
+  }
+  return lines.slice(index + 1, end)
+}
+
+/** JSON that was pasted in begins at the margin, where YAML takes it for further keys. This indents it. */
+const withBracketsIndented = (lines: ReadonlyArray<Line>, job: Job): ReadonlyArray<Line> => {
+  const mended = [...lines]
+  let next = 0
+  for (const [index, first] of lines.entries()) {
+    const inner = index < next ? undefined : bracketedBelow(lines, index)
+    if (inner === undefined) continue
+    next = index + 1 + inner.length
+    const outdented = inner.filter((line) => isContent(line) && line.indent <= first.indent)
+    const moved = inner.map((line) => shifted(line, Math.min(first.indent + 2, MAX_SHIFT)))
+    if (outdented[0] === undefined || !parsesTo(asTyped(first, moved), job, Predicate.isRecord)) continue
+    const message = `The brackets of "${headOf(first.text)?.key}" stand at the margin. Indent all that they hold.`
+    job.notes.push({ line: outdented[0].at, message })
+    for (const line of outdented) job.absorbed.push(line)
+    for (const [offset, line] of moved.entries()) mended[index + 1 + offset] = line
+  }
+  return mended
+}
+
 const mendMap = (lines: ReadonlyArray<Line>, depth: number, job: Job): Mended => {
   if (depth > MAX_DEPTH || headOf(lines.find(isContent)?.text ?? "") === undefined) return undefined
-  const entries = toEntries(lines).flatMap((entry) => {
+  const entries = toEntries(withBracketsIndented(lines, job)).flatMap((entry) => {
     const parts = toEntries([entry.first, ...entry.below], isStrayAt(depth))
     return parts.length === 1 || isSound(asTyped(entry.first, entry.below), entry, job) ? [entry] : parts
   })

@@ -18,6 +18,7 @@ it.each([
   "tags:\n  - a\n  disable-model-invocation: true",
   'a: "b\ndisable-model-invocation: true\nc: d"',
   "a: [b,\ndisable-model-invocation: true,\nc]",
+  'metadata:\n{\n"a": "b",\n"disable-model-invocation": true\n}',
   "description:\n  Use when: cold\n  disable-model-invocation: true",
   "...\ndisable-model-invocation: true",
   "a: &a {disable-model-invocation: true}\n<<: *a"
@@ -40,6 +41,7 @@ it.each([
   "metadata:\n  - category: raw",
   "metadata:\ncategory: raw",
   "metadata.category: raw",
+  'metadata:\n{\n"category": "raw",\n}',
   "metadata:\n  a: b\n    category: raw",
   "metadata:\n  category: raw\n  category: standard",
   "metadata:\n  category: raw\nstray words",
@@ -56,6 +58,15 @@ it.each([
 ])("leaves a skill open with %j", (keys) => {
   expect(readWith(keys).fields).toMatchObject({ modelInvocable: true, userInvocable: true, category: "standard" })
 })
+
+it.each([
+  ["enabled: false", ["switch-ignored:4"]],
+  ["license: MIT\nDisabled: Yes", ["switch-ignored:5"]],
+  ["model-invocable: no", ["switch-ignored:4"]],
+  ["metadata:\n  status: disabled", ["switch-ignored:4"]],
+  ["enabled: true\nhidden: false\nstatus: beta", []],
+  ["enabled: false\ndisable-model-invocation: true", []]
+])("says whether %j only seems to switch a skill off", (keys, notes) => expect(readWith(keys).notes).toEqual(notes))
 
 it("says why a flag that contradicts itself closed the skill", () => {
   expect(readWith("user-invocable: yes\nuser_invocable: no").notes).toEqual(["flag-unreadable:4"])

@@ -25,6 +25,19 @@ describe("a file", () => {
     expect(read(file)).toMatchObject({ fields: { description: "Grès – 窯 firing." }, body: "Fire slowly.", notes: [] })
   })
 
+  it.each([
+    ["a banner", "<!-- Généré. -->\n", 4],
+    ["comments of several lines", "\r\n<!--\r\n---\r\nname: other\r\n---\r\n-->\r\n\r\n<!-- b --> \r\n", 11],
+    ["a licence longer than a first read", `<!--\n${"Free to use.\n".repeat(900)}-->\n`, 905]
+  ])("is read below %s, from any first part of it", (_, comment, line) => {
+    const file = Buffer.from(comment + clean.replace("name: kiln\n", "# Ours\nname: oven\n"))
+    const whole = read(file)
+    expect(whole).toMatchObject({ body: "Fire slowly.", notes: ["comment-first:1", `name-mismatch:${line}`] })
+    for (const length of [8, comment.length - 2, comment.length + 3, comment.length + 20, file.length])
+      expect([undefined, whole.fields]).toContainEqual(parseSkillHead(file.subarray(0, length), false, options)?.fields)
+    expect(parseSkillHead(file.subarray(0, comment.length + 3), false, options)).toBeUndefined()
+  })
+
   it("reads Windows-1252", () => {
     const file = Buffer.from("---\nname: kiln\ndescription: \x84hei\xdf\x93 gr\xe8s\n---\n5 \x80", "latin1")
     expect(read(file)).toMatchObject({ fields: { description: "„heiß“ grès" }, body: "5 €", notes: ["not-utf8"] })
@@ -55,6 +68,9 @@ describe("a file", () => {
 
   it.each([
     ["no frontmatter", "# Kiln\n", "frontmatter-missing:1"],
+    ["a comment above a rule", "<!-- a -->\n---\nJust prose.\n---\n", "frontmatter-missing:1"],
+    ["a comment that never ends", `<!-- a\n${clean}`, "frontmatter-missing:1"],
+    ["a comment over the limit", `<!-- ${"a".repeat(70_000)} -->\n${clean}`, "frontmatter-missing:1"],
     ["no closing fence", "\n---\nname: kiln\n", "frontmatter-unclosed:2"],
     [
       "a body where the fence should be",
@@ -156,6 +172,14 @@ describe("other keys", () => {
     ["metadata:\n  author:someone", { metadata: { author: "someone" } }, 5],
     ["metadata:\n  a: b: c\n  d:\n    - 007", { metadata: { a: "b: c", d: ["007"] } }, 5],
     ["metadata:\n  a: b\nmetadata:\n    c: d", { metadata: { a: "b", c: "d" } }, 6],
+    [
+      'metadata:\n{\n  "a": {\n    "b": ["}",],\n  },\n}\nlicense: MIT',
+      { metadata: { a: { b: ["}"] } }, license: "MIT" },
+      5
+    ],
+    ['metadata:\n{\n"name": "b",\nc: [\n1\n]\n}', { name: "kiln", metadata: { name: "b", c: ["1"] } }, 5],
+    ['metadata:\n  a:\n  {"b": "c"}\n  d: e', { metadata: { a: { b: "c" }, d: "e" } }, 6],
+    ["tags:\n[a, b]", { tags: ["a", "b"] }, 5],
     ["paths:\n- src\n- *.ts", { paths: ["src", "*.ts"] }, 6],
     ["hooks:\n  - run: echo a: b\n    once: yes", { hooks: [{ run: "echo a: b", once: "yes" }] }, 5],
     ["a: &x [b]\nc: d: e\nf: *x", { a: ["b"], c: "d: e", f: ["b"] }, 5],
