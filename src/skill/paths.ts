@@ -3,7 +3,7 @@
  * @module
  */
 import * as Either from "effect/Either"
-import { normalize } from "../internal/text.js"
+import { normalize, percentDecoded } from "../internal/text.js"
 import { InvalidResourcePath } from "./SkillError.js"
 
 export const SKILL_FILE = "SKILL.md"
@@ -54,4 +54,38 @@ export const matchPath = (wanted: string, paths: ReadonlyArray<string>): string 
   const folded = foldPath(wanted)
   const alike = paths.filter((path) => foldPath(path) === folded)
   return alike.length === 1 ? alike[0] : undefined
+}
+
+/** `{baseDir}`, `${CLAUDE_SKILL_DIR}`, `$SKILL_DIR`, `<skill-path>` and the like, at the start of a path. */
+const FOLDER_VARIABLE =
+  /^(?:\$?\{\{?|[$<%[])(?:\w{1,20}_)?(?:skill|base)[ _-]?(?:dir|directory|folder|root|path)(?:\}\}?|[>%\]])?(?:[\\/]|$)/i
+
+/**
+ * The path that a mention in a skill's text stands for: without quotes, an `@`, the skill's folder as a variable, URI
+ * or name, an anchor, or percent escapes. Each may be part of a real name, so try a path as it is written first.
+ */
+export const plainPath = (mention: string, skill: string): string => {
+  if (mention.length > MAX_PATH_LENGTH) return mention
+  const bare = mention
+    .trim()
+    .replace(/^[`"'](.*)[`"']$/, "$1")
+    .replace(/^@/, "")
+  const folder =
+    FOLDER_VARIABLE.exec(bare)?.[0] ?? [`skill://${skill}/`, `${skill}/`].find((each) => bare.startsWith(each))
+  return percentDecoded(bare.slice(folder?.length).replace(/#[^#/]*$/, "")) || "."
+}
+
+const withoutExtension = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "")
+
+/** The few paths that a wrong one may have meant: those with its file name, and of them the ones that end most like it. */
+export const nearPaths = (wanted: string, paths: ReadonlyArray<string>, count = 3): Array<string> => {
+  const [name = "", ...folders] = pathSegments(foldPath(wanted)).reverse()
+  const near = paths.flatMap((path) => {
+    const [own = "", ...above] = foldPath(path).split("/").reverse()
+    if (own !== name && withoutExtension(own) !== name) return []
+    const differing = above.findIndex((folder, index) => folder !== folders[index])
+    return [{ path, likeness: differing < 0 ? above.length : differing }]
+  })
+  const best = near.reduce((most, { likeness }) => Math.max(most, likeness), 0)
+  return near.flatMap(({ path, likeness }) => (likeness === best ? [path] : [])).slice(0, count)
 }

@@ -38,9 +38,9 @@ export const adapterContract = (drive: Drive, { unknownToolFails = false } = {})
     const seen = await drive(skills, [
       { calls: [["load_skill", { name: "first" }]], before: () => skills.register(tides) },
       ...calling(
-        ["find_skills", { query: "tides" }],
-        ["load_skill", { name: "tides" }],
-        ["read_skill_resource", { name: "tides", path: "ports.md" }],
+        ["find_skills", { query: "tides", limit: "5" }],
+        ["load_skill", { name: "tides", task_progress: "- [ ] load" }],
+        ["read_skill_resource", { name: "tides", path: "ports.md", page: "1" }],
         ["load_skill", { name: "tides" }]
       )
     ])

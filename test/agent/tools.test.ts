@@ -33,12 +33,47 @@ it.each([
   ["load_skill", { skill: "tides" }, "name: is missing"],
   ["load_skill", "tides", "are wrong"],
   ["load_skill", { name: "tides", page: 0 }, "whole number"],
+  ["find_skills", { limit: "1.5" }, "limit"],
   ["read_skill_resource", { name: "tides", path: "../../etc/passwd" }, "outside the skill"],
   ["read_skill_resource", { name: "tides", path: "no.md" }, 'no file "no.md"'],
   ["made_up", {}, "load_skill"]
 ])("answers %s(%j) with a message to act on", async (tool, input, message) => {
   const result = await (await talk(await clientOf([skill("tides")]))).call(tool, input)
   expect([result.isError, textOf(result)]).toEqual([true, expect.stringContaining(message)])
+})
+
+it("reads a path as a skill's text writes it, unless a file has that very name", async () => {
+  const { read } = await withFiles({ "docs/port list.md": "PORTS", "C#": "SHARP", C: "PLAIN", "a/x%20y": "LITERAL" })
+  for (const folder of [
+    "{baseDir}/",
+    `\${CLAUDE_SKILL_DIR}/`,
+    "$SKILL_DIR/",
+    "<skill-path>\\",
+    "skill://a/",
+    "a/",
+    "@./"
+  ])
+    expect(await read(`${folder}docs/port%20list.md#north`)).toContain('docs/port list.md">\nPORTS')
+  expect(await read("`docs/port list.md`")).toContain("PORTS")
+  expect(await read("{baseDir}")).toContain('<folder files="1">docs/</folder>')
+  expect([await read("C#"), await read("a/x%20y")]).toEqual(
+    [/SHARP/, /LITERAL/].map((text) => expect.stringMatching(text))
+  )
+})
+
+it("names the file that a wrong path may have meant, and never a secret", async () => {
+  const { read } = await withFiles({ "docs/ports.md": "", "old/ports.md": "", "x/.env": "KEY" })
+  for (const path of ["/docs/ports.md", ".claude/skills/a/docs/ports.md", "docs/ports"])
+    expect(await read(path)).toMatch(/Did you mean "docs\/ports.md"\?$/)
+  expect(await read("Ports.md#north")).toMatch(/Did you mean "docs\/ports.md" or "old\/ports.md"\?$/)
+  for (const path of [".env", "{baseDir}/x/%2Eenv", "x/.env#a"])
+    expect(await read(path)).not.toMatch(/KEY|Did you mean/)
+  expect(await read("%2E%2E/%2E%2E/etc/passwd")).toContain("outside the skill")
+})
+
+it("takes no say over a load from a key that it does not have", async () => {
+  const { say } = await talk(await clientOf([skill("manual", { modelInvocable: false }), skill("other")]))
+  expect(await say("load_skill", { name: "manual", invoker: "user" })).toContain("There is no skill")
 })
 
 it("loads a body verbatim, with its folder and files", async () => {

@@ -28,7 +28,7 @@ import { BUSY, laneOf, makeTurns } from "./admission.js"
 import { type Authenticate, hostGuard, hostnameOf, type Principal, principalOf } from "./callers.js"
 import { instructionsFor } from "./instructions.js"
 import { checkServerOptions, requestLimitOf, type ServerOptions } from "./Options.js"
-import { NOT_JSON, REFUSED, rejection, tooLarge } from "./protocol.js"
+import { NOT_JSON, parseMessage, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner, type Runner } from "./Runner.js"
 import { ServerNotStarted } from "./RunningServer.js"
 import { makeServer, type Serving } from "./server.js"
@@ -216,7 +216,7 @@ export const makeResponder = Effect.fnUntraced(function* (
     if (endUpload === undefined) return busy()
     const body = await readBody(maxBytes).finally(endUpload)
     if (body === undefined) return Response.json(tooLarge(maxBytes), { status: 413 })
-    const message = Either.try((): unknown => JSON.parse(body))
+    const message = parseMessage(body)
     if (Either.isLeft(message)) return Response.json(NOT_JSON, { status: 400 })
     const count = Array.isArray(message.right) ? Math.max(1, message.right.length) : 1
     const lane = laneOf(message.right)

@@ -44,6 +44,20 @@ export const tooLarge = (maximum: number): object =>
     `The message is over the limit of ${maximum.toLocaleString("en-US")} bytes.`
   )
 
+const withoutNullArguments = (message: unknown): unknown => {
+  if (!Predicate.isRecord(message) || !Predicate.isRecord(message.params) || message.params.arguments !== null)
+    return message
+  const { arguments: _none, ...params } = message.params
+  return { ...message, params }
+}
+
+/** Parses a message or a batch. Some clients send `arguments: null` for none, which the SDK would refuse. */
+export const parseMessage = (text: string): Either.Either<unknown, unknown> =>
+  Either.map(
+    Either.try((): unknown => JSON.parse(text)),
+    (json) => (Array.isArray(json) ? json.map(withoutNullArguments) : withoutNullArguments(json))
+  )
+
 export interface Page<A> {
   readonly items: ReadonlyArray<A>
   /** To spread into a result. */

@@ -27,7 +27,7 @@ import { makeArrivals } from "./Arrivals.js"
 import { Admission, BACKLOG_BYTES, BUSY, laneOf, weightOf } from "./admission.js"
 import { instructionsFor } from "./instructions.js"
 import { checkServerOptions, FLUSH_MILLIS, GRACE_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
-import { NOT_JSON, REFUSED, rejection, tooLarge } from "./protocol.js"
+import { NOT_JSON, parseMessage, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner } from "./Runner.js"
 import { RunningServer } from "./RunningServer.js"
 import { makeServer } from "./server.js"
@@ -178,7 +178,7 @@ export const lineTransport = ({ input, write, maxBytes, onDone }: Pipes): LineTr
     if (line === undefined) return void put(tooLarge(maxBytes))
     const text = line.trim()
     if (text === "") return
-    const json = Either.try((): unknown => JSON.parse(text))
+    const json = parseMessage(text)
     if (Either.isLeft(json)) return void put(NOT_JSON)
     Either.match(
       Either.try(() => parseJSONRPCMessage(json.right)),

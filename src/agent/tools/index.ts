@@ -51,13 +51,20 @@ const whole = (description: string): Schema.Schema<number> =>
 const name = text("The skill's name, as listed.")
 const page = Schema.optional(whole("Which page, when a result says that it has more."))
 
-/** Models send `null` or `""` for an argument that they mean to leave out, and a section's number as a number. */
+/** Models send a section's number as a number, and a page or a limit as text. */
+const retyped = (key: string, value: unknown): unknown => {
+  if (key === "section") return Predicate.isNumber(value) ? String(value) : value
+  const isCount = (key === "page" || key === "limit") && Predicate.isString(value) && /^\s*\d+(?:\.0+)?\s*$/.test(value)
+  return isCount ? Number(value) : value
+}
+
+/** Models send `null` or `""` for an argument that they mean to leave out. */
 const tidy = (input: unknown): unknown =>
   Predicate.isRecord(input)
     ? Object.fromEntries(
         Object.entries(input)
           .filter(([, value]) => value !== null && !(Predicate.isString(value) && value.trim() === ""))
-          .map(([key, value]) => [key, key === "section" && Predicate.isNumber(value) ? String(value) : value])
+          .map(([key, value]) => [key, retyped(key, value)])
       )
     : (input ?? {})
 
@@ -71,7 +78,8 @@ const define = <A>(
     memory: Memory
   ) => Effect.Effect<ToolResult, Error>
 ): ((access: Access, memory: Memory) => AgentTool) => {
-  const decode = Schema.decodeUnknown(schema, { onExcessProperty: "error" })
+  // Some clients add keys of their own to every call. They are dropped here, so none reaches `answer`.
+  const decode = Schema.decodeUnknown(schema, { onExcessProperty: "ignore" })
   const refuse = (failure: ParseResult.ParseError): WrongCall => {
     const reason = !Predicate.isRecord(failure.issue.actual)
       ? "they must be an object, and not text or a list"

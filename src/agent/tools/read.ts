@@ -6,12 +6,12 @@ import * as Effect from "effect/Effect"
 import * as Encoding from "effect/Encoding"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { compareText } from "../../skill/names.js"
-import { isAbsolutePath, pathSegments } from "../../skill/paths.js"
+import { isAbsolutePath, nearPaths, pathSegments, plainPath } from "../../skill/paths.js"
 import type { Invoker } from "../../skill/Skill.js"
 import { InvalidResourcePath, type ResourceNotFound } from "../../skill/SkillError.js"
 import { natureOf, standInOf } from "../../skill/standIns.js"
 import type { Access } from "../Access.js"
-import { type ToolResult, textResult, type WrongCall } from "../AgentTool.js"
+import { type ToolResult, textResult, WrongCall } from "../AgentTool.js"
 import { ATTACHED, isAttachable } from "../images.js"
 import { contained, count, field, note, shorten, wrap } from "../markup.js"
 import { FILE_PAGE_SIZE, pageOf } from "../pages.js"
@@ -142,29 +142,27 @@ const describeFile = (
   )
 }
 
-/** A path that is no file may be a folder. If it is not, the failure stands. */
+/** A path that is no file may be a folder. If it is not, `otherwise` answers, and gets the skill's files. */
 const listFolder = Effect.fnUntraced(function* (
   access: Access,
   { name, path, page, invoker, heldTo, callId }: ReadRequest,
-  failure: ResourceNotFound | InvalidResourcePath
+  failure: ResourceNotFound | InvalidResourcePath,
+  otherwise: (paths: ReadonlyArray<string>) => Effect.Effect<ToolResult, Error>
 ): Effect.fn.Return<ToolResult, Error> {
   if (failure._tag === "InvalidResourcePath" && failure.instead !== undefined) {
     const isReachable = yield* Effect.isSuccess(access.admit(failure.instead.skill, invoker))
     return yield* isReachable ? failure : new InvalidResourcePath({ skill: name, path, reason: failure.reason })
   }
-  if (isAbsolutePath(path)) return yield* failure
-  const files = yield* Effect.mapError(
+  const files = yield* Effect.orElseSucceed(
     access.skills.listResources(name, { ...access.lookup(invoker, callId), heldTo }),
-    () => failure
+    () => []
   )
+  const paths = files.map((file) => file.path)
   const folder = pathSegments(path)
     .map((segment) => `${segment}/`)
     .join("")
-  const rows = folderRows(
-    folder,
-    files.map((file) => file.path)
-  )
-  if (rows.length === 0) return yield* failure
+  const rows = isAbsolutePath(path) ? [] : folderRows(folder, paths)
+  if (rows.length === 0) return yield* otherwise(paths)
   const { text, label, next } = yield* pageOf(rows.join("\n"), access.pageSize ?? FILE_PAGE_SIZE, page)
   return textResult(
     wrap(
@@ -175,15 +173,31 @@ const listFolder = Effect.fnUntraced(function* (
   )
 })
 
-/** One of a skill's files or folders, for a model. */
-export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> =>
-  access.admit(request.name, request.invoker).pipe(
-    Effect.zipRight(
-      access.skills.readResource(request.name, request.path, {
-        ...access.lookup(request.invoker, request.callId),
-        heldTo: request.heldTo
-      })
-    ),
+const withNearPaths = (failure: Error, path: string, paths: ReadonlyArray<string>): Error => {
+  const near = nearPaths(path, paths).flatMap((each) => (each === path ? [] : JSON.stringify(shorten(each, MAX_PATH))))
+  return near.length === 0
+    ? failure
+    : new WrongCall({ message: `${failure.message} Did you mean ${near.join(" or ")}?` })
+}
+
+/** Reads the request's path or, if there is nothing there, the path that it is `meant` as. */
+const readPath = (access: Access, request: ReadRequest, meant: string): Effect.Effect<ToolResult, Error> => {
+  const { name, path, invoker, callId, heldTo } = request
+  return access.skills.readResource(name, path, { ...access.lookup(invoker, callId), heldTo }).pipe(
     Effect.flatMap((bytes) => describeFile(access, request, bytes)),
-    Effect.catchTag("ResourceNotFound", "InvalidResourcePath", (failure) => listFolder(access, request, failure))
+    Effect.catchTag("ResourceNotFound", "InvalidResourcePath", (failure) =>
+      listFolder(access, request, failure, (paths) =>
+        meant === path
+          ? Effect.fail(withNearPaths(failure, path, paths))
+          : readPath(access, { ...request, path: meant }, meant)
+      )
+    )
+  )
+}
+
+/** One of a skill's files or folders, for a model, by its path or as the skill's text mentions it. */
+export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> =>
+  Effect.zipRight(
+    access.admit(request.name, request.invoker),
+    readPath(access, request, plainPath(request.path, request.name))
   )

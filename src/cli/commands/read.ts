@@ -5,6 +5,7 @@
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
+import { plainPath } from "../../skill/paths.js"
 import * as Command from "../Command.js"
 import { UsageError } from "../exit.js"
 import { printable, writeOut } from "../output.js"
@@ -12,7 +13,11 @@ import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
 
 const printFile = Effect.fnUntraced(function* (name: string, path: string) {
-  const bytes = yield* (yield* SkillService).readResource(name, path)
+  const skills = yield* SkillService
+  const meant = plainPath(path, name)
+  const bytes = yield* Effect.catchTag(skills.readResource(name, path), "ResourceNotFound", (failure) =>
+    meant === path ? failure : skills.readResource(name, meant)
+  )
   if (!process.stdout.isTTY) return yield* writeOut(bytes)
   const readable = toAsciiCompatible(bytes)
   if (readable.includes(0)) return yield* new UsageError({ message: `"${path}" is not text. Redirect it to a file.` })

@@ -149,3 +149,11 @@ it("refuses a long body over a socket, declared or not, and cancels the call of 
     Effect.runPromise
   )
 })
+
+it("takes null for no arguments, a number as text, and a key that the client adds", async () => {
+  const { handler } = await served({ providers: [MemoryProvider.layer([note("tides")])] })
+  for (const given of [null, { limit: "5", task_progress: "- [ ] find" }]) {
+    const { result } = await send(handler, "tools/call", { name: "find_skills", arguments: given })
+    expect(textOf(result)).toContain("- tides (standard)")
+  }
+})
