@@ -49,13 +49,20 @@ const overview = Effect.promise(async () => {
   )
   return (
     `Usage: effect-skills COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n${Command.definitions(rows)}\n` +
-    'See "effect-skills COMMAND --help" for its options, and --version for the version.\n'
+    'See "effect-skills help COMMAND" for its options, and --version for the version.\n'
   )
 })
 
-const dispatch = Effect.fnUntraced(function* ([name, ...rest]: ReadonlyArray<string>): Effect.fn.Return<void, unknown> {
+const dispatch: (words: ReadonlyArray<string>) => Effect.Effect<void, unknown> = Effect.fnUntraced(function* ([
+  name,
+  ...rest
+]) {
   if (name === "--version") return yield* writeOut(`${PACKAGE_VERSION}\n`)
-  if (name === "--help" || name === "-h" || name === "help") return yield* writeOut(yield* overview)
+  if (name === "--help" || name === "-h" || name === "help") {
+    const [topic = "help"] = rest
+    const isCommand = commands.has(topic) || (name === "help" && topic !== "help" && !topic.startsWith("-"))
+    return yield* isCommand ? dispatch([topic, "--help"]) : writeOut(yield* overview)
+  }
   if (name === undefined || name.startsWith("-")) {
     yield* writeErr(`${yield* overview}\n`)
     return yield* new UsageError({ message: "Name a command first." })

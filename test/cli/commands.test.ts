@@ -17,6 +17,15 @@ it("lists skills on stdout and problems on stderr, and exits 0", () => {
   ]).toEqual([0, true, false, true])
 })
 
+it("lists one category", () => {
+  const root = tempTree({ "a/SKILL.md": skillMd("a"), "b/SKILL.md": skillMd("b", "metadata:\n  category: raw") })
+  expect(cli(["list", "--category", "raw", "--root", root]).stdout).toMatch(/^b .*\n$/)
+  expect(JSON.parse(cli(["list", "--category=standard", "--json", "--root", root]).stdout)).toMatchObject({
+    skills: [{ name: "a" }],
+    complete: true
+  })
+})
+
 it("takes options before or after the arguments, in either spelling", () => {
   const root = library()
   for (const args of [
@@ -44,6 +53,7 @@ it.each([
   [["show", "tidse"], 1, "Did you mean tides?"],
   [["read", "tides", "../bad/SKILL.md"], 1, "outside"],
   [["lsit"], 2, "Did you mean list?"],
+  [["help", "lsit"], 2, "Did you mean list?"],
   [["show"], 2, "NAME"],
   [["show", "--bogus"], 2, "--bogus"],
   [["list", "--ROOT", "x"], 2, "Did you mean --root?"],
@@ -84,6 +94,6 @@ it("lists local skills without reading the code of other commands, sources or th
 })
 
 it("prints help without colour codes into a pipe", () => {
-  const { status, stdout } = cli(["list", "--help"])
+  const { status, stdout } = cli(["help", "list"])
   expect([status, stdout.includes("A folder of skills"), stdout.includes("\u001B")]).toEqual([0, true, false])
 })

@@ -4,7 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
-import type { SkillDescriptor } from "../../skill/Skill.js"
+import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
 import * as Command from "../Command.js"
 import { writeDiagnostics } from "../diagnostics.js"
 import { table } from "../layout.js"
@@ -18,11 +18,12 @@ const notesOn = ({ category, withheld, modelInvocable, userInvocable }: SkillDes
   return notes.filter(Boolean).join(", ")
 }
 
-const printList = Effect.fnUntraced(function* (asJson: boolean) {
+const printList = Effect.fnUntraced(function* (category: SkillCategory | undefined, asJson: boolean) {
   const snapshot = yield* (yield* SkillService).snapshot()
-  if (asJson) return yield* writeJson(snapshot)
-  const hasManySources = new Set(snapshot.skills.map(({ source }) => source)).size > 1
-  const rows = snapshot.skills.map((skill) => [
+  const skills = category ? snapshot.skills.filter((skill) => skill.category === category) : snapshot.skills
+  if (asJson) return yield* writeJson({ ...snapshot, skills })
+  const hasManySources = new Set(skills.map(({ source }) => source)).size > 1
+  const rows = skills.map((skill) => [
     skill.name,
     hasManySources ? skill.source : "",
     notesOn(skill),
@@ -30,12 +31,20 @@ const printList = Effect.fnUntraced(function* (asJson: boolean) {
   ])
   yield* writeOut(joinLines(table(["NAME", "SOURCE", "NOTES", "DESCRIPTION"], rows, screenOf("stdout"))))
   yield* writeDiagnostics(snapshot.diagnostics)
-  if (snapshot.skills.length === 0 && snapshot.complete)
-    yield* writeErr("No skills found. Name a folder of them with --root DIR.\n")
+  if (skills.length > 0 || !snapshot.complete) return
+  yield* writeErr(
+    snapshot.skills.length > 0
+      ? `No skill is ${category}.\n`
+      : "No skills found. Name a folder of them with --root DIR.\n"
+  )
 })
 
 export const command = Command.make(
   "List the skills, and what is wrong with any.",
-  { json: Parameter.flag("json", "Print the whole snapshot as JSON."), ...sourceOptions },
-  ({ json, ...sources }) => withSkills(sources, printList(json))
+  {
+    category: Parameter.choice("category", ["standard", "raw"], "Only the skills of this category."),
+    json: Parameter.flag("json", "Print the whole snapshot as JSON."),
+    ...sourceOptions
+  },
+  ({ category, json, ...sources }) => withSkills(sources, printList(category, json))
 )
