@@ -6,8 +6,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { yieldToEventLoop } from "../internal/slices.js"
 import { lowerBound } from "../internal/sorted.js"
-import { exceededFileLimit, maxFilesWithClutter } from "../skill/files.js"
-import { isAbsolutePath, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
+import { exceededFileLimit, maxFilesWithClutter, omissionOf } from "../skill/files.js"
+import { isAbsolutePath, isSkillFileName, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type ArchiveError,
   type ArchiveFile,
@@ -85,6 +85,34 @@ function* below(sorted: ReadonlyArray<string>, folder: string): Generator<string
   for (let path = sorted[at]; path?.startsWith(prefix); path = sorted[++at]) yield path
 }
 
+/**
+ * The members without the one folder around them all, which zipping a skill's folder adds. It goes before any check,
+ * so that each holds for the skill's own root.
+ */
+const unwrapped = (members: ReadonlyArray<Member>): ReadonlyArray<Member> => {
+  const namesOf = (name: string): Array<string> => Either.getOrElse(listedPath(name), () => "").split("/")
+  const skillFiles = members.flatMap(({ kind, name }) => {
+    const names = kind !== "folder" && /skill\.md$/i.test(name) ? namesOf(name) : []
+    return names.length <= 2 && isSkillFileName(names.at(-1) ?? "") ? [names] : []
+  })
+  const [wrapper = "", inner] = skillFiles[0] ?? []
+  if (skillFiles.length !== 1 || inner === undefined) return members
+  const inside = (name: string): string | undefined => {
+    const [first, ...rest] = namesOf(name)
+    return first === wrapper && rest.length > 0 ? rest.join("/") : undefined
+  }
+  const moved: Array<Member> = []
+  for (const member of members) {
+    const name = inside(member.name)
+    if (name === undefined) {
+      const isLitter = omissionOf(namesOf(member.name)[0] ?? "")?.reason === "clutter"
+      if (!(isLitter || isRoot(member) || (member.kind === "folder" && namesOf(member.name)[0] !== ""))) return members
+    } else if (member.kind === "hardlink") moved.push({ ...member, name, target: inside(member.target) ?? ".." })
+    else moved.push({ ...member, name })
+  }
+  return moved
+}
+
 const assemble = Effect.fnUntraced(function* (
   members: ReadonlyArray<Member>,
   limits: ArchiveLimits
@@ -136,7 +164,9 @@ const assemble = Effect.fnUntraced(function* (
   }
   const exceeded = exceededFileLimit([...files.keys()], limits)
   if (exceeded !== undefined) return yield* tooMany(exceeded)
-  return files.has(SKILL_FILE) ? files : yield* refused(`it has no ${SKILL_FILE} at its root`)
+  return files.has(SKILL_FILE)
+    ? files
+    : yield* refused(`it has no ${SKILL_FILE} at its root, or in one folder that holds all else`)
 })
 
 /** The files of a tar.gz or zip, in memory. One bad entry refuses it all. */
@@ -144,5 +174,5 @@ export const unpack = (packed: Uint8Array, limits: ArchiveLimits): Effect.Effect
   const read = isGzip(packed) ? readTarGz : isZip(packed) ? readZip : undefined
   return read === undefined
     ? refused("it is neither a tar.gz nor a zip")
-    : Effect.flatMap(read(packed, limits), (members) => assemble(members, limits))
+    : Effect.flatMap(read(packed, limits), (members) => assemble(unwrapped(members), limits))
 }

@@ -4,6 +4,7 @@
  * @module
  */
 import * as Either from "effect/Either"
+import { expandHome } from "../system/paths.js"
 
 /** The value, or what is wrong with the words. */
 type Decoded<A> = Either.Either<A, string>
@@ -75,6 +76,10 @@ export const parsed = <A>(
       ? Either.right(undefined)
       : Either.fromNullable(parse(word), () => `--${option.name} takes ${expected}`)
 })
+
+/** `--name PATH`, at most once. No shell expands a `~` after `=`, or in the arguments that an MCP client gives. */
+export const path = (name: string, placeholder: string, description: string): Option<string | undefined> =>
+  parsed(text(name, placeholder, description), "a path", expandHome)
 
 /** `--name N`, in digits and from `least`. */
 export const count = (name: string, least: number, description: string): Option<number | undefined> =>

@@ -15,22 +15,30 @@ import { SkillService } from "../service/SkillService.js"
 import { SkillNotFound } from "../skill/SkillError.js"
 import { writeDiagnostics } from "./diagnostics.js"
 import { UsageError } from "./exit.js"
-import { stderrLogger } from "./output.js"
+import { oneLine, stderrLogger, writeErr } from "./output.js"
 import * as Parameter from "./Parameter.js"
 
 /** The options that say where skills come from, shared by every command that reads them. */
 export const sourceOptions = {
-  roots: Parameter.repeated("root", "DIR", "A folder of skills. Naming any source turns the default roots off."),
-  urls: Parameter.repeated("url", "URL", "A static site of skills."),
-  repositories: Parameter.repeated("git", "URL", "A git repository of skills."),
+  roots: Parameter.repeated(
+    "root",
+    "DIR",
+    "A folder of skills, or one skill's archive. Naming any source turns the default roots off."
+  ),
+  urls: Parameter.repeated("url", "URL", "A static site of skills, or one skill's file or archive."),
+  repositories: Parameter.repeated(
+    "git",
+    "URL",
+    "A git repository of skills: its address or page, or owner/repo, with any #ref."
+  ),
   databases: Parameter.repeated("database", "URL", "A PostgreSQL database that skills were published to."),
   namespace: Parameter.text("namespace", "NAME", 'The namespace in PostgreSQL; "default" by default.'),
   extraRoots: Parameter.repeated("extra-root", "DIR", "A folder of skills to read as well as the default roots."),
   plugins: Parameter.repeated("plugin", "DIR", "A Claude Code plugin or marketplace to read as well."),
   include: Parameter.repeated("include", "NAME", "Take only these skills, from any source. A * stands for any text."),
   exclude: Parameter.repeated("exclude", "NAME", "Leave these skills out. A * stands for any text."),
-  config: Parameter.text("config", "FILE", "A JSON file of sources and built-in skills."),
-  cwd: Parameter.text("cwd", "DIR", "The folder whose project roots are searched.")
+  config: Parameter.path("config", "FILE", "A JSON file of sources and built-in skills."),
+  cwd: Parameter.path("cwd", "DIR", "The folder whose project roots are searched.")
 }
 
 export type SourceOptions = Parameter.Values<typeof sourceOptions>
@@ -45,7 +53,7 @@ const explainMissing = Effect.fnUntraced(function* (failure: unknown) {
   const snapshot = yield* (yield* SkillService).snapshot()
   const { errorsAbout, matcherFor } = yield* Effect.promise(() => import("../authoring/why/Sighting.js"))
   const ofSources = snapshot.diagnostics.filter(({ code }) =>
-    /^(?:root-|plugin-|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
+    /^(?:root-|plugin-|skill-packed|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
   )
   yield* writeDiagnostics([...new Set([...ofSources, ...errorsAbout(snapshot, matcherFor(failure.skill))])])
 })
@@ -55,6 +63,18 @@ const withoutEvents = Logger.replace(
   stderrLogger,
   Logger.make((entry) => (HashMap.has(entry.annotations, "event") ? undefined : stderrLogger.log(entry)))
 )
+
+/** The sources that `--url` and `--git` name. It prints the whole address of each shorthand. */
+const readAddresses = Effect.fnUntraced(function* (urls: ReadonlyArray<string>, repositories: ReadonlyArray<string>) {
+  if (urls.length + repositories.length === 0) return {}
+  const { readRepository, readSite } = yield* Effect.promise(() => import("../config/address.js"))
+  const sources = [...urls.map(readSite), ...(yield* Effect.forEach(repositories, readRepository))]
+  for (const { notice } of sources) if (notice !== undefined) yield* writeErr(`${oneLine(notice)}\n`)
+  return {
+    urls: sources.flatMap((source) => (source.kind === "site" ? source.url : [])),
+    repositories: sources.flatMap((source) => (source.kind === "repository" ? source.repository : []))
+  }
+})
 
 /** Runs a command against the skills that its options name. Only a `live` one watches, polls and listens. */
 export const withSkills = <A, E, R>(
@@ -66,6 +86,7 @@ export const withSkills = <A, E, R>(
     const providers = yield* configuredProviders(
       {
         ...flags,
+        ...(yield* readAddresses(flags.urls, flags.repositories)),
         roots: roots.length > 0 ? roots : undefined,
         databases: databases.map((url) => ({ url, namespace })),
         include: namesIn(include),

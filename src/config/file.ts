@@ -9,7 +9,7 @@ import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
-import { homeFolder } from "../system/paths.js"
+import { homeFolder, startsAtHome } from "../system/paths.js"
 import {
   type At,
   Configuration,
@@ -123,7 +123,7 @@ export const withConfigurationFile = <A>(
     const home = homeFolder()
     let needsHome = false
     const fromFile = (path: string): string => {
-      if (!/^~(?:[\\/]|$)/.test(path)) return resolve(dirname(file), path)
+      if (!startsAtHome(path)) return resolve(dirname(file), path)
       needsHome = true
       return join(home ?? "~", path.slice(1))
     }

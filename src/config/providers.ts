@@ -2,13 +2,17 @@
  * The providers that the command line's options and a configuration file name.
  * @module
  */
+import { statSync } from "node:fs"
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { providerLayer } from "../provider/Provider.js"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
 import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
 import { warning } from "../skill/Diagnostic.js"
+import { ARCHIVE_EXTENSION } from "../skill/paths.js"
 import { SkillNotFound } from "../skill/SkillError.js"
+import { expandHome } from "../system/paths.js"
 import type { Configuration, ConfigurationError, ProviderContext } from "./Configuration.js"
 import { folderProvider } from "./folders.js"
 
@@ -27,6 +31,15 @@ interface Sources {
 const loadFile = Effect.promise(() => import("./file.js"))
 const loadRemotes = Effect.promise(() => import("./remotes.js"))
 const loadBuiltins = Effect.promise(() => import("./builtins.js"))
+const loadArchives = Effect.promise(() => import("../sources/archive/ArchiveProvider.js"))
+
+/** A root may be a packed skill. A folder of such a name is still a folder. */
+const isArchive = (path: string): boolean =>
+  ARCHIVE_EXTENSION.test(path) &&
+  Either.getOrElse(
+    Either.try(() => statSync(path).isFile()),
+    () => false
+  )
 
 const sourcesOf = Effect.fnUntraced(function* (
   configuration: Configuration,
@@ -73,30 +86,33 @@ export const configuredProviders = Effect.fnUntraced(function* (
   file: string | undefined,
   live: boolean
 ): Effect.fn.Return<Providers, ConfigurationError> {
-  const given = yield* sourcesOf(flags, { resolve: (path) => resolve(path), live })
+  const given = yield* sourcesOf(flags, { resolve: (path) => resolve(expandHome(path)), live })
   const parts = file === undefined ? [given] : [given, yield* sourcesInFile(file, live)]
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>
     parts.some(({ folders }) => folders[key]) ? parts.flatMap(({ folders }) => folders[key] ?? []) : undefined
   const remotes = parts.flatMap((part) => part.remotes)
   const { rank, category, load, include, exclude, watch, ...options } = parts.at(-1)?.folders.folders ?? {}
-  const layer = folderProvider(
+  const archives = [...(joined("roots") ?? []), ...(joined("extraRoots") ?? [])].filter(isArchive)
+  const folders = (key: "roots" | "extraRoots"): Array<string> | undefined =>
+    joined(key)?.filter((path) => !archives.includes(path))
+  const packed = archives.length === 0 ? undefined : (yield* loadArchives).layer(archives, options.limits)
+  const unpacked = folderProvider(
     {
       ...options,
-      roots: joined("roots"),
-      extraRoots: joined("extraRoots"),
+      roots: folders("roots"),
+      extraRoots: folders("extraRoots"),
       plugins: joined("plugins"),
       watch: live && watch
     },
     remotes.length > 0
   )
-  const entries = [
-    ...(layer ? [{ layer, rank, category, load, include, exclude }] : []),
-    ...remotes,
-    ...parts.flatMap((part) => part.builtins)
-  ]
+  const local = [unpacked, packed].flatMap((layer) =>
+    layer ? [{ layer, rank, category, load, include, exclude }] : []
+  )
+  const entries = [...local, ...remotes, ...parts.flatMap((part) => part.builtins)]
   const choice: Choice = { include: flags.include, exclude: flags.exclude }
   return [
     ...entries.map((entry) => ({ ...toOptions(entry), [SharedChoiceKey]: choice })),
-    ...(layer ? [] : unusedFolderGuards({ include, exclude, load, category }))
+    ...(local.length > 0 ? [] : unusedFolderGuards({ include, exclude, load, category }))
   ]
 })

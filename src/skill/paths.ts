@@ -17,6 +17,9 @@ export const BELONGS_TO_ANOTHER = "it belongs to another skill"
 export const isSkillFileName = (name: string): boolean =>
   name.length === SKILL_FILE.length && name.toLowerCase() === "skill.md"
 
+/** The extensions of a packed skill. A `.skill` file is a zip. */
+export const ARCHIVE_EXTENSION = /\.(?:skill|zip|tgz|tar\.gz)$/i
+
 export const isAbsolutePath = (path: string): boolean => /^(?:[\\/]|[a-zA-Z]:[\\/])/.test(path)
 
 /** The segments of a path with `.` and `..` resolved. Any `..` that is left stands at the front. */

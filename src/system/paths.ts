@@ -2,12 +2,19 @@
  * Paths on this machine's disk.
  * @module
  */
+import { existsSync } from "node:fs"
 import { homedir } from "node:os"
-import { dirname, isAbsolute, relative, sep } from "node:path"
+import { dirname, isAbsolute, join, relative, sep } from "node:path"
 import * as Either from "effect/Either"
 
 /** Nothing for a user with an empty `HOME`, or with none and no passwd entry, as in many containers. */
 export const homeFolder = (): string | undefined => Either.getOrUndefined(Either.try(() => homedir())) || undefined
+
+export const startsAtHome = (path: string): boolean => /^~(?:[\\/]|$)/.test(path)
+
+/** The path with its `~` as the home folder, for where no shell has done that. A path that exists as written stays. */
+export const expandHome = (path: string, home?: string): string =>
+  startsAtHome(path) && !existsSync(path) ? join(home ?? homeFolder() ?? "~", path.slice(1)) : path
 
 /** Whether `path` is `folder` or lies below it. Both are absolute. To confine a read, resolve their links first. */
 export const isWithin = (folder: string, path: string): boolean => {

@@ -92,8 +92,27 @@ describe.each(formats)("a %s", (_, archiveOf) => {
     expect(await refusalOf(await archiveOf([own, ["d/a", "A"], ["C:", { link: "d" }]]))).toMatch(/absolute/)
   })
 
-  it("is refused with a wrapper folder", async () => {
-    expect(await refusalOf(await archiveOf([["tides/SKILL.md", ""]]))).toMatch(/no SKILL.md at its root/)
+  it("loses the one folder around its skill, and what a Mac adds beside that", async () => {
+    const wrapped: Array<Item> = [
+      ["./tides/skill.md", "S"],
+      ["tides/d/a", "A"],
+      ["tides/b", { link: "d/a" }]
+    ]
+    const added: Array<Item> = [
+      ["__MACOSX/tides/._SKILL.md", "x"],
+      [".DS_Store", "x"]
+    ]
+    expect(await filesOf(await archiveOf([...added, ...wrapped]))).toEqual({ "SKILL.md": "S", "d/a": "A", b: "A" })
+  })
+
+  it.each<[Item, RegExp]>([
+    [["knots/SKILL.md", ""], /no SKILL.md at its root/],
+    [["README.md", ""], /no SKILL.md at its root/],
+    [["tides/../a", ""], /".." segment/],
+    [["tides/C:/a", ""], /absolute/],
+    [["tides/up", { link: "../.DS_Store" }], /leads outside/]
+  ])("is refused with %j beside a wrapped skill", async (item, reason) => {
+    expect(await refusalOf(await archiveOf([["tides/SKILL.md", ""], item]))).toMatch(reason)
   })
 
   it("is refused wherever it is cut", async () => {
@@ -143,6 +162,14 @@ it("refuses a malformed pax header before the tar library sees it", async () => 
 it("follows hard links from the root, and refuses one that leaves", async () => {
   expect(await filesOf(await tarGzOf([own, ["a", "A"], ["d/b", { hard: "./a" }]]))).toMatchObject({ "d/b": "A" })
   expect(await refusalOf(await tarGzOf([own, ["d/b", { hard: "../a" }]]))).toMatch(/leads outside/)
+  expect(
+    await filesOf(
+      await tarGzOf([
+        ["w/SKILL.md", "S"],
+        ["w/b", { hard: "w/SKILL.md" }]
+      ])
+    )
+  ).toMatchObject({ b: "S" })
 })
 
 it.each(["gnu", "posix"])("reads what the system's tar writes as %s, and refuses its pipes", async (format) => {

@@ -29,7 +29,7 @@ export const command = Command.make(
   "Write the skills as a static site, for any web server to host.",
   {
     out: Parameter.required(
-      Parameter.text("out", "DIR", "The root of the site. Only DIR/.well-known/agent-skills is written.")
+      Parameter.path("out", "DIR", "The root of the site. Only DIR/.well-known/agent-skills is written.")
     ),
     ...sourceOptions
   },

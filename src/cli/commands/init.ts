@@ -19,7 +19,7 @@ export const command = Command.make(
   "Create a new skill. It never overwrites.",
   {
     name: Parameter.argument("NAME"),
-    root: Parameter.text(
+    root: Parameter.path(
       "root",
       "DIR",
       "The folder of skills to put it in, such as .agents/skills. The working directory by default."

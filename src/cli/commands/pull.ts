@@ -30,7 +30,7 @@ export const command = Command.make(
   {
     names: Parameter.rest("NAME", 0),
     out: Parameter.required(
-      Parameter.text("out", "DIR", "The folder of skills to write into, such as .agents/skills.")
+      Parameter.path("out", "DIR", "The folder of skills to write into, such as .agents/skills.")
     ),
     all: Parameter.flag("all", "Pull every skill that a folder can hold."),
     force: Parameter.flag("force", "Replace a folder that differs."),

@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import { checkOptions } from "../../internal/options.js"
 import { providerLayer, type SkillProvider } from "../../provider/Provider.js"
+import { expandHome } from "../../system/paths.js"
 import type { Disk } from "./Disk.js"
 import { makeMembers } from "./members.js"
 import { nodeDisk } from "./nodeDisk.js"
@@ -20,7 +21,10 @@ export type { Options }
 const checked = (disk: Disk, options: Options): ReturnType<typeof makeMembers> =>
   Effect.suspend(() => {
     checkOptions("FileSystemProvider", options, optionRules)
-    return makeMembers(disk, options)
+    const [roots, extraRoots, plugins] = [options.roots, options.extraRoots, options.plugins].map((paths) =>
+      paths?.map((path) => expandHome(path, options.home))
+    )
+    return makeMembers(disk, { ...options, roots, extraRoots, plugins })
   })
 
 /** Skills in folders, read through the platform's `FileSystem`: for Bun, or a test double. */

@@ -10,36 +10,43 @@ import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type { Limits } from "../../skill/Limits.js"
 import { isAbsolutePath, MAX_PATH_LENGTH, pathSegments } from "../../skill/paths.js"
-import type { InvalidOptions } from "../../skill/SkillError.js"
+import { InvalidOptions } from "../../skill/SkillError.js"
 import { hexDigestOf } from "../../system/digest.js"
 import { defaultCacheFolder } from "../../system/disk.js"
 import { decodeOptions, limits, Poll, secret, Time, withDefaultLimits } from "../../system/options.js"
-import { type Address, parseAddress } from "./address.js"
-
-const Repository = secret((text) => Either.match(parseAddress(text), { onLeft: String, onRight: () => true }))
+import { type Address, type Reading, type Readings, readAddress } from "./address.js"
 
 /** What git forbids in a name, which includes all that it would read as a pattern or a refspec. */
 const NOT_IN_A_REF = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|^\/|[/.]$|^$/u
 
+const isRef = (text: string): boolean => text.length <= 1024 && !NOT_IN_A_REF.test(text)
+
+const isFolder = (text: string): boolean =>
+  text.length <= MAX_PATH_LENGTH && !isAbsolutePath(text) && pathSegments(text)[0] !== ".."
+
+/** The readings of an address that could be fetched. A `ref` beside it leaves only the literal one. */
+const readingsOf = (text: string, hasRef = false): Either.Either<Readings & { readonly likeliest: Reading }, string> =>
+  Either.flatMap(readAddress(text), ({ literal, splits: all }) => {
+    const splits = hasRef ? [] : all.filter(({ ref = "", path = "" }) => isRef(ref) && isFolder(path))
+    const likeliest = splits[0] ?? literal
+    if (likeliest !== undefined) return Either.right({ literal, splits, likeliest })
+    return Either.left(hasRef ? "The address names a ref already. Give only one" : "Its ref or its folder is malformed")
+  })
+
+const Repository = secret((text) => Either.match(readingsOf(text), { onLeft: String, onRight: () => true }))
+
 const Ref = Schema.String.pipe(
-  Schema.filter(
-    (text) =>
-      (text.length <= 1024 && !NOT_IN_A_REF.test(text)) || "It must be a branch, a tag, or the whole id of a commit"
-  )
+  Schema.filter((text) => isRef(text) || "It must be a branch, a tag, or the id of a commit")
 )
 
 const Path = Schema.String.pipe(
-  Schema.filter(
-    (text) =>
-      (text.length <= MAX_PATH_LENGTH && !isAbsolutePath(text) && pathSegments(text)[0] !== "..") ||
-      'It must be a folder inside the repository, such as "skills"'
-  )
+  Schema.filter((text) => isFolder(text) || 'It must be a folder inside the repository, such as "skills"')
 )
 
 export const Options = Schema.Struct({
-  /** The repository: a URL, `user@host:path` or a path. An https URL may hold a token. */
+  /** The repository: a URL, `user@host:path` or a path, each with any `#ref`, or a forge's page. An https URL may hold a token. */
   git: Repository,
-  /** A branch, a tag, or the whole id of a commit. The repository's default branch by default. */
+  /** A branch, a tag, or the id of a commit. The repository's default branch by default. */
   ref: Schema.optional(Ref),
   /** The folder of the repository that holds the skills. All of it by default. */
   path: Schema.optional(Path),
@@ -89,6 +96,8 @@ export interface Settings {
   /** This source's own folder in the cache. */
   readonly store: string
   readonly limits: GitLimits
+  /** Where the address may mean more than one thing. These settings are then those of the likeliest. */
+  readonly readings?: Readings<Settings>
 }
 
 export const isCommitId = (text: string): boolean => /^(?:[\da-f]{40}|[\da-f]{64})$/.test(text)
@@ -96,30 +105,41 @@ export const isCommitId = (text: string): boolean => /^(?:[\da-f]{40}|[\da-f]{64
 const CACHE_FORMAT = "v1"
 const MiB = 1024 * 1024
 
+const SUBJECT = "a git source"
+
 export const settingsOf = Effect.fnUntraced(function* (given: Options): Effect.fn.Return<Settings, InvalidOptions> {
-  const options = yield* decodeOptions("a git source", Options, given)
-  // The Schema has checked it.
-  const address = Either.getOrThrow(parseAddress(Redacted.value(options.git)))
+  const options = yield* decodeOptions(SUBJECT, Options, given)
+  const { literal, splits, likeliest } = yield* Either.mapLeft(
+    readingsOf(Redacted.value(options.git), options.ref !== undefined),
+    (problem) => new InvalidOptions({ subject: SUBJECT, reason: `ref: ${problem}` })
+  )
   const { name = "git", poll = 60_000, timeout = 60_000, limits } = options
-  const ref = options.ref === "HEAD" ? undefined : options.ref
-  const pin = ref !== undefined && isCommitId(ref.toLowerCase()) ? ref.toLowerCase() : undefined
-  const path = pathSegments(options.path ?? "").join("/")
-  const key = hexDigestOf(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
   const cache = resolve(options.cache?.folder ?? (yield* defaultCacheFolder))
-  return {
-    address,
-    name,
-    ref,
-    pin,
-    path,
-    poll: poll === false || pin !== undefined ? undefined : poll,
-    timeout,
-    store: join(cache, "git", CACHE_FORMAT, key.slice(0, 32)),
-    limits: {
-      ...withDefaultLimits(limits),
-      downloadBytes: limits?.downloadBytes ?? 1024 * MiB,
-      checkoutBytes: limits?.checkoutBytes ?? 256 * MiB,
-      checkoutFiles: limits?.checkoutFiles ?? 100_000
+  const settingsFor = ({ address, ref: named = options.ref, path: folder = "" }: Reading): Settings => {
+    const ref = named === "HEAD" ? undefined : named
+    const pin = ref !== undefined && isCommitId(ref.toLowerCase()) ? ref.toLowerCase() : undefined
+    const path = pathSegments(`${folder}/${options.path ?? ""}`).join("/")
+    const key = hexDigestOf(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
+    return {
+      address,
+      name,
+      ref,
+      pin,
+      path,
+      poll: poll === false || pin !== undefined ? undefined : poll,
+      timeout,
+      store: join(cache, "git", CACHE_FORMAT, key.slice(0, 32)),
+      limits: {
+        ...withDefaultLimits(limits),
+        downloadBytes: limits?.downloadBytes ?? 1024 * MiB,
+        checkoutBytes: limits?.checkoutBytes ?? 256 * MiB,
+        checkoutFiles: limits?.checkoutFiles ?? 100_000
+      }
     }
+  }
+  if (splits.length === 0) return settingsFor(likeliest)
+  return {
+    ...settingsFor(likeliest),
+    readings: { literal: literal && settingsFor(literal), splits: splits.map(settingsFor) }
   }
 })

@@ -11,6 +11,7 @@ import { type Address, conceal } from "./address.js"
 import { GitFailure, misconfigured, tooLarge, unavailable } from "./GitFailure.js"
 import { isCommitId, type Settings } from "./options.js"
 import { type GitResult, type RunGit, runLocally } from "./runGit.js"
+import * as Store from "./store.js"
 
 /** What to ask the server for, and the commit that it is expected to give. */
 export interface Target {
@@ -21,6 +22,8 @@ export interface Target {
 export interface Remote {
   /** Where the ref points now, with nothing downloaded. Nothing if the repository is empty. */
   readonly lookUp: Effect.Effect<Target | undefined, GitFailure>
+  /** The first of these refs that the server has. With none, it only asks whether the repository is there. */
+  readonly firstKnown: (refs: ReadonlyArray<string>) => Effect.Effect<string | undefined, GitFailure>
   /** Fetches into a new repository at `gitDir`, and gives the commit that came, as the ref may have moved. */
   readonly fetch: (target: Target, gitDir: string) => Effect.Effect<string, GitFailure>
 }
@@ -107,6 +110,15 @@ const sizeOf = async (folder: string): Promise<number> => {
   return sizes.reduce((sum, size) => sum + size, 0)
 }
 
+/** The full names that a ref may have, best first. */
+const namesOf = (ref: string): Array<string> =>
+  ref.startsWith("refs/") ? [ref] : [`refs/heads/${ref}`, `refs/tags/${ref}`]
+
+/** Git itself shortens an id to no fewer than seven digits. */
+const SHORT_ID = /^[\da-f]{7,63}$/i
+
+const BRANCHES_AND_TAGS = ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"]
+
 export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, limits }: Settings): Remote => {
   const { url } = address
   let logins = loginsFor(address)
@@ -131,51 +143,94 @@ export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, lim
     return new Map(Array.from(lines, ([, commit = "", name = ""]) => [name, commit]))
   })
 
+  /** Makes a repository that can hold commits with ids like this one. */
+  const init = (gitDir: string, commit: string): Effect.Effect<unknown, GitFailure> => {
+    const format = commit.length === 64 ? "sha256" : "sha1"
+    return runLocally(run, { gitDir, args: ["init", "--quiet", "--bare", "--template=", `--object-format=${format}`] })
+  }
+
+  const download = (
+    gitDir: string,
+    flags: ReadonlyArray<string>,
+    refspecs: ReadonlyArray<string>
+  ): Effect.Effect<GitResult, GitFailure> => {
+    const checkSize = Effect.flatMap(
+      Effect.promise(() => sizeOf(join(gitDir, "objects"))),
+      (size) =>
+        size > limits.downloadBytes ? tooLarge(`The download of ${url}`, "downloadBytes", limits) : Effect.void
+    )
+    return contact(gitDir, [
+      "fetch",
+      "--quiet",
+      "--no-tags",
+      "--no-recurse-submodules",
+      ...flags,
+      "--",
+      url,
+      ...refspecs
+    ]).pipe(Effect.raceFirst(Effect.forever(Effect.delay(checkSize, "200 millis"))), Effect.zipLeft(checkSize))
+  }
+
+  /** No server looks up a short id, so this fetches the history, without its files where the server can do that. */
+  const commitsBeginning = Effect.fnUntraced(function* (prefix: string, anyCommit: string) {
+    const gitDir = join(yield* Store.workFolder(store), "history")
+    yield* init(gitDir, anyCommit)
+    const result = yield* download(gitDir, ["--filter=tree:0"], BRANCHES_AND_TAGS)
+    if (result.code !== 0) return yield* explain(address, result)
+    const all = yield* runLocally(run, { gitDir, args: ["rev-list", "--all"] })
+    return all
+      .toString()
+      .split("\n")
+      .filter((commit) => commit.startsWith(prefix))
+  }, Effect.scoped)
+
+  /** The last search for a short id, which holds until a branch or tag moves. */
+  let searched: { readonly tips: string; readonly commits: ReadonlyArray<string> } | undefined
+
+  const expand = Effect.fnUntraced(function* (prefix: string): Effect.fn.Return<Target, GitFailure> {
+    const last = yield* Store.readLast(store)
+    if (last?.startsWith(prefix)) return { ref: last, commit: last }
+    const tips = [...(yield* listRefs(["--heads", "--tags"], [])).values()]
+    if (searched?.tips !== tips.join())
+      searched = { tips: tips.join(), commits: tips[0] === undefined ? [] : yield* commitsBeginning(prefix, tips[0]) }
+    const [commit, another] = searched.commits
+    if (commit === undefined) return yield* misconfigured(`${url} has no branch, tag or commit "${ref}"`)
+    if (another !== undefined) return yield* misconfigured(`${url} has several commits "${ref}". Give more of the id`)
+    return { ref: commit, commit }
+  })
+
   const lookUp = Effect.gen(function* () {
     if (pin !== undefined) return { ref: pin, commit: pin }
-    const isShort = ref !== undefined && !ref.startsWith("refs/")
-    const names = isShort ? [`refs/heads/${ref}`, `refs/tags/${ref}`] : [ref ?? "HEAD"]
+    const names = ref === undefined ? ["HEAD"] : namesOf(ref)
     // With these flags the server leaves out its other refs, of which a forge has one for each pull request.
     const refs = yield* listRefs(
-      isShort ? ["--heads", "--tags"] : [],
+      names.length > 1 ? ["--heads", "--tags"] : [],
       names.flatMap((name) => [name, `${name}^{}`])
     )
     for (const name of names) {
       const commit = refs.get(`${name}^{}`) ?? refs.get(name)
       if (commit !== undefined) return { ref: name, commit }
     }
+    if (ref !== undefined && SHORT_ID.test(ref)) return yield* expand(ref.toLowerCase())
     const branches = [...(yield* listRefs(["--heads"], [])).keys()].map((name) => name.slice("refs/heads/".length))
     if (ref === undefined && branches.length === 0) return undefined
     const lack = ref === undefined ? "no default branch, so it needs a ref" : `no branch or tag "${ref}"`
     const known = branches.length === 0 ? "" : `. Its branches include ${branches.slice(0, 8).join(", ")}`
-    const hint = /^[\da-f]{7,}$/i.test(ref ?? "") ? ". To pin a commit, give its whole id" : ""
-    return yield* misconfigured(`${url} has ${lack}${hint || known}`)
+    return yield* misconfigured(`${url} has ${lack}${known}`)
   })
 
-  const fetch = Effect.fnUntraced(function* (target: Target, gitDir: string) {
-    const format = target.commit.length === 64 ? "sha256" : "sha1"
-    yield* runLocally(run, { gitDir, args: ["init", "--quiet", "--bare", "--template=", `--object-format=${format}`] })
-    const checkSize = Effect.flatMap(
-      Effect.promise(() => sizeOf(join(gitDir, "objects"))),
-      (size) =>
-        size > limits.downloadBytes ? tooLarge(`The download of ${url}`, "downloadBytes", limits) : Effect.void
+  const firstKnown: Remote["firstKnown"] = (refs) =>
+    Effect.map(listRefs(["--heads", "--tags"], refs.flatMap(namesOf)), (known) =>
+      refs.find((each) => namesOf(each).some((name) => known.has(name)))
     )
-    const download = (flags: ReadonlyArray<string>, refspecs: ReadonlyArray<string>) =>
-      contact(gitDir, [
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-recurse-submodules",
-        ...flags,
-        "--",
-        url,
-        ...refspecs
-      ]).pipe(Effect.raceFirst(Effect.forever(Effect.delay(checkSize, "200 millis"))), Effect.zipLeft(checkSize))
+
+  const fetch = Effect.fnUntraced(function* (target: Target, gitDir: string) {
+    yield* init(gitDir, target.commit)
     const isById = isCommitId(target.ref)
-    let result = yield* download(["--depth=1"], [target.ref])
+    let result = yield* download(gitDir, ["--depth=1"], [target.ref])
     // An old or static server gives a commit only with the history that leads to it.
     if (result.code !== 0 && NO_SHALLOW.test(result.stderr))
-      result = yield* download([], isById ? ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"] : [target.ref])
+      result = yield* download(gitDir, [], isById ? BRANCHES_AND_TAGS : [target.ref])
     const missing = isById
       ? misconfigured(`${url} has no commit ${target.ref}`)
       : unavailable(`${url} has no commit at ${target.ref}`)
@@ -185,5 +240,5 @@ export const makeRemote = (run: RunGit, { address, ref, pin, store, timeout, lim
     return isCommitId(commit) ? commit : yield* missing
   })
 
-  return { lookUp, fetch }
+  return { lookUp, firstKnown, fetch }
 }

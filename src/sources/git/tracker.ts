@@ -11,6 +11,7 @@ import * as Scope from "effect/Scope"
 import { coalesce, makeInFlight } from "../../internal/concurrency.js"
 import { type Checkout, makeCheckouts } from "./checkout.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
+import { locate } from "./locate.js"
 import type { Settings } from "./options.js"
 import { makeRemote, type Target } from "./remote.js"
 import type { RunGit } from "./runGit.js"
@@ -37,12 +38,14 @@ const OPEN_CHECKOUTS = 2
 /** Follows one ref from commit to commit. */
 export const makeTracker = Effect.fnUntraced(function* (
   run: RunGit,
-  settings: Settings
+  given: Settings
 ): Effect.fn.Return<Tracker, never, Scope.Scope> {
-  const { store, address, timeout } = settings
+  const { address, timeout } = given
   const scope = yield* Effect.scope
-  const remote = makeRemote(run, settings)
-  const checkouts = makeCheckouts(run, remote, settings)
+  // These three follow the reading of the address, which is settled once a commit has been served.
+  let settings = given
+  let remote = makeRemote(run, settings)
+  let checkouts = makeCheckouts(run, remote, settings)
   const opened = new Map<string, { readonly checkout: Checkout; readonly scope: Scope.CloseableScope }>()
   let state: TrackerState | undefined
   let refused: { readonly commit: string; readonly failure: GitFailure } | undefined
@@ -89,16 +92,26 @@ export const makeTracker = Effect.fnUntraced(function* (
 
   const lastGood = Effect.gen(function* () {
     if (state?.checkout !== undefined) return state.checkout
-    const commit = yield* Store.readLast(store)
+    const commit = yield* Store.readLast(settings.store)
     return commit === undefined
       ? undefined
       : yield* Effect.orElseSucceed(keepOpen(checkouts.open(commit)), () => undefined)
   })
 
-  const advance = Effect.gen(function* () {
+  const target = Effect.gen(function* () {
+    const located = opened.size === 0 ? yield* locate(run, given) : settings
+    if (located !== settings) {
+      settings = located
+      remote = makeRemote(run, settings)
+      checkouts = makeCheckouts(run, remote, settings)
+      refused = undefined
+    }
     // A pin may be the id of a tag, whose commit only a fetch can tell.
-    const pinned = settings.pin === undefined ? undefined : yield* Store.readLast(store)
-    const target = pinned === undefined ? remote.lookUp : Effect.succeed({ ref: pinned, commit: pinned })
+    const pinned = settings.pin === undefined ? undefined : yield* Store.readLast(settings.store)
+    return pinned === undefined ? yield* remote.lookUp : { ref: pinned, commit: pinned }
+  })
+
+  const advance = Effect.gen(function* () {
     const outcome = yield* Effect.either(
       timed(Effect.flatMap(target, (found) => (found ? reach(found) : Effect.succeed(undefined))))
     )
@@ -118,8 +131,8 @@ export const makeTracker = Effect.fnUntraced(function* (
       state.failure?.isPermanent === next.failure?.isPermanent
     )
       return Object.assign(state, next)
-    if (next.failure === undefined) yield* Store.writeLast(store, next.checkout?.commit)
-    yield* Store.sweep(store)
+    if (next.failure === undefined) yield* Store.writeLast(settings.store, next.checkout?.commit)
+    yield* Store.sweep(settings.store)
     state = next
     return next
   })

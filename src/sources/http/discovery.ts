@@ -13,6 +13,7 @@ import { SKILL_FILE } from "../../skill/paths.js"
 import { DiscoveryNotSupported, type SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
 import { beginsAsPage, type Copy, pageInstead } from "./copies.js"
 import type { Wanted } from "./download.js"
+import { indexOfOne, loneDownload } from "./loneSkill.js"
 import type { Settings } from "./options.js"
 import { type Remote, released } from "./Remote.js"
 import type { LooseReader } from "./reader.js"
@@ -57,10 +58,15 @@ const indexUrls = ({ site: { url }, layout }: Settings): ReadonlyArray<URL> => {
   return tried.map((folder) => new URL(`${folder}/${INDEX_FILE}`, base))
 }
 
-const wantedAt = (url: URL): Wanted => ({ url, limit: "indexBytes" })
+/** A server sends whoever asks for a folder to its address with a final slash. */
+const isFolder = (answer: Copy | string | Error, { href }: URL): boolean =>
+  typeof answer === "object" && "url" in answer && answer.url.href === `${href}/`
 
 export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): IndexLoader => {
-  const urls = indexUrls(settings)
+  const lone = loneDownload(settings)
+  // A folder too may have a name that ends in ".md", so an index is looked for if the file is not there.
+  const urls = [...(lone ? [lone.url] : []), ...indexUrls(settings)]
+  const wantedAt = (url: URL): Wanted => (url === lone?.url ? lone : { url, limit: "indexBytes" })
   let known: LoadedIndex | undefined
   let isAbsent = false
   let hasFailed = false
@@ -72,7 +78,9 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
     const isSame = before?.copy.digest === copy.digest && before.copy.url.href === copy.url.href
     const { entries, candidates, bare, diagnostics } = isSame
       ? before
-      : yield* decodeIndex(copy.bytes, { url: copy.url, settings }, before)
+      : yield* url === lone?.url
+          ? indexOfOne(copy, settings)
+          : decodeIndex(copy.bytes, { url: copy.url, settings }, before)
     const loaded: LoadedIndex = { entries, candidates, bare, diagnostics, url, copy }
     known = loaded
     if (!isSame && (before !== undefined || isAbsent)) yield* announce
@@ -88,14 +96,14 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
       const earlier = url === usual ? known?.copy : yield* copies.recall(wantedAt(url))
       const answer = yield* copies.revalidate(wantedAt(url), earlier).pipe(
         Effect.filterOrElse(
-          (copy) => copy === undefined || !beginsAsPage(copy.bytes),
+          (copy) => copy === undefined || !(url === lone?.url ? copy.isPage : beginsAsPage(copy.bytes)),
           () => Effect.succeed("a page" as const)
         ),
         Effect.either
       )
       if (Either.isLeft(answer) && answer.left._tag !== "SkillAccessDenied") return yield* answer.left
       const found = Either.merge(answer)
-      if (found === undefined) continue
+      if (found === undefined || (url === lone?.url && isFolder(found, url))) continue
       if (found !== "a page" && "bytes" in found)
         return yield* Effect.tap(adopt(url, found), () => copies.keep(wantedAt(url), found))
       refusal ??= found === "a page" ? pageInstead(url) : found
@@ -105,7 +113,10 @@ export const makeIndexLoader = ({ settings, copies, scope, announce }: Remote): 
     if (known !== undefined) yield* announce
     known = undefined
     isAbsent = true
-    return yield* new DiscoveryNotSupported({ reason: `there is no index at ${urls.map(shown).join(" or ")}` })
+    const reason = lone
+      ? `there is no file at ${shown(lone.url)}`
+      : `there is no index at ${urls.map(shown).join(" or ")}`
+    return yield* new DiscoveryNotSupported({ reason })
   })
 
   const fromDisk = Effect.fnUntraced(function* (outage: SkillUnavailable) {

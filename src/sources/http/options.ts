@@ -40,7 +40,7 @@ const Origin = Schema.String.pipe(
 const Name = Schema.String.pipe(Schema.filter((text) => validName(text) === text || `A name is ${NAME_RULE}`))
 
 export const Options = Schema.Struct({
-  /** A site, a folder of it, or an index. Its userinfo and query are credentials. */
+  /** A site, a folder of it, an index, or one skill's file or archive. Its userinfo and query are credentials. */
   url: Url,
   /** `http` by default. */
   name: Schema.optional(Schema.NonEmptyString),

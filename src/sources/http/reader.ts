@@ -8,6 +8,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { digestOf } from "#runtime/system/digest"
 import { type ArchiveFiles, maxPackedBytes } from "../../archive/Archive.js"
+import { loneFile, packedResource, packedResources, packedSkillFile } from "../../archive/packedSkill.js"
 import { unpack } from "../../archive/unpack.js"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import { Lru } from "../../internal/Lru.js"
@@ -19,7 +20,6 @@ import type { Resource, SkillOrigin } from "../../skill/Skill.js"
 import {
   type GetError,
   InvalidSkill,
-  LimitExceeded,
   type ListResourcesError,
   type ReadResourceError,
   ResourceListingNotSupported,
@@ -67,9 +67,7 @@ export const makePackedReader = ({ settings, download, disk, scope }: Remote): (
         ? (["archiveBytes", maxPackedBytes(limits)] as const)
         : (["skillFileBytes", limits.skillFileBytes] as const)
     const open = (content: Uint8Array): Effect.Effect<ArchiveFiles, SourceError> =>
-      kind === "archive"
-        ? unpack(content, limits)
-        : Effect.succeed(new Map([[SKILL_FILE, { content, executable: false }]]))
+      kind === "archive" ? unpack(content, limits) : Effect.succeed(loneFile(content))
 
     const stored = disk && (yield* disk.read(digest, maxBytes))
     if (stored !== undefined) return yield* open(stored)
@@ -104,33 +102,19 @@ export const makePackedReader = ({ settings, download, disk, scope }: Remote): (
           weights.reduce((sum, weight) => sum + weight, 0)
         )
       }
-      const held = memory.get(key)
+      const held = entry.content ?? memory.get(key)
       return held ? Effect.succeed(held) : share(`${key} ${entry.url}`, Effect.tap(obtain(entry), remember))
     })
 
   return (entry) => {
     const files = filesOf(entry)
-    const within = (limit: "skillFileBytes" | "resourceBytes", path: string, bytes: Uint8Array) =>
-      bytes.length > limits[limit]
-        ? Effect.fail(new LimitExceeded({ subject: `The file "${path}"`, limit, maximum: limits[limit] }))
-        : Effect.succeed(bytes)
     const { source, path, resourceBase } = entry.candidate
     return {
       origin: { source, path, resourceBase },
-      skillFile: Effect.flatMap(files, (all) =>
-        within("skillFileBytes", SKILL_FILE, all.get(SKILL_FILE)?.content ?? new Uint8Array())
-      ),
+      skillFile: Effect.flatMap(files, (all) => packedSkillFile(all, limits)),
       sidecar: Effect.map(files, (all) => all.get(SIDECAR_PATH)?.content),
-      resource: Effect.fnUntraced(function* (wanted) {
-        const all = yield* files
-        const file = all.get(wanted) ?? all.get(matchPath(wanted, [...all.keys()]) ?? wanted)
-        return yield* file ? within("resourceBytes", wanted, file.content) : new ResourceNotFound({ path: wanted })
-      }),
-      list: Effect.map(files, (all) =>
-        Array.from(all, ([each, { content, executable }]) => ({ path: each, size: content.length, executable })).filter(
-          (file) => file.path !== SKILL_FILE
-        )
-      )
+      resource: (wanted) => Effect.flatMap(files, (all) => packedResource(all, wanted, limits)),
+      list: Effect.map(files, packedResources)
     }
   }
 }

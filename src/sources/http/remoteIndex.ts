@@ -6,7 +6,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { quoted } from "../../archive/Archive.js"
+import { type ArchiveFiles, quoted } from "../../archive/Archive.js"
 import { listedPath } from "../../archive/unpack.js"
 import { forEachInSlices, yieldToEventLoop } from "../../internal/slices.js"
 import type { Candidate } from "../../provider/Provider.js"
@@ -30,6 +30,8 @@ export interface PackedEntry {
   readonly url: string
   readonly digest: string
   readonly candidate: Candidate
+  /** Its files, where it had to be fetched to be listed. */
+  readonly content?: ArchiveFiles
 }
 
 /** A skill whose files each have a URL below `url`. The plain layout's index gives nothing but its name. */
@@ -44,7 +46,7 @@ export interface LooseEntry {
 export type IndexEntry = PackedEntry | LooseEntry
 
 /** What an index's entries are read against. */
-interface IndexContext {
+export interface IndexContext {
   readonly url: URL
   readonly settings: Settings
 }
@@ -87,7 +89,7 @@ const candidateOf = (name: string, description: string, fields: Fields, origin: 
     locator: name
   })
 
-const IN_ARCHIVE = Object.freeze({ kind: "opaque", description: "a download from the skill's site" } as const)
+export const IN_ARCHIVE = Object.freeze({ kind: "opaque", description: "a download from the skill's site" } as const)
 
 const packed = (name: string, description: string, fields: Fields, context: IndexContext) => {
   const { type: kind, digest } = fields
@@ -123,10 +125,19 @@ export const checkFiles = (listed: unknown, { limits }: Settings): Either.Either
   )
 }
 
+/** Some sites list a skill's files from the index's folder or the site's root, or as whole URLs. `SKILL.md` tells which. */
+const fromSkillFolder = (listed: unknown, { name, url }: LooseEntry): unknown => {
+  if (!Array.isArray(listed) || listed.includes(SKILL_FILE) || !listed.every(Predicate.isString)) return listed
+  const prefix = [`${name}/`, `./${name}/`, new URL(url).pathname, url].find(
+    (each) => listed.includes(each + SKILL_FILE) && listed.every((path) => path.startsWith(each))
+  )
+  return prefix === undefined ? listed : listed.map((path) => path.slice(prefix.length))
+}
+
 const loose = (name: string, description: string, fields: Fields, context: IndexContext) => {
-  const files = checkFiles(fields.files, context.settings)
-  if (Either.isLeft(files)) return skipped(name, files.left, context)
   const entry = looseEntry(name, context.url)
+  const files = checkFiles(fromSkillFolder(fields.files, entry), context.settings)
+  if (Either.isLeft(files)) return skipped(name, files.left, context)
   const candidate = candidateOf(name, description, fields, originOf(entry, context.settings))
   return Either.right<IndexEntry>({ ...entry, files: files.right, candidate })
 }
@@ -149,7 +160,9 @@ export const decodeEntry = (
   const { frontmatterBytes } = context.settings.limits
   if (description.length + (Predicate.isString(whenToUse) ? whenToUse.length : 0) > frontmatterBytes)
     return skipped(name, overLimit("its description", "frontmatterBytes", frontmatterBytes).slice(0, -1), context)
-  return (hasDigests ? packed : loose)(name, description, fields, context)
+  // Some sites write the entries of 0.2 and leave out its `$schema`.
+  const isPacked = hasDigests || (fields.files === undefined && fields.digest !== undefined)
+  return (isPacked ? packed : loose)(name, description, fields, context)
 }
 
 export interface RemoteIndex {
@@ -165,10 +178,17 @@ export interface RemoteIndex {
 const MAX_DIAGNOSTICS = 1000
 
 /** An entry that is not the pinned one keeps its name, so that no other takes it, and is shown to nobody. */
-const closed = (entry: IndexEntry): IndexEntry =>
-  entry.candidate === undefined
-    ? entry
-    : { ...entry, candidate: Object.freeze({ ...entry.candidate, modelInvocable: false, userInvocable: false }) }
+export const underPin = (
+  entry: PackedEntry,
+  { url, settings }: IndexContext,
+  report: (diagnostic: Diagnostic) => void
+): PackedEntry => {
+  const { name, digest, candidate } = entry
+  const pin = settings.pins.get(name)
+  if (pin === undefined || pin === digest) return entry
+  report(error("pin-mismatch", `"${name}" is pinned to ${pin}, but the site has ${digest}.`, { path: shown(url) }))
+  return { ...entry, candidate: Object.freeze({ ...candidate, modelInvocable: false, userInvocable: false }) }
+}
 
 const isSame = (left: IndexEntry, right: IndexEntry): boolean => JSON.stringify(left) === JSON.stringify(right)
 
@@ -206,11 +226,7 @@ export const decodeIndex = (
       const { name } = entry
       if (entries.has(name))
         return void report(error("index-entry-invalid", `"${name}" is listed twice. The first is used.`, { path }))
-      const pin = context.settings.pins.get(name)
-      if (pin !== undefined && entry.kind !== "loose" && entry.digest !== pin) {
-        report(error("pin-mismatch", `"${name}" is pinned to ${pin}, but the index has ${entry.digest}.`, { path }))
-        entry = closed(entry)
-      }
+      if (entry.kind !== "loose") entry = underPin(entry, context, report)
       const earlier = previous?.entries.get(name)
       if (earlier !== undefined && isSame(earlier, entry)) entry = earlier
       entries.set(name, entry)

@@ -207,7 +207,7 @@ it.scopedLive("names a missing ref, commit, folder and repository", () =>
     for (const [options, words] of [
       [{ ref: "mian" }, 'no branch or tag "mian". Its branches include main'],
       [{ ref: "--upload-pack=x" }, 'no branch or tag "--upload-pack=x"'],
-      [{ ref: repo.first.slice(0, 8) }, "give its whole id"],
+      [{ ref: "1234abcd" }, 'no branch, tag or commit "1234abcd"'],
       [{ ref: "1".repeat(40) }, `has no commit ${"1".repeat(40)}`],
       [{ path: "a/note" }, 'has no folder "a/note"'],
       [{ git: "--upload-pack=x" }, `there is no repository at ${process.cwd()}/--upload-pack=x`]

@@ -102,6 +102,9 @@ it.scopedLive("refuses wrong options without repeating a secret", () =>
       { git: "http://me:SECRET@host.invalid/x" },
       { git: "ssh://me:SECRET@host.invalid/x" },
       { git: "me:SECRET@host.invalid:x" },
+      { git: "https://me:1#SECRET@host.invalid/x" },
+      { git: "https://me:1/a/b/tree/SECRET@host.invalid/x" },
+      { git: "https://SECRET@host.invalid/x#a", ref: "b" },
       { git: ["SECRET"] },
       ...[{ ref: "a:b" }, { ref: "v*" }, { path: "../x" }, { poll: "soon" }, { branch: "main" }].map((wrong) => ({
         git: "https://SECRET@host.invalid/x",

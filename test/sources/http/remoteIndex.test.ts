@@ -60,3 +60,22 @@ it.effect("does not count clutter against filesPerSkill, but bounds it", () =>
     expect(diagnostics.map(({ message }) => /limit of ([\d,]+)/.exec(message)[1])).toEqual(["1", "50,001"])
   })
 )
+
+it.effect("reads files that are listed from above the skill's folder, and digests without a $schema", () =>
+  Effect.gen(function* () {
+    const prefixes = { a: "a/", b: "/b/", c: "https://skills.example/c/", e: "/a/" }
+    const skills = [
+      ...Object.entries(prefixes).map(([name, prefix]) => ({ name, files: [`${prefix}SKILL.md`, `${prefix}x/y.md`] })),
+      { name: "f", files: ["SKILL.md", "f/SKILL.md"] },
+      { name: "g", type: "archive", url: "g.zip", digest: `sha256:${"0".repeat(64)}` }
+    ].map((entry) => ({ ...entry, description: "D." }))
+    const { entries } = yield* decode(JSON.stringify({ skills }))
+    expect(["a", "b", "c", "f"].map((name) => entries.get(name).files)).toEqual([
+      ["x/y.md"],
+      ["x/y.md"],
+      ["x/y.md"],
+      ["f/SKILL.md"]
+    ])
+    expect([entries.has("e"), entries.get("g").kind]).toEqual([false, "archive"])
+  })
+)

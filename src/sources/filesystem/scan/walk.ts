@@ -15,6 +15,7 @@ import { foldersNamedIn, mayHoldManifest } from "../plugins.js"
 import type { Root } from "../roots.js"
 import { notingDisk, type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
 import { holdsFixtures, isHidden, isSkillsFolder, isTrash, namesBelow } from "./precedence.js"
+import { packedSkillsIn } from "./packed.js"
 import { keptSkill, type Location, openedSkill, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
 import { below, type FoundSkill, type Node } from "./Tree.js"
 import { mayBeTextLink, textLinkAt } from "./textLinks.js"
@@ -185,6 +186,9 @@ export class Walk {
     isSkill: boolean
   ): Steps<void> {
     if (entries.length > LONG_LISTING) yield* yieldToEventLoop
+    // A zip in a folder of skills is likely one of them, and at the top of a repository likely not.
+    const isFolderOfSkills = depth === 1 && this.pass.boundary === undefined
+    if (!isSkill) for (const each of packedSkillsIn(folder.path, entries, isFolderOfSkills)) this.note(undefined, each)
     for (const { name, kind } of entries) {
       // The Markdown beside a skill's own file is that skill's.
       if (kind === "directory" || isSkipped(name) || (isSkill && isMarkdown(name))) continue

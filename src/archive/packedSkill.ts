@@ -1,0 +1,56 @@
+/**
+ * A skill whose files are all in memory, as a download or an archive on disk gives them: its fields, and its files.
+ * @module
+ */
+import * as Either from "effect/Either"
+import { type ParsedSkillFile, type ParseOptions, parseSkillFile } from "../skill/file/parse.js"
+import { parseSidecar, SIDECAR_PATH, underSidecar } from "../skill/file/sidecar.js"
+import type { Limits } from "../skill/Limits.js"
+import { matchPath, SKILL_FILE } from "../skill/paths.js"
+import type { Resource } from "../skill/Skill.js"
+import { LimitExceeded, ResourceNotFound } from "../skill/SkillError.js"
+import type { ArchiveFiles } from "./Archive.js"
+
+/** The files of a skill that has only its `SKILL.md`. */
+export const loneFile = (content: Uint8Array): ArchiveFiles => new Map([[SKILL_FILE, { content, executable: false }]])
+
+const skillFileIn = (files: ArchiveFiles): Uint8Array => files.get(SKILL_FILE)?.content ?? new Uint8Array()
+
+/** The skill under its sidecar. `folder` names it only if it has no name, since a download may be called anything. */
+export const parsePacked = (files: ArchiveFiles, options: ParseOptions): ParsedSkillFile => {
+  const { fields, body, diagnostics } = parseSkillFile(skillFileIn(files), options)
+  const sidecar = files.get(SIDECAR_PATH)?.content
+  const policy = sidecar && parseSidecar(sidecar, options.path, options.limits)
+  return {
+    fields: fields && underSidecar(fields, policy),
+    body,
+    diagnostics: [...diagnostics.filter(({ code }) => code !== "name-mismatch"), ...(policy?.diagnostics ?? [])]
+  }
+}
+
+const within = (
+  limits: Limits,
+  limit: "skillFileBytes" | "resourceBytes",
+  path: string,
+  bytes: Uint8Array
+): Either.Either<Uint8Array, LimitExceeded> =>
+  bytes.length > limits[limit]
+    ? Either.left(new LimitExceeded({ subject: `The file "${path}"`, limit, maximum: limits[limit] }))
+    : Either.right(bytes)
+
+export const packedSkillFile = (files: ArchiveFiles, limits: Limits): Either.Either<Uint8Array, LimitExceeded> =>
+  within(limits, "skillFileBytes", SKILL_FILE, skillFileIn(files))
+
+export const packedResource = (
+  files: ArchiveFiles,
+  path: string,
+  limits: Limits
+): Either.Either<Uint8Array, LimitExceeded | ResourceNotFound> => {
+  const file = files.get(path) ?? files.get(matchPath(path, [...files.keys()]) ?? path)
+  return file ? within(limits, "resourceBytes", path, file.content) : Either.left(new ResourceNotFound({ path }))
+}
+
+export const packedResources = (files: ArchiveFiles): Array<Resource> =>
+  Array.from(files, ([path, { content, executable }]) => ({ path, size: content.length, executable })).filter(
+    ({ path }) => path !== SKILL_FILE
+  )
