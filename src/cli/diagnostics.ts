@@ -35,7 +35,14 @@ export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect
   return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
 }
 
-const CAVEATS = new Set(["provider-failed", "root-missing", "choice-unmatched", "load-unused", "folders-unused"])
+const CAVEATS = new Set([
+  "provider-failed",
+  "root-missing",
+  "archive-invalid",
+  "choice-unmatched",
+  "load-unused",
+  "folders-unused"
+])
 
 /** Says on stderr which sources could not be read and which guards have no effect, since an answer shows neither. */
 export const writeCaveats = ({

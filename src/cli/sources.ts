@@ -53,7 +53,7 @@ const explainMissing = Effect.fnUntraced(function* (failure: unknown) {
   const snapshot = yield* (yield* SkillService).snapshot()
   const { errorsAbout, matcherFor } = yield* Effect.promise(() => import("../authoring/why/Sighting.js"))
   const ofSources = snapshot.diagnostics.filter(({ code }) =>
-    /^(?:root-|plugin-|skill-packed|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
+    /^(?:root-|plugin-|archive-|skill-packed|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
   )
   yield* writeDiagnostics([...new Set([...ofSources, ...errorsAbout(snapshot, matcherFor(failure.skill))])])
 })

@@ -24,9 +24,9 @@ export type Source = (
   readonly notice?: string | undefined
 }
 
-/** `[github:]owner/repo[/sub/path][@skill][#ref]` */
+/** `[github:]owner/repo[/sub/path][@skill][#ref]`. The skill may also come last, if it cannot be a tag's version. */
 const SHORTHAND =
-  /^(?:(?<forge>github|gitlab):)?(?<name>[a-z\d][\w-]*\/[\w.-]*\w[\w.-]*)(?<rest>\/[^@#:]*)?(?:@(?<skill>[^@#/:]+))?(?:#(?<ref>[^#:]+))?$/i
+  /^(?:(?<forge>github|gitlab):)?(?<name>[a-z\d][\w-]*\/[\w.-]*\w[\w.-]*)(?<rest>\/[^@#:]*)?(?:@(?<skill>[^@#/:]+))?(?:#(?<ref>[^#:]+?)(?:@(?<last>[a-z][a-z\d-]*))?)?$/i
 
 /** A forge's address, as a browser shows it. */
 const WITHOUT_SCHEME = /^(?:(?:www\.)?github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)\/[^?]*$/
@@ -50,8 +50,8 @@ export const readRepository = Effect.fnUntraced(function* (given: string): Effec
   if (text.length > MAX_SHORTHAND || isOnDisk(text)) return asWritten(given)
   if (WITHOUT_SCHEME.test(text) && !isOnDisk(text.replace(/#.*/s, "")))
     return expanded(text, { git: `https://${text}` })
-  const { forge, name, rest = "", skill, ref } = SHORTHAND.exec(text)?.groups ?? {}
-  if (name === undefined) return asWritten(given)
+  const { forge, name, rest = "", last, skill = last, ref } = SHORTHAND.exec(text)?.groups ?? {}
+  if (name === undefined || (last !== undefined && last !== skill)) return asWritten(given)
   const include = skill === undefined ? undefined : [skill]
   if (forge === undefined && isOnDisk(name + rest))
     return { kind: "repository", repository: { git: name + rest, ref, include } }
