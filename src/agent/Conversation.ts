@@ -174,10 +174,10 @@ export const openConversation = (
     )
 
   const invoked = Effect.fnUntraced(function* (message: string): Effect.fn.Return<ReadonlyArray<Load | string>> {
-    const mentioned = invocationsIn(message)
-    if (mentioned.length === 0) return []
+    // Most messages name nothing, and need not wait for a listing.
+    if (invocationsIn(message).length === 0) return []
     const find = yield* access.finder
-    const known = mentioned.filter(({ name }) => find(name, "user") !== undefined)
+    const known = invocationsIn(message, (name) => find(name, "user") !== undefined)
     const loads = yield* Effect.forEach(known.slice(0, MAX_INVOKED), (each) => tryLoad({ ...each, invoker: "user" }))
     const tooMany = note(`Only the first ${MAX_INVOKED} skills that this message names were loaded.`)
     return known.length > MAX_INVOKED ? [...loads, tooMany] : loads

@@ -69,6 +69,10 @@ it.each([
   ["/tmp now", ["tmp"]],
   ["  /TMP", ["tmp"]],
   ["Use $tmp, then ($path).", ["tmp", "path"]],
+  ["/tmp /path\n/5k now", ["tmp", "path", "5k"]],
+  ["/tmp now /path", ["tmp"]],
+  ["/tmp /unknown /path", ["tmp"]],
+  ["/unknown /tmp", []],
   ["/tmp/file is gone", []],
   ["/tmp.txt", []],
   ["Look in /tmp or a/tmp", []],
@@ -80,6 +84,12 @@ it.each([
   const chat = await talk(await clientOf(all))
   expect((await chat.invoke(message)) !== undefined).toBe(names.length > 0)
   expect((await chat.state()).loaded.map(({ name }) => name)).toEqual(names)
+})
+
+it("gives each of several commands what follows the last, which may be a path", async () => {
+  const skills = await clientOf(["a", "b"].map((name) => skill(name, { body: `${name}[$ARGUMENTS]` })))
+  const text = await (await talk(skills, { substitute: true })).invoke("/a /b /etc now")
+  expect(text).toMatch(/a\[\/etc now\].*b\[\/etc now\]/s)
 })
 
 it("opens a manual-only skill's files and tools once the user invokes it, also after recovery", async () => {
