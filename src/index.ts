@@ -31,6 +31,7 @@ export {
   SkillText,
   SkillTools
 } from "./provider/Provider.js"
+export { Embedder } from "./search/Embedder.js"
 export { Reranker } from "./search/Reranker.js"
 export { ApprovalStore } from "./security/ApprovalStore.js"
 export { Approver } from "./security/Approver.js"
@@ -42,7 +43,7 @@ export type { ProviderEntry } from "./service/ProviderEntry.js"
 export { SkillService } from "./service/SkillService.js"
 export type { CallOptions, Lookup, Skills } from "./service/Skills.js"
 export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
-export type { SearchHit, SearchOptions } from "./service/search.js"
+export type { SearchHit, SearchOptions, SuggestOptions } from "./service/search.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
 export type { Limits } from "./skill/Limits.js"
 export {

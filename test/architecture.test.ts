@@ -12,7 +12,7 @@ const rows = [
   ["service"],
   ["agent"],
   ["index.ts"],
-  ["sources", "builtins"],
+  ["sources", "builtins", "embedders"],
   ["authoring", "config", "testing"],
   ["adapters"],
   ["cli"]

@@ -1,11 +1,19 @@
 /**
- * What the framework adapters share: recovering a conversation from its messages, and adding the catalog and invoked
- * skills to them.
+ * What the framework adapters share: recovering a conversation from its messages, and adding the catalog, invoked
+ * skills and suggestions to them.
  * @module
  */
 import * as Effect from "effect/Effect"
-import { type Adapting, type AgentOptions, type Conversation, openConversation } from "../agent/Conversation.js"
+import {
+  type Adapting,
+  type AgentOptions,
+  type Answers,
+  type Conversation,
+  noAnswers,
+  openConversation
+} from "../agent/Conversation.js"
 import type { PastMessage } from "../agent/state.js"
+import type { MessagePart } from "../agent/suggestions.js"
 import type { Skills } from "../service/Skills.js"
 
 /** How a framework's messages are read and written. */
@@ -14,14 +22,17 @@ export interface Dialect<M> {
   readonly user: (text: string) => M
 }
 
-/** Brings a conversation in line with the messages, and gives them with each invoked skill after its invocation. */
+/** Brings a conversation in line with the messages, and gives them with the invoked and suggested skills after each. */
 export const withInvocations = <M>(
   conversation: Conversation,
   dialect: Dialect<M>,
   messages: ReadonlyArray<M>
 ): Effect.Effect<Array<M>> => {
   const read = messages.map(dialect.read)
-  return Effect.map(conversation.recover(read.flat()), (additions) => {
+  const parts = read.flatMap((own) =>
+    own.map((part, at): MessagePart => ({ ...part, isContinued: at < own.length - 1 }))
+  )
+  return Effect.map(conversation.recover(parts), (additions) => {
     let end = 0
     return messages.flatMap((message, index) => {
       const start = end
@@ -68,7 +79,8 @@ export interface Step<M> {
   readonly messages: Array<M>
 }
 
-interface Run extends Required<Pick<Adapting, "answered">> {
+interface Run {
+  readonly answers: Answers
   readonly id: string
   readonly options: string
 }
@@ -94,12 +106,12 @@ export const makeSteps = <M extends object>(
     const messages = given.filter((message) => !added.has(message))
     const cause = messages.findLast((message) => dialect.read(message)[0]?.role === "user")
     const [known, key] = [cause && runs.get(cause), JSON.stringify(options)]
-    const run: Run = known?.options === key ? known : { id: crypto.randomUUID(), options: key, answered: new Map() }
+    const run: Run = known?.options === key ? known : { id: crypto.randomUUID(), options: key, answers: noAnswers() }
     if (cause !== undefined) runs.set(cause, run)
     const conversation = openConversation(
       skills,
       { ...options, conversation: options.conversation ?? run.id },
-      { isOffered, isPortable: true, answered: run.answered }
+      { isOffered, isPortable: true, answers: run.answers }
     )
     return { conversation, messages: yield* withInvocations(conversation, { ...dialect, user }, messages) }
   })

@@ -3,8 +3,9 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { Lru } from "../internal/Lru.js"
-import { flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
+import { callback, flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
 import { lookupKey } from "../skill/names.js"
@@ -22,6 +23,7 @@ export const agentRules = {
   names: texts,
   tags: texts,
   category: oneOf("standard", "raw"),
+  filter: callback,
   budget: size(0),
   format: inRange(oneOf("xml", "markdown")),
   pinned: texts,
@@ -39,17 +41,28 @@ export interface SkillFilter {
   /** A skill needs one of these. */
   readonly tags?: ReadonlyArray<string> | undefined
   readonly category?: SkillCategory | undefined
+  /** Asked anew at each step and call, so it may follow the host's state. It must answer at once, with no Promise. */
+  readonly filter?: ((skill: SkillDescriptor) => boolean) | undefined
 }
 
-export const isFiltered = ({ names, tags, category }: SkillFilter): boolean => (names ?? tags ?? category) !== undefined
+export const isFiltered = ({ names, tags, category, filter }: SkillFilter): boolean =>
+  (names ?? tags ?? category ?? filter) !== undefined
 
-export const matcher = ({ names, tags, category }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
+/** A Promise is truthy, and would let every skill pass. */
+const verdictOf = (answer: unknown): boolean => {
+  if (Predicate.isPromiseLike(answer) || Effect.isEffect(answer))
+    throw new TypeError('The option "filter" must give true or false at once, and not a Promise or an Effect.')
+  return Boolean(answer)
+}
+
+export const matcher = ({ names, tags, category, filter }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
   const named = names && new Set(names.map(lookupKey))
   const tagged = tags && new Set(tags.map(lookupKey))
   return (skill) =>
     (category === undefined || skill.category === category) &&
     (named === undefined || named.has(skill.name) || named.has(qualifiedNameOf(skill) ?? skill.name)) &&
-    (tagged === undefined || (skill.tags ?? []).some((tag) => tagged.has(lookupKey(tag))))
+    (tagged === undefined || (skill.tags ?? []).some((tag) => tagged.has(lookupKey(tag)))) &&
+    (filter === undefined || verdictOf(filter(skill)))
 }
 
 export const narrowed = (skills: Listed, filter: SkillFilter): Listed =>
@@ -59,13 +72,20 @@ const MAX_VARIANTS = 16
 
 type Listed = ReadonlyArray<SkillDescriptor>
 
-type Memo<A> = (from: Listed | Snapshot, variant: string, compute: () => A) => A
+/** Without a `variant` nothing is remembered. */
+type Memo<A> = (from: Listed | Snapshot, variant: string | undefined, compute: () => A) => A
+
+/** Tells one filter from another, with whatever else a result depends on. Nothing for a predicate, which may change its mind. */
+export const variantOf = (
+  { names, tags, category, filter }: SkillFilter,
+  ...more: ReadonlyArray<unknown>
+): string | undefined => (filter === undefined ? JSON.stringify([names, tags, category, ...more]) : undefined)
 
 /** Remembers what was computed from a list or a snapshot. The service hands out the same until its revision moves. */
 export const perListing = <A extends NonNullable<unknown>>(): Memo<A> => {
   const listings = new WeakMap<Listed | Snapshot, Lru<A>>()
   return (from, variant, compute) => {
-    if (Array.isArray(from) && !Object.isFrozen(from)) return compute()
+    if (variant === undefined || (Array.isArray(from) && !Object.isFrozen(from))) return compute()
     const variants = listings.get(from) ?? new Lru<A>(MAX_VARIANTS)
     const value = variants.get(variant) ?? compute()
     variants.set(variant, value, 1)
@@ -113,16 +133,15 @@ const filtered = perListing<Listed>()
 const counts = perListing<number>()
 
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
-  const { cwd, caller, names, tags, category, pageSize } = options
+  const { cwd, caller, pageSize } = options
   const matches = matcher(options)
-  const variant = JSON.stringify([names, tags, category])
   const list: Access["list"] = (invoker) =>
     Effect.map(skills.list({ cwd, invoker }), (all) =>
-      isFiltered(options) ? filtered(all, variant, () => Object.freeze(all.filter(matches))) : all
+      isFiltered(options) ? filtered(all, variantOf(options), () => Object.freeze(all.filter(matches))) : all
     )
   const derive: Access["derive"] = (memo, invoker, compute) =>
     Effect.map(skills.snapshot({ cwd }), (snapshot) =>
-      memo(snapshot, invoker + variant, () => compute(narrowed(behind(snapshot).listOnce(invoker), options)))
+      memo(snapshot, variantOf(options, invoker), () => compute(narrowed(behind(snapshot).listOnce(invoker), options)))
     )
   const finder: Access["finder"] = Effect.map(skills.snapshot({ cwd }), (snapshot) => (requested, invoker) => {
     const skill = behind(snapshot).find(lookupKey(requested))

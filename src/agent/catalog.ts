@@ -9,7 +9,7 @@ import type { Skills } from "../service/Skills.js"
 import { behind, type Snapshot } from "../service/Snapshot.js"
 import { byName, lookupKey } from "../skill/names.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
-import { agentRules, narrowed, perListing, type SkillFilter, type ToolOptions } from "./Access.js"
+import { agentRules, narrowed, perListing, type SkillFilter, type ToolOptions, variantOf } from "./Access.js"
 import { count, escapeXml, field, oneLine } from "./markup.js"
 
 export interface Format {
@@ -111,7 +111,7 @@ const leading = (skills: Listed, room: number, write: (skill: SkillDescriptor) =
   return rows
 }
 
-const clip = (text: string, length: number, format: Format): string => {
+export const clip = (text: string, length: number, format: Format): string => {
   let kept = ""
   for (const character of text) {
     const escaped = format.escape(character)
@@ -175,6 +175,21 @@ interface Written extends Omit<RenderedCatalog, "omitted"> {
   readonly count: number
 }
 
+const NOTHING: Written = { text: "", shortened: [], nameOnly: [], count: 0 }
+
+const POINTER =
+  "There are more skills. Those that may fit a message are suggested after it, and find_skills searches them all."
+
+/** The pinned skills and the pointer. It has no count and no word of an outage, which would change its bytes. */
+const writeForSuggestions: typeof write = ({ pinned, others }, format, budget, complete) => {
+  const frame = (rows: ReadonlyArray<string>): string =>
+    `${format.open}${[...rows, format.note(POINTER)].join("\n")}${format.close}`
+  const room = budget - frame([]).length
+  if (room < 0 || (complete && pinned.length + others.length === 0)) return NOTHING
+  const { rows, ...cuts } = fit(pinned, room, format)
+  return { ...cuts, text: frame(rows), count: rows.length }
+}
+
 const write = (
   { pinned, others }: ReturnType<typeof arrange>,
   format: Format,
@@ -184,17 +199,16 @@ const write = (
   const all = pinned.length === 0 ? others : pinned.concat(others)
   const warnings = complete ? [] : [format.note(INCOMPLETE)]
   const frame = (rows: ReadonlyArray<string>): string => `${format.open}${rows.join("\n")}${format.close}`
-  const nothing = { text: "", shortened: [], nameOnly: [], count: 0 }
-  if (all.length === 0 && complete) return nothing
+  if (all.length === 0 && complete) return NOTHING
 
   // Each row is counted with a line end, and the last has none.
   const room = budget - frame([]).length + 1 - sizeOf(warnings)
   const full = leading(all, room, format.full)
   if (room >= 0 && full.length === all.length)
-    return { ...nothing, text: frame([...full, ...warnings]), count: all.length }
+    return { ...NOTHING, text: frame([...full, ...warnings]), count: all.length }
 
   const left = room - Math.max(...[0, all.length].map((omitted) => sizeOf([format.note(whatWasCut(omitted))])))
-  if (left < 0) return nothing
+  if (left < 0) return NOTHING
   const first = fit(pinned, left, format)
   const arePinnedWhole = first.rows.length === pinned.length && first.shortened.length + first.nameOnly.length === 0
   const second = fit(others, arePinnedWhole ? left - sizeOf(first.rows) : 0, format)
@@ -207,9 +221,12 @@ const write = (
   }
 }
 
+type Options = CatalogOptions & { readonly complete?: boolean | undefined; readonly suggest?: number | undefined }
+
 /** `omitted` may name a hundred thousand skills, for each tenant, so it is made only if it is read. */
-const render = (skills: () => Listed, options: CatalogOptions, budget: number, complete: boolean): RenderedCatalog => {
-  const { count, ...written } = write(arrange(skills(), options), formats[options.format ?? "xml"], budget, complete)
+const render = (skills: () => Listed, options: Options, budget: number, complete: boolean): RenderedCatalog => {
+  const writer = options.suggest ? writeForSuggestions : write
+  const { count, ...written } = writer(arrange(skills(), options), formats[options.format ?? "xml"], budget, complete)
   const omitted = once(() => {
     const { pinned, others } = arrange(skills(), options)
     return Object.freeze(namesOf(pinned.concat(others).slice(count)))
@@ -228,15 +245,14 @@ const catalogRules = { ...agentRules, complete: anything }
 
 const remembered = perListing<RenderedCatalog>()
 
-type Options = CatalogOptions & { readonly complete?: boolean | undefined }
-
 const renderOnce = (from: Listed | Snapshot, skills: () => Listed, options: Options): RenderedCatalog => {
   checkKnownOptions("The catalog", options, catalogRules, (key) => `The option "${key}"`)
-  const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned } = options
-  const variant = JSON.stringify([budget, format, complete, names, tags, category, pinned])
-  return remembered(from, variant, () =>
-    render(skills, frozenCopy({ format, names, tags, category, pinned }), budget, complete)
-  )
+  const { budget = DEFAULT_BUDGET, format = "xml", complete = true, names, tags, category, pinned, suggest } = options
+  return remembered(from, variantOf(options, budget, format, complete, pinned, Boolean(suggest)), () => {
+    const passed = options.filter && narrowed(skills(), options)
+    const kept = frozenCopy({ format, names, tags, category, pinned, suggest })
+    return render(passed ? () => passed : skills, kept, budget, complete)
+  })
 }
 
 /**
@@ -256,7 +272,7 @@ export const renderCatalog = (
 /** The catalog as it is now. It says so if a source is down. */
 export const currentCatalog = (
   skills: Pick<Skills, "snapshot">,
-  options: CatalogOptions & Pick<ToolOptions, "cwd"> = {}
+  options: Omit<Options, "complete"> & Pick<ToolOptions, "cwd"> = {}
 ): Effect.Effect<RenderedCatalog> =>
   Effect.map(skills.snapshot({ cwd: options.cwd }), (snapshot) =>
     renderOnce(snapshot, () => behind(snapshot).listOnce("model"), { ...options, complete: snapshot.complete })

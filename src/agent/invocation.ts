@@ -20,7 +20,7 @@ const PRICE = /^\d+(?:k|m|mm|b|bn)?(?:-\d.*)?$/
 
 // Code, and the library's own blocks, which hold skills' text. One that is not closed runs to the end.
 const QUOTED =
-  /```[\s\S]*?(?:```|$)|`[^`\n]*`|<(skill_content|skill_file|skill_note|skill_update|available_skills)\b[\s\S]*?(?:<\/\1>|$)/g
+  /```[\s\S]*?(?:```|$)|`[^`\n]*`|<(skill_content|skill_file|skill_note|skill_update|available_skills|suggested_skills)\b[\s\S]*?(?:<\/\1>|$)/g
 
 /**
  * The skills that a message names: each `/name` at its start, and `$name` anywhere. The commands end at the first word

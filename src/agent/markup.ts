@@ -34,7 +34,8 @@ const WRAPPERS = [
   "skill_outline",
   "skill_resources",
   "skill_tools",
-  "skill_update"
+  "skill_update",
+  "suggested_skills"
 ] as const
 
 // A model reads past letter case, spaces and zero-width characters, so this does too.

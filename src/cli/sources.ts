@@ -9,7 +9,7 @@ import * as HashMap from "effect/HashMap"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import type * as Scope from "effect/Scope"
-import { configuredProviders } from "../config/providers.js"
+import { configuredService } from "../config/providers.js"
 import { describeCause } from "../internal/problems.js"
 import { SkillService } from "../service/SkillService.js"
 import { SkillNotFound } from "../skill/SkillError.js"
@@ -83,7 +83,7 @@ export const withSkills = <A, E, R>(
   { live = false } = {}
 ): Effect.Effect<A, unknown, Exclude<Exclude<R, SkillService>, Scope.Scope>> =>
   Effect.gen(function* () {
-    const providers = yield* configuredProviders(
+    const { providers, embedder } = yield* configuredService(
       {
         ...flags,
         ...(yield* readAddresses(flags.urls, flags.repositories)),
@@ -95,7 +95,7 @@ export const withSkills = <A, E, R>(
       config,
       live
     )
-    return yield* Layer.build(SkillService.layer({ cwd, providers }))
+    return yield* Layer.build(Layer.provide(SkillService.layer({ cwd, providers }), embedder))
   }).pipe(
     // No provider connects while it is built, so a failure here is one of configuration.
     Effect.mapError((failure) => new UsageError({ message: describeCause(Cause.fail(failure)) })),

@@ -55,6 +55,7 @@ export const Configuration = Schema.Struct({
   databases: Remotes,
   mcpServers: Schema.optional(Unchecked),
   builtins: Schema.optional(Unchecked),
+  embedder: Schema.optional(Unchecked),
   /** For the command of that name. Its flags come first. */
   serve: Schema.optional(
     Schema.Struct({

@@ -1,11 +1,12 @@
 /**
- * The providers that the command line's options and a configuration file name.
+ * The providers and the embedder that the command line's options and a configuration file name.
  * @module
  */
 import { statSync } from "node:fs"
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
 import { providerLayer } from "../provider/Provider.js"
 import { type Choice, SharedChoiceKey } from "../service/HostWord.js"
 import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
@@ -25,12 +26,14 @@ interface Sources {
   readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">
   readonly remotes: Providers
   readonly builtins: Providers
+  readonly embedder: Layer.Layer<never>
 }
 
 // Loaded when they are needed, so that listing local folders builds no schema.
 const loadFile = Effect.promise(() => import("./file.js"))
 const loadRemotes = Effect.promise(() => import("./remotes.js"))
 const loadBuiltins = Effect.promise(() => import("./builtins.js"))
+const loadEmbedder = Effect.promise(() => import("./embedder.js"))
 const loadArchives = Effect.promise(() => import("../sources/archive/ArchiveProvider.js"))
 
 /** A root may be a packed skill. A folder of such a name is still a folder. */
@@ -48,14 +51,15 @@ const sourcesOf = Effect.fnUntraced(function* (
   const [roots, extraRoots, plugins] = [configuration.roots, configuration.extraRoots, configuration.plugins].map(
     (paths) => paths?.map(context.resolve)
   )
-  const { urls = [], repositories = [], databases = [], mcpServers = {}, builtins = {} } = configuration
+  const { urls = [], repositories = [], databases = [], mcpServers = {}, builtins = {}, embedder } = configuration
   const hasRemotes = [urls, repositories, databases, Object.keys(mcpServers)].some(({ length }) => length > 0)
   return {
     folders: { roots, extraRoots, plugins, folders: configuration.folders },
     remotes: hasRemotes ? yield* (yield* loadRemotes).remoteProviders(configuration, context) : [],
     builtins: yield* Effect.forEach(Object.entries(builtins), ([name, json]) =>
       Effect.flatMap(loadBuiltins, ({ builtinProvider }) => builtinProvider(name, json, context))
-    )
+    ),
+    embedder: embedder ? yield* (yield* loadEmbedder).embedderLayer(embedder, context) : Layer.empty
   }
 })
 
@@ -80,12 +84,12 @@ const unusedFolderGuards = (guards: Record<string, unknown>): Providers => {
   ]
 }
 
-/** The providers for the command line's options and then its configuration file, which is read only when it is named. */
-export const configuredProviders = Effect.fnUntraced(function* (
+/** The service for the command line's options and then its configuration file, which is read only when it is named. */
+export const configuredService = Effect.fnUntraced(function* (
   flags: Flags,
   file: string | undefined,
   live: boolean
-): Effect.fn.Return<Providers, ConfigurationError> {
+): Effect.fn.Return<{ readonly providers: Providers; readonly embedder: Layer.Layer<never> }, ConfigurationError> {
   const given = yield* sourcesOf(flags, { resolve: (path) => resolve(expandHome(path)), live })
   const parts = file === undefined ? [given] : [given, yield* sourcesInFile(file, live)]
   const joined = (key: "roots" | "extraRoots" | "plugins"): Array<string> | undefined =>
@@ -111,8 +115,9 @@ export const configuredProviders = Effect.fnUntraced(function* (
   )
   const entries = [...local, ...remotes, ...parts.flatMap((part) => part.builtins)]
   const choice: Choice = { include: flags.include, exclude: flags.exclude }
-  return [
+  const providers = [
     ...entries.map((entry) => ({ ...toOptions(entry), [SharedChoiceKey]: choice })),
     ...(local.length > 0 ? [] : unusedFolderGuards({ include, exclude, load, category }))
   ]
+  return { providers, embedder: parts.at(-1)?.embedder ?? Layer.empty }
 })

@@ -28,6 +28,9 @@ export const duration: Rule = [
   'milliseconds, or a duration such as "5 seconds"'
 ]
 
+export const hasMethod = (value: unknown, name: string): boolean =>
+  Predicate.hasProperty(value, name) && Predicate.isFunction(value[name])
+
 /** For a key whose value needs no check, or gets a better one where it is used. */
 export const anything: Rule = [() => true, ""]
 

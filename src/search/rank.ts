@@ -147,11 +147,31 @@ const describedAmong = ({ counts, length }: Postings): number => {
 }
 
 /** One selection's scores for one query. */
-class Scores<A> {
+export interface Scored<A> {
+  readonly selection: Selection<A>
+  /** By document number. */
+  readonly values: Float64Array
+  /** The first `size` are the documents that have a score. */
+  readonly matched: Int32Array
+  readonly size: number
+}
+
+/** All scores for one query. */
+export interface Ranking<A> {
+  readonly parts: ReadonlyArray<Scored<A>>
+  /** How many documents the reader has, matched or not. */
+  readonly size: number
+  /** How many terms those have in all. */
+  readonly terms: number
+  readonly brevity: number
+  /** The sum of what each of the query's terms could earn, with those that no document has. */
+  readonly ceiling: number
+}
+
+class Scores<A> implements Scored<A> {
   readonly values: Float64Array
   /** By document: one if it has a score, and two more for each word of the query that it has. */
-  readonly seen: Uint8Array
-  /** The first `size` are the documents that have a score. */
+  private readonly seen: Uint8Array
   readonly matched: Int32Array
   size = 0
 
@@ -187,6 +207,15 @@ class Scores<A> {
     }
     this.size = size
   }
+
+  /** Multiplies each score by the factor for its number of words. */
+  reward(coverage: Float64Array): void {
+    const { values, seen, matched, size } = this
+    for (let at = 0; at < size; at++) {
+      const document = matched[at] ?? 0
+      values[document] = (values[document] ?? 0) * (coverage[(seen[document] ?? 0) >> 1] ?? 1)
+    }
+  }
 }
 
 export interface Match<A> {
@@ -204,24 +233,22 @@ export interface Wanted<A> {
 }
 
 /** The best matches, without sorting them all. */
-const topMatches = <A>(
-  all: ReadonlyArray<Scores<A>>,
-  brevity: number,
+export const topMatches = <A>(
+  { parts }: Pick<Ranking<A>, "parts">,
   { limit, accepts, compare }: Wanted<A>
 ): Array<Match<A>> => {
-  const coverage = Float64Array.from({ length: TASK_WORDS }, (_, words) => (words || 1) ** (COVERAGE_POWER * brevity))
   let kept: Array<Match<A>> = []
-  let floor = 0
+  let floor = Number.NEGATIVE_INFINITY
   const best = (): Array<Match<A>> =>
     kept.sort((left, right) => right.score - left.score || compare(left.item, right.item)).slice(0, limit)
-  for (const { selection, values, seen, matched, size } of all) {
+  for (const { selection, values, matched, size } of parts) {
     for (let at = 0; at < size; at++) {
       const document = matched[at] ?? 0
-      const score = (values[document] ?? 0) * (coverage[(seen[document] ?? 0) >> 1] ?? 1)
+      const score = values[document] ?? 0
       const item = score < floor ? undefined : selection.items[document]
       if (item === undefined || !accepts(item) || kept.push({ item, score }) < 2 * limit + 64) continue
       kept = best()
-      floor = kept.at(-1)?.score ?? 0
+      floor = kept.at(-1)?.score ?? floor
     }
   }
   return best()
@@ -230,14 +257,14 @@ const topMatches = <A>(
 /** A score depends on the selected documents alone, and not on which index has each or what else is there. */
 export const rank = Effect.fnUntraced(function* <A>(
   selections: ReadonlyArray<Selection<A>>,
-  query: string,
-  wanted: Wanted<A>
-): Effect.fn.Return<ReadonlyArray<Match<A>>> {
+  query: string
+): Effect.fn.Return<Ranking<A>> {
   const isSliceOver = makeSlicer()
   const { terms, brevity } = parseQuery(query)
   const [size, slopes] = [sumOf(selections, ({ count }) => count), slopesOf(selections)]
-  const all = selections.map((selection) => new Scores(selection, slopes))
+  const parts = selections.map((selection) => new Scores(selection, slopes))
   const postings = new Postings()
+  let ceiling = 0
   for (const { key, weight, isWord } of terms) {
     postings.length = 0
     const ends = selections.map(({ index, visible }) => {
@@ -246,9 +273,13 @@ export const rank = Effect.fnUntraced(function* <A>(
     })
     const described = brevity > 0 ? describedAmong(postings) : 0
     const worth = weight * rarityOf(size, postings.length, described, brevity) * (SATURATION + 1)
-    for (const [at, scores] of all.entries())
+    ceiling += worth
+    for (const [at, scores] of parts.entries())
       scores.add(postings, ends[at - 1] ?? 0, ends[at] ?? 0, worth, isWord && brevity > 0 ? 1 : 0)
     if (isSliceOver()) yield* yieldToEventLoop
   }
-  return topMatches(all, brevity, wanted)
+  const coverage = Float64Array.from({ length: TASK_WORDS }, (_, words) => (words || 1) ** (COVERAGE_POWER * brevity))
+  if (brevity > 0) for (const scores of parts) scores.reward(coverage)
+  const length = sumOf(selections, ({ totals }) => totals.reduce((sum, total) => sum + total))
+  return { parts, size, terms: length, brevity, ceiling }
 })

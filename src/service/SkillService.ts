@@ -43,7 +43,7 @@ import { usedAfterClose } from "./Registration.js"
 import { makeRegister, openProvider, type Registry } from "./Registry.js"
 import * as Reads from "./reads.js"
 import { type CallOptions, checkLookup, type Lookup, type Skills } from "./Skills.js"
-import { makeSearch, type Search } from "./search.js"
+import { makeSearch, modelsIn, type Search } from "./search.js"
 
 // Read through `globalThis`, since the root entry point also runs where there is no process.
 const isWindows = (): boolean => globalThis.process?.platform === "win32"
@@ -162,7 +162,10 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }
       ),
     discover: (provider, lookup) =>
       read("discover", { "skill.provider": provider }, lookup, (reading) => Reads.discover(reading, provider)),
-    search: (query, options = {}) => read("search", {}, options, ({ catalog }) => search(catalog, query, options)),
+    search: (query, options = {}) =>
+      read("search", {}, options, ({ catalog }) => search.search(catalog, query, options)),
+    suggest: (message, options = {}) =>
+      read("suggest", {}, options, ({ catalog }) => search.suggest(catalog, message, options)),
     callTool: gated("callTool", Gate.callTool),
     requestApproval: gated("requestApproval", Gate.requestApproval),
     assertSecured: (lookup) => read("assertSecured", {}, lookup, ({ catalog }) => assertSecured(catalog))
@@ -200,6 +203,7 @@ interface Inheritance {
   readonly cache: CatalogCache
   readonly defaultCwd: () => string
   readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
+  readonly models: Context.Context<never>
   readonly options: Omit<ServiceOptions<never>, "name" | "providers">
 }
 
@@ -246,6 +250,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const path = pathOf(given.name, parent?.path)
   const register = yield* makeRegister(registry, limits, path.length - 1)
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
+  const models = Context.merge(parent?.models ?? Context.empty(), modelsIn(yield* Effect.context<never>()))
 
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {
@@ -260,7 +265,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       cache,
       defaultCwd,
       limits,
-      search: yield* makeSearch,
+      search: makeSearch(models, registry.scope),
       decisions: makeDecisions(path, auditLogs, registry.scope)
     }),
     register: (skill) => whileOpen(() => register(skill)),
@@ -275,7 +280,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, models, options })
   return skills
 })
 

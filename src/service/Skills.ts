@@ -27,7 +27,7 @@ import type { ApprovalDenied, ApprovalError, ApprovalRequest, UnsecuredRawSkill 
 import type { CallToolError, Refusal } from "./Gate.js"
 import type { ProviderEntry } from "./ProviderEntry.js"
 import type { Snapshot } from "./Snapshot.js"
-import type { SearchHit, SearchOptions } from "./search.js"
+import type { SearchHit, SearchOptions, SuggestOptions } from "./search.js"
 
 /** From where, and for whom, skills are looked up. */
 export interface Lookup extends CallOrigin {
@@ -65,6 +65,8 @@ export interface Skills {
   ) => Effect.Effect<Uint8Array, ReadResourceError | ApprovalError>
   /** The skills that best fit a query, best first. */
   readonly search: (query: string, options?: SearchOptions) => Effect.Effect<ReadonlyArray<SearchHit>, QueryTooLong>
+  /** The few skills that clearly fit a user's message, best first, or none. */
+  readonly suggest: (message: string, options?: SuggestOptions) => Effect.Effect<ReadonlyArray<SearchHit>>
   /** The only way to a tool's handler. Takes and gives JSON. */
   readonly callTool: (
     skill: string,

@@ -1,14 +1,20 @@
 /**
- * The service's `search`: a catalog's best matches for a query, in an order that a reranker may change.
+ * The service's `search` and `suggest`: a catalog's best matches by words, fused with an embedder's, in an order that a
+ * reranker may change.
  * @module
  */
+
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import { type InFlight, makeInFlight } from "../internal/concurrency.js"
 import { checkText } from "../internal/options.js"
+import { Embedder } from "../search/Embedder.js"
+import { fuse } from "../search/fusion.js"
 import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
-import { rank, type Selection } from "../search/rank.js"
+import { type Match, rank, type Selection, topMatches } from "../search/rank.js"
+import { endsOf, hasTopic, isClearByMeaning, isClearByWords, isRival } from "../search/suggestion.js"
 import { byName, lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
 import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import { QueryTooLong } from "../skill/SkillError.js"
@@ -16,9 +22,11 @@ import { type Catalog, coveredBy, findOffered, openIn } from "./Catalog.js"
 import { retryBodies, selectionsOf, updateCorpus } from "./Corpus.js"
 import type { Entry } from "./Entry.js"
 import { usedAfterClose } from "./Registration.js"
+import { VectorIndex } from "./VectorIndex.js"
 
 const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10
+const DEFAULT_SUGGESTIONS = 5
 
 /** How a search is narrowed. */
 export interface SearchOptions {
@@ -31,16 +39,26 @@ export interface SearchOptions {
   readonly filter?: ((skill: SkillDescriptor) => boolean) | undefined
 }
 
-/** A skill that a search found. Scores are lexical, and compare only within one search. */
+/** How suggestions are narrowed. They are always for a model. */
+export interface SuggestOptions extends Omit<SearchOptions, "invoker" | "limit"> {
+  /** 5 by default. */
+  readonly limit?: number | undefined
+}
+
+/** A skill that a search found. Scores compare only within one search. */
 export interface SearchHit extends SkillDescriptor {
   readonly score: number
 }
 
-export type Search = (
-  catalog: Catalog,
-  query: string,
-  options: SearchOptions
-) => Effect.Effect<ReadonlyArray<SearchHit>, QueryTooLong>
+type Hits = ReadonlyArray<SearchHit>
+
+export interface Search {
+  readonly search: (catalog: Catalog, query: string, options: SearchOptions) => Effect.Effect<Hits, QueryTooLong>
+  readonly suggest: (catalog: Catalog, message: string, options: SuggestOptions) => Effect.Effect<Hits>
+}
+
+/** The services that a search uses if they are there. */
+export const modelsIn: (context: Context.Context<never>) => Context.Context<never> = Context.pick(Reranker, Embedder)
 
 /** The skill that the query names, with spaces for hyphens or not, if it is offered. */
 const namedBy = (catalog: Catalog, query: string): SkillDescriptor | undefined => {
@@ -70,31 +88,66 @@ const searchableIn = Effect.fnUntraced(function* (
   return selections
 })
 
-/** Makes one service's search. */
-export const makeSearch: Effect.Effect<Search, never, Scope.Scope> = Effect.gen(function* () {
-  const share = makeInFlight<void>(yield* Effect.scope, usedAfterClose)
-  const ownReranker = yield* Effect.serviceOption(Reranker)
+/** Makes one service's search. A model in the caller's context wins over that in `own`. */
+export const makeSearch = (own: Context.Context<never>, scope: Scope.Scope): Search => {
+  const share = makeInFlight<void>(scope, usedAfterClose)
+  const optional = <I, S>(tag: Context.Tag<I, S>): Effect.Effect<S | undefined> =>
+    Effect.map(Effect.serviceOption(tag), (given) =>
+      Option.getOrUndefined(Option.orElse(given, () => Context.getOption(own, tag)))
+    )
 
-  return Effect.fnUntraced(function* (catalog, query, { invoker = "model", category, filter, ...options }) {
-    checkText("query", query)
-    if (query.length > MAX_QUERY_CHARACTERS) return yield* new QueryTooLong({ maximum: MAX_QUERY_CHARACTERS })
-    const limit = Math.floor(options.limit ?? DEFAULT_LIMIT)
+  const find = Effect.fnUntraced(function* (
+    catalog: Catalog,
+    query: string,
+    { invoker = "model", category, filter, limit: asked = 0 }: SearchOptions,
+    mustBeClear: boolean
+  ): Effect.fn.Return<Hits> {
+    const limit = Math.floor(asked)
     if (!(limit > 0) || query.trim() === "") return []
-
     const passes = (skill: SkillDescriptor): boolean =>
       (category === undefined || skill.category === category) && (filter === undefined || filter(skill))
-    const named = namedBy(catalog, query)
-    const reranker = Option.getOrUndefined(Option.orElse(yield* Effect.serviceOption(Reranker), () => ownReranker))
-    const matches = yield* rank(yield* searchableIn(catalog, invoker, share), query, {
+    const [reranker, embedder] = [yield* optional(Reranker), yield* optional(Embedder)]
+    const wanted = {
       limit: Math.max(limit, reranker ? candidateCount(reranker) : 0),
-      accepts: ({ descriptor }) => passes(descriptor),
+      accepts: ({ descriptor }: Entry) => passes(descriptor),
       compare: byName
-    })
-    const others = matches.flatMap(({ item, score }) =>
+    }
+
+    const selections = yield* searchableIn(catalog, invoker, share)
+    const lexical = yield* rank(selections, query)
+    const vectors =
+      embedder && lexical.size > 0 ? yield* VectorIndex.of(embedder).vectorsFor(query, selections, scope) : undefined
+    const fused = vectors && (yield* fuse(lexical, vectors))
+    const matches = topMatches(fused ?? lexical, wanted)
+    const best = matches[0]?.score ?? 0
+
+    const clearMatches = (): ReadonlyArray<Match<Entry>> => {
+      const byWords = fused ? topMatches(lexical, { ...wanted, limit: 1 })[0]?.score : best
+      const isClear =
+        isClearByWords(byWords ?? 0, lexical) ||
+        (fused?.nearest !== undefined && wanted.accepts(fused.nearest.item) && isClearByMeaning(fused.nearest))
+      return isClear ? matches.filter(({ score }) => isRival(score, best)) : []
+    }
+    const named = namedBy(catalog, query)
+    const first = named && isOpenTo(named, invoker) && passes(named) ? [{ ...named, score: best + 1 }] : []
+    const others = (mustBeClear ? clearMatches() : matches).flatMap(({ item, score }) =>
       item.descriptor === named ? [] : { ...item.descriptor, score }
     )
-    const first =
-      named && isOpenTo(named, invoker) && passes(named) ? [{ ...named, score: (matches[0]?.score ?? 0) + 1 }] : []
     return [...first, ...(reranker ? yield* rerank(reranker, query, others) : others)].slice(0, limit)
   })
-})
+
+  return {
+    search: (catalog, query, options) => {
+      checkText("query", query)
+      return query.length > MAX_QUERY_CHARACTERS
+        ? new QueryTooLong({ maximum: MAX_QUERY_CHARACTERS })
+        : find(catalog, query, { ...options, limit: options.limit ?? DEFAULT_LIMIT }, false)
+    },
+    suggest: (catalog, message, options) => {
+      checkText("message", message)
+      const query = endsOf(message, MAX_QUERY_CHARACTERS)
+      const limit = hasTopic(query) ? (options.limit ?? DEFAULT_SUGGESTIONS) : 0
+      return find(catalog, query, { ...options, invoker: "model", limit }, true)
+    }
+  }
+}

@@ -48,6 +48,12 @@ export const count = (min = 1, max = Number.MAX_SAFE_INTEGER): Schema.Schema<num
   return Schema.declare(holds, { message: () => `It must be a whole number, ${bounds}` })
 }
 
+/** Whether copies are kept on disk, or else where and up to what size. */
+export const Cache = Schema.Union(
+  Schema.Struct({ folder: Schema.optional(Schema.NonEmptyString), maxBytes: Schema.optional(count()) }),
+  Schema.Boolean
+)
+
 type SomeLimits<Key extends string> = { readonly [K in Key]?: number | undefined }
 
 /** The limits that apply to one kind of source. */

@@ -40,6 +40,12 @@ export const addressOf = (url: string): string | undefined => {
   return isMisread ? undefined : `postgres://${host}${pathname}`
 }
 
+export const WebUrl = secret(
+  (text) =>
+    webUrl(text) !== undefined ||
+    'It must be a whole URL that begins with https:// or http://, such as "https://skills.example.com"'
+)
+
 export const PostgresUrl = secret(
   (url) =>
     addressOf(url) !== undefined ||

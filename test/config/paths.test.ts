@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { createSkills } from "../../src/adapters/promise/index.js"
-import { configuredProviders } from "../../src/config/providers.js"
+import { configuredService } from "../../src/config/providers.js"
 import { own, zipOf } from "../archive/archives.js"
 import { cli } from "../support/cli.js"
 import { skillMd, tempTree, writeTree } from "../support/files.js"
@@ -27,7 +27,7 @@ it.scopedLive("reads a root that is an archive, under the host's word on folders
         folders: { category: "raw", load: "SAFE" }
       })
     })
-    const skills = yield* serviceOf(...(yield* configuredProviders({}, join(folder, "config.json"), false)))
+    const skills = yield* serviceOf(...(yield* configuredService({}, join(folder, "config.json"), false)).providers)
     const snapshot = yield* skills.snapshot()
     expect(snapshot.skills).toMatchObject([{ name: "knots" }, { name: "tides", category: "raw" }])
     expect(codesOf(snapshot)).toEqual(["archive-invalid"])

@@ -1,7 +1,7 @@
 import { Effect, FastCheck } from "effect"
 import { expect, it } from "vitest"
 import { type Document, Index } from "../../src/search/Index.js"
-import { emptySelection, rank, reselect } from "../../src/search/rank.js"
+import { emptySelection, rank, reselect, topMatches } from "../../src/search/rank.js"
 
 type Item = Document & { id: number }
 
@@ -23,7 +23,9 @@ const selectAll = (items: ReadonlyArray<Item>, index = new Index()) =>
 
 const search = (selections, query: string, limit = Number.POSITIVE_INFINITY) =>
   Effect.runPromise(
-    rank<Item>(selections, query, { limit, accepts: () => true, compare: (left, right) => left.id - right.id })
+    Effect.map(rank<Item>(selections, query), (ranking) =>
+      topMatches(ranking, { limit, accepts: () => true, compare: (left, right) => left.id - right.id })
+    )
   )
 
 it("scores after any additions and removals exactly as a fresh index does, whole, split or compacted", async () => {

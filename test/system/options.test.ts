@@ -12,7 +12,7 @@ import * as Execution from "../../src/builtins/execution-debugging/index.js"
 import * as Pdf from "../../src/builtins/pdf-extraction/index.js"
 import * as RawDatabase from "../../src/builtins/raw-database/index.js"
 import * as Weather from "../../src/builtins/weather/index.js"
-import { configuredProviders } from "../../src/config/providers.js"
+import { configuredService } from "../../src/config/providers.js"
 import { InvalidOptions } from "../../src/index.js"
 import * as GitProvider from "../../src/sources/git/GitProvider.js"
 import * as HttpProvider from "../../src/sources/http/HttpProvider.js"
@@ -69,7 +69,7 @@ const subjects = [
 const build = (layer) => Effect.scoped(Layer.build(layer))
 const read = (json) => {
   const file = join(tempTree({ "config.json": JSON.stringify(json) }), "config.json")
-  return Effect.provide(configuredProviders({}, file, false), NodeFileSystem.layer)
+  return Effect.provide(configuredService({}, file, false), NodeFileSystem.layer)
 }
 
 describe.each(subjects)("the options of $name", ({ layer, good, keys, file }) => {

@@ -16,9 +16,9 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { agentRules, makeAccess } from "../../agent/Access.js"
+import { makeAccess } from "../../agent/Access.js"
 import { type AgentTool, errorResult } from "../../agent/AgentTool.js"
-import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { type AgentOptions, type Conversation, stepRules } from "../../agent/Conversation.js"
 import { canBeStrict, strictSchema } from "../../agent/portable.js"
 import { coreTools, toolBearing, toolsOfSkill } from "../../agent/tools/index.js"
 import { callback, checkOptions, type Rules } from "../../internal/options.js"
@@ -34,6 +34,8 @@ import { afterSystem, makeSteps } from "../steps.js"
 import { answer, answersIn, keepLink } from "./approvals.js"
 import { dialect, type Output, toModelOutput, toOutput, withImagesAsFiles } from "./messages.js"
 import { fitting } from "./request.js"
+
+export { embedWith, rerankWith } from "./models.js"
 
 /** What `withSkills` takes. */
 export interface WithSkillsOptions<Own extends ToolSet> extends AgentOptions {
@@ -76,7 +78,8 @@ const everyTool = Effect.fnUntraced(function* (
   skills: Skills,
   options: AgentOptions
 ): Effect.fn.Return<ReadonlyMap<string, AgentTool>> {
-  const access = makeAccess(skills, options)
+  // The predicate may let a skill in at a later step.
+  const access = makeAccess(skills, { ...options, filter: undefined })
   const bearing = new Set([...(yield* toolBearing(access, "model")), ...(yield* toolBearing(access, "user"))])
   const tools = [...coreTools(access), ...[...bearing].flatMap((skill) => toolsOfSkill(access, skill, "model"))]
   const byName = new Map(tools.map((tool) => [tool.name, tool]))
@@ -92,7 +95,7 @@ const systemMessage = (given: string | SystemModelMessage): SystemModelMessage =
   typeof given === "string" ? { role: "system", content: given } : given
 
 const rules: Rules<WithSkillsOptions<ToolSet>> = {
-  ...agentRules,
+  ...stepRules,
   tools: [Predicate.isRecord, "an object of tools by name"],
   compact: callback
 }

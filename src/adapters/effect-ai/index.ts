@@ -10,9 +10,11 @@ import type { SkillService } from "../../service/SkillService.js"
 import { type Dialect, type SystemMessages, withCatalog, withInvocations } from "../steps.js"
 import { type Toolkits, toolkitsOf } from "./toolkit.js"
 
+export { layerEmbedder, layerReranker } from "./models.js"
+
 /** A conversation in the terms of `@effect/ai`. */
 export interface SkillConversation extends Conversation, Toolkits {
-  /** The prompt for one step: these messages with the catalog and the invoked skills. They also set the state. */
+  /** The prompt for one step: these messages with the catalog, invoked skills and suggestions. They also set the state. */
   readonly prepare: (history: Prompt.RawInput) => Effect.Effect<Prompt.Prompt>
 }
 

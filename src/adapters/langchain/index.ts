@@ -7,9 +7,8 @@ import { AIMessage, type BaseMessage, HumanMessage, type SystemMessage, ToolMess
 import { DynamicStructuredTool } from "@langchain/core/tools"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { agentRules } from "../../agent/Access.js"
 import { type ToolResult, textOf } from "../../agent/AgentTool.js"
-import type { AgentOptions, Conversation } from "../../agent/Conversation.js"
+import { type AgentOptions, type Conversation, stepRules } from "../../agent/Conversation.js"
 import { checkOptions } from "../../internal/options.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { ToolDescription } from "../../skill/Skill.js"
@@ -74,7 +73,7 @@ export const skillsMiddleware = (
   const steps = makeSteps(Context.get(context, SkillService), dialect)
   const optionsFor = (settings: RunSettings): AgentOptions => {
     const given = typeof options === "function" ? options(settings) : options
-    checkOptions("skillsMiddleware", given, agentRules)
+    checkOptions("skillsMiddleware", given, stepRules)
     const thread = settings.configurable?.thread_id
     return { ...given, conversation: given.conversation ?? (thread === undefined ? undefined : String(thread)) }
   }

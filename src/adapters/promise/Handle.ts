@@ -40,6 +40,10 @@ export const runIn =
   <A, E>(effect: Effect.Effect<A, E, NoInfer<R>>, signal?: AbortSignal): Promise<A> =>
     run(Effect.provide(effect, context), signal)
 
+/** A host's callback as an Effect. The signal tells it when nobody waits for its answer any more. */
+export const attempt = <A>(call: (signal: AbortSignal) => A | PromiseLike<A>): Effect.Effect<A, unknown> =>
+  Effect.tryPromise({ try: async (signal) => call(signal), catch: (thrown) => thrown })
+
 export const handleOf = (scope: Scope.CloseableScope): Handle => {
   const close = (): Promise<void> => run(Scope.close(scope, Exit.void))
   return { close, [Symbol.asyncDispose]: close }

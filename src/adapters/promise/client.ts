@@ -9,9 +9,13 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { folderProvider, warnOfMissingFolders } from "#runtime/adapters/promise/folders"
-import { agentRules } from "../../agent/Access.js"
-import { type ConversationOptions, makeConversation } from "../../agent/Conversation.js"
-import { type CatalogOptions, currentCatalog } from "../../agent/catalog.js"
+import {
+  type AgentOptions,
+  type ConversationOptions,
+  makeConversation,
+  openConversation,
+  stepRules
+} from "../../agent/Conversation.js"
 import { checkOptions, list, type Rules } from "../../internal/options.js"
 import type { MemorySkill } from "../../provider/memoryStore.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
@@ -20,7 +24,7 @@ import type { ProviderEntry } from "../../service/ProviderEntry.js"
 import { type ServiceOptions, SkillService, serviceRules } from "../../service/SkillService.js"
 import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
-import type { SearchHit, SearchOptions } from "../../service/search.js"
+import type { SearchHit, SearchOptions, SuggestOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 import type * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
@@ -28,12 +32,14 @@ import { optionRules } from "../../sources/filesystem/Options.js"
 import type { Options as HttpOptions } from "../../sources/http/options.js"
 import { type ConversationClient, conversationClient } from "./conversation.js"
 import { type Handle, handleOf, open, runIn } from "./Handle.js"
+import { type ModelOptions, modelContext, modelRules } from "./models.js"
 import { type SecurityOptions, securityContext, securityRules } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
 export interface SkillsOptions
   extends Omit<FileSystemProvider.Options, "name">,
     SecurityOptions,
+    ModelOptions,
     ServiceOptions<ProviderEntry<unknown>> {
   /** Static sites of skills. `watch: false` also stops their polling. */
   readonly urls?: ReadonlyArray<string | HttpOptions> | undefined
@@ -48,6 +54,8 @@ export interface SkillsClient extends Handle {
   readonly readResource: (name: string, path: string, lookup?: Lookup) => Promise<Uint8Array>
   readonly discover: (provider: string, lookup?: Lookup) => Promise<ReadonlyArray<SkillDescriptor>>
   readonly search: (query: string, options?: SearchOptions) => Promise<ReadonlyArray<SearchHit>>
+  /** The few skills that clearly fit a user's message, best first, or none. */
+  readonly suggest: (message: string, options?: SuggestOptions) => Promise<ReadonlyArray<SearchHit>>
   readonly callTool: (
     skill: string,
     tool: string,
@@ -60,7 +68,7 @@ export interface SkillsClient extends Handle {
   /** Rejects if any raw skill has no policy. */
   readonly assertSecured: (lookup?: Pick<Lookup, "cwd">) => Promise<void>
   /** The catalog, for a system prompt. */
-  readonly prompt: (options?: CatalogOptions & Pick<Lookup, "cwd">) => Promise<string>
+  readonly prompt: (options?: AgentOptions) => Promise<string>
   /** Starts a conversation, for a loop of your own. */
   readonly conversation: (options?: ConversationOptions) => Promise<ConversationClient>
   readonly register: (skill: MemorySkill) => Promise<Handle>
@@ -76,7 +84,8 @@ const rules: Rules<SkillsOptions> = {
   ...optionRules,
   ...serviceRules,
   urls: list,
-  ...securityRules
+  ...securityRules,
+  ...modelRules
 }
 
 const sitesOf = async ({ urls = [], watch }: SkillsOptions): Promise<Array<ProviderEntry<unknown>>> => {
@@ -129,7 +138,8 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
         Layer.succeed(SkillService, Context.get(parent.context, SkillService))
       )
     : SkillService.layer(await serviceOptions(options, true))
-  const [built, scope] = await runIn(security)(open(parent?.scope, Layer.build(layer)))
+  const build = Effect.flatMap(modelContext(options), (models) => Effect.provide(Layer.build(layer), models))
+  const [built, scope] = await runIn(security)(open(parent?.scope, build))
   // A tenant often has no folder yet. Not awaited, since a stalled disk must not hold up the client.
   if (!parent) void warnOfMissingFolders(options)
   const context = Context.merge(security, built)
@@ -146,14 +156,15 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
     readResource: (name, path, lookup) => run(skills.readResource(name, path, lookup)),
     discover: (provider, lookup) => run(skills.discover(provider, lookup)),
     search: (query, options) => run(skills.search(query, options)),
+    suggest: (message, options) => run(skills.suggest(message, options)),
     callTool: (skill, tool, input, options) => run(skills.callTool(skill, tool, input, options), options?.signal),
     grantApproval: (id) => run(grantApproval(id)),
     denyApproval: (id) => run(denyApproval(id)),
     assertSecured: (lookup) => run(skills.assertSecured(lookup)),
     prompt: async (options = {}) => {
       // A host may keep one object for its prompt and its conversations.
-      checkOptions("prompt", options, agentRules)
-      return (await run(currentCatalog(skills, options))).text
+      checkOptions("prompt", options, stepRules)
+      return (await run(openConversation(skills, options).catalog)).text
     },
     conversation: async (options) => conversationClient(await run(makeConversation(options)), context),
     register: (skill) => hold(skills.register(skill)),

@@ -23,6 +23,7 @@ export interface ConversationClient {
     options?: { readonly callId?: string | undefined; readonly signal?: AbortSignal | undefined }
   ) => Promise<ToolResult>
   readonly invoke: (message: string) => Promise<string | undefined>
+  readonly suggest: (message: string) => Promise<string | undefined>
   readonly recover: (messages: ReadonlyArray<PastMessage>) => Promise<ReadonlyArray<string | undefined>>
   readonly reinject: () => Promise<string | undefined>
   readonly state: () => Promise<ConversationState>
@@ -45,6 +46,7 @@ export const conversationClient = <R>(conversation: Conversation, context: Conte
       checkText("message", message)
       return run(conversation.invoke(message))
     },
+    suggest: (message) => run(conversation.suggest(message)),
     recover: async (messages) => {
       if (!Array.isArray(messages) || !messages.every(isPastMessage))
         throw new TypeError('recover takes a list of { role: "user", text } and { role: "tool", tool, text }.')

@@ -5,11 +5,12 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { callback, type Rules } from "../../internal/options.js"
+import { callback, hasMethod, type Rules } from "../../internal/options.js"
 import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, type ApproverOptions, checkApproverOptions } from "../../security/Approver.js"
 import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
+import { attempt } from "./Handle.js"
 
 /** How calls are approved and recorded. A child uses its parent's where it names none. */
 export interface SecurityOptions {
@@ -27,18 +28,12 @@ export interface SecurityOptions {
   readonly audit?: ((event: AuditEvent) => unknown) | undefined
 }
 
-const hasMethod = (value: unknown, name: string): boolean =>
-  Predicate.hasProperty(value, name) && Predicate.isFunction(value[name])
-
 export const securityRules: Rules<SecurityOptions> = {
   approve: callback,
   approval: [Predicate.isRecord, "an object, such as { timeout }"],
   approvalStore: [(value) => hasMethod(value, "put") && hasMethod(value, "take"), "an object with put and take"],
   audit: callback
 }
-
-const attempt = <A>(call: () => A | PromiseLike<A>): Effect.Effect<A, unknown> =>
-  Effect.tryPromise({ try: async () => call(), catch: (thrown) => thrown })
 
 /** The services that a client's calls run with. */
 export const securityContext = (

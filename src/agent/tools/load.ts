@@ -18,7 +18,7 @@ import {
   type SkillDescriptor,
   serverOf
 } from "../../skill/Skill.js"
-import { SkillNotFound } from "../../skill/SkillError.js"
+import { fitForModel, SkillNotFound } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { WrongCall } from "../AgentTool.js"
@@ -188,6 +188,10 @@ const sourceForModel = (skill: SkillDescriptor): string | undefined => {
   return isShown && source !== provider ? source : undefined
 }
 
+/** What stands in a message for a skill that a user or the host asked for in vain. */
+export const notLoaded = (name: string, failure: Error): string =>
+  note(`The skill "${name}" was not loaded. ${fitForModel(failure).message}`)
+
 /** Reads a skill through the gate, and writes it for a model. */
 export const loadSkill = Effect.fnUntraced(function* (
   access: Access,
@@ -200,9 +204,10 @@ export const loadSkill = Effect.fnUntraced(function* (
   const lookup = { ...access.lookup(invoker, callId), heldTo: isOpening ? undefined : request.heldTo }
   const found = yield* access.skills.get(request.name, lookup)
   const skill = access.howToFetch ? { ...found, resourceBase: undefined } : found
-  if (!access.matches(skill)) return yield* new SkillNotFound({ skill: skill.name })
   // The bare name may belong to another skill, which shadows the plugin's.
   const name = lookupKey(request.name) === qualifiedNameOf(skill) ? lookupKey(request.name) : skill.name
+  if (!access.matches(skill) && !access.matches({ ...skill, name }))
+    return yield* new SkillNotFound({ skill: skill.name })
   const given = access.options.substitute && request.arguments ? request.arguments : undefined
   const body = contained(access.options.substitute ? substitute(skill, given ?? "") : skill.body)
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)

@@ -9,6 +9,7 @@ import type { Limits } from "../../skill/Limits.js"
 import { NAME_RULE, validName } from "../../skill/names.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import {
+  Cache,
   count,
   decodeOptions,
   Headers,
@@ -16,19 +17,12 @@ import {
   keyed,
   limits,
   Poll,
-  secret,
   Time,
   withDefaultLimits
 } from "../../system/options.js"
-import { isInsecure, webUrl } from "../../system/urls.js"
+import { isInsecure, WebUrl, webUrl } from "../../system/urls.js"
 import { makeSite, type Site } from "./site.js"
 import { DIGEST_PATTERN } from "./wellKnown.js"
-
-const Url = secret(
-  (text) =>
-    webUrl(text) !== undefined ||
-    'It must be a whole URL that begins with https:// or http://, such as "https://skills.example.com"'
-)
 
 const Origin = Schema.String.pipe(
   Schema.filter(
@@ -41,7 +35,7 @@ const Name = Schema.String.pipe(Schema.filter((text) => validName(text) === text
 
 export const Options = Schema.Struct({
   /** A site, a folder of it, an index, or one skill's file or archive. Its userinfo and query are credentials. */
-  url: Url,
+  url: WebUrl,
   /** `http` by default. */
   name: Schema.optional(Schema.NonEmptyString),
   /** Probed in this order by default. */
@@ -77,12 +71,7 @@ export const Options = Schema.Struct({
   /** Further tries after a fault that may pass. 2 by default. */
   retries: Schema.optional(count(0, 10)),
   /** Keeps copies on disk, to serve from during an outage. Off by default. */
-  cache: Schema.optional(
-    Schema.Union(
-      Schema.Struct({ folder: Schema.optional(Schema.NonEmptyString), maxBytes: Schema.optional(count()) }),
-      Schema.Boolean
-    )
-  ),
+  cache: Schema.optional(Cache),
   limits: Schema.optional(
     limits("indexBytes", "archiveBytes", "filesPerSkill", "resourceBytes", "skillFileBytes", "frontmatterBytes")
   )

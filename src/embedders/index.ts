@@ -1,0 +1,18 @@
+/**
+ * Layers for the `Embedder` service that keep their vectors in the cache folder.
+ * @module
+ */
+import "../peers/effect-skills-needs-effect@3.js"
+import * as Layer from "effect/Layer"
+import { Embedder } from "../search/Embedder.js"
+import type { InvalidOptions } from "../skill/SkillError.js"
+import { layerWithOptions } from "../system/options.js"
+import { type CachedEmbedder, withCache } from "./cached.js"
+import { HttpOptions, makeHttpEmbedder } from "./http.js"
+
+/** An embedder from a function of your own. */
+export const layer = (options: CachedEmbedder): Layer.Layer<Embedder> => Layer.effect(Embedder, withCache(options))
+
+/** An embedder at any OpenAI-compatible address. */
+export const layerHttp = (options: HttpOptions): Layer.Layer<Embedder, InvalidOptions> =>
+  layerWithOptions("The embedder", HttpOptions, options, (given) => Layer.scoped(Embedder, makeHttpEmbedder(given)))
