@@ -1,15 +1,18 @@
-// A stand-in for a language model. It searches for the task, loads the best match and reads that skill's last file.
+// A stand-in for a language model. It loads the first suggested skill, or else searches for one, and reads its last file.
 import { LanguageModel, type Prompt, type Response } from "@effect/ai"
 import { Effect, Layer, Stream } from "effect"
 
 const reply = ({ content }: Prompt.Prompt): Response.PartEncoded => {
-  const task = content.find((message) => message.role === "user")?.content.find((part) => part.type === "text")?.text
+  const parts = content.flatMap((message) => (message.role === "user" ? message.content : []))
+  const [task, suggested = ""] = parts.flatMap((part) => (part.type === "text" ? part.text : []))
   const results = content.flatMap((message) => (message.role === "tool" ? message.content : []))
-  const [found, loaded, read] = results.map(({ result }) => String(result))
+  const [found, loaded, read] = ["find_skills", "load_skill", "read_skill_resource"].map((tool) =>
+    results.find(({ name }) => name === tool)?.result?.toString()
+  )
   const call = (name: string, params: object): Response.PartEncoded => ({ type: "tool-call", id: name, name, params })
 
-  if (found === undefined) return call("find_skills", { query: task })
-  const name = /^- (\S+)/m.exec(found)?.[1]
+  const name = /<name>(.*?)<\/name>/.exec(suggested)?.[1] ?? /^- (\S+)/m.exec(found ?? "")?.[1]
+  if (name === undefined && found === undefined) return call("find_skills", { query: task })
   if (name === undefined) return { type: "text", text: "No skill fits. A real model would now work without one." }
   if (loaded === undefined) return call("load_skill", { name })
   const path = [...loaded.matchAll(/<file>(.*)<\/file>/g)].at(-1)?.[1]

@@ -1,4 +1,4 @@
-// An agent that finds a skill, loads it and reads one of its files. Run with: npx tsx examples/agent.ts "a task"
+// An agent that is offered a skill, loads it and reads one of its files. Run with: npx tsx examples/agent.ts "a task"
 // The model is scripted, so no key is needed. docs/adapters.md shows the change to a real one.
 import { LanguageModel, Prompt } from "@effect/ai"
 import { Console, Effect } from "effect"
@@ -16,7 +16,9 @@ const excerpt = (text: string): string => {
 
 const agent = Effect.gen(function* () {
   yield* Console.log(`The model is scripted. The skills, tools and results are real.\n\nuser: ${task}`)
-  const { prepare, toolkit } = yield* skillConversation()
+  const { prepare, toolkit, suggest } = yield* skillConversation({ suggest: 5 })
+  // `prepare` puts this after the user's message by itself. It is asked for here only to be shown.
+  yield* Console.log(excerpt((yield* suggest(task)) ?? "No skill is suggested."))
   let history = Prompt.make(task)
   while (true) {
     const response = yield* LanguageModel.generateText({ prompt: yield* prepare(history), toolkit })

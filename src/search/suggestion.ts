@@ -28,7 +28,7 @@ export const endsOf = (message: string, length: number): string =>
  */
 export const isClearByWords = <A>(score: number, { size, terms, ceiling }: Ranking<A>): boolean => {
   const text = Math.sqrt(terms)
-  return score > 0 && score / Math.sqrt(ceiling * Math.log(2 * size + 2)) >= 0.12 + (0.88 * text) / (text + 70)
+  return score > 0 && score / Math.sqrt(ceiling * Math.log(2 * size + 2)) >= 0.12 + (0.9 * text) / (text + 70)
 }
 
 /**

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest"
 import type { SkillsClient } from "../../src/adapters/promise/index.js"
 import { type AgentOptions, SecureSkill } from "../../src/index.js"
-import { clientOf, skill } from "../agent/support.js"
+import { clientOf, skill, TIDE_QUESTION, tides } from "../agent/support.js"
 import { bank, bankPolicy } from "../support/guarded.js"
 
 export type Call = [tool: string, input: unknown]
@@ -34,9 +34,9 @@ export const adapterContract = (drive: Drive, { unknownToolFails = false } = {})
 
   it("finds, loads and reads a skill that is added between steps", async () => {
     const skills = await clientOf([skill("first")])
-    const tides = skill("tides", { resources: { "ports.md": "Brest" } })
+    const added = skill("tides", { resources: { "ports.md": "Brest" } })
     const seen = await drive(skills, [
-      { calls: [["load_skill", { name: "first" }]], before: () => skills.register(tides) },
+      { calls: [["load_skill", { name: "first" }]], before: () => skills.register(added) },
       ...calling(
         ["find_skills", { query: "tides", limit: "5" }],
         ["load_skill", { name: "tides", task_progress: "- [ ] load" }],
@@ -67,6 +67,49 @@ export const adapterContract = (drive: Drive, { unknownToolFails = false } = {})
         expect.stringContaining(text)
       )
     )
+  })
+
+  it("suggests after the message, and changes no byte of that or of the system prompt", async () => {
+    const skills = await clientOf([tides, skill("knots"), skill("house")])
+    const rival = skill("tide-tables", { description: tides.description })
+    const script = [
+      { calls: [["load_skill", { name: "tides" }]], before: () => skills.register(rival) },
+      ...calling(["load_skill", { name: "knots" }])
+    ]
+    const seen = await drive(skills, script, TIDE_QUESTION, { suggest: 5, pinned: ["house"] })
+    expect(seen[0]?.system.match(/<name>.*?<\/name>|find_skills/g)).toEqual(["<name>house</name>", "find_skills"])
+    expect(seen[0]?.user).toEqual([TIDE_QUESTION, expect.stringMatching(/^<suggested_skills>.*<name>tides</s)])
+    for (const step of seen) expect(step).toMatchObject({ system: seen[0]?.system, user: seen[0]?.user })
+    expect(seen[2]?.results[1]).toContain("Do knots.")
+  })
+
+  it("has a preloaded skill's text and tools at the first step", async () => {
+    const { skills, calls } = await guardedBank({}, { modelInvocable: false })
+    const seen = await drive(skills, calling(["bank__quote", { amount: 2 }]), "Hi", { preload: ["bank"] })
+    expect(seen[0]).toMatchObject({
+      system: expect.stringMatching(/^Be brief\..*Be careful\./s),
+      tools: [...THREE, "bank__quote", "bank__pay"]
+    })
+    expect([seen[1]?.system, calls.length]).toEqual([seen[0]?.system, 1])
+  })
+
+  it("asks the filter at each step, and at each call", async () => {
+    const { skills, calls } = await guardedBank()
+    await skills.register(skill("other"))
+    let isOpen = false
+    const script = [
+      { calls: [loadBank] },
+      { calls: [loadBank], before: () => (isOpen = true) },
+      { calls: [["bank__quote", { amount: 1 }]], before: () => (isOpen = false) }
+    ]
+    const seen = await drive(skills, script, "Hi", { filter: ({ name }) => name !== "bank" || isOpen })
+    expect(seen.map(({ system, tools }) => [system.includes("bank"), tools.length])).toEqual([
+      [false, 3],
+      [false, 3],
+      [true, 5],
+      [false, 3]
+    ])
+    expect([seen[1]?.results[0], calls]).toEqual([expect.stringContaining("no skill"), []])
   })
 
   it("gives neither a catalog nor a tool when there are no skills", async () => {

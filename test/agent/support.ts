@@ -11,6 +11,9 @@ export const skill = (name: string, more = {}) => ({
   ...more
 })
 
+export const tides = skill("tides", { description: "Look up the times of high and low tide at a harbour." })
+export const TIDE_QUESTION = "When is high tide at the harbour of Oban?"
+
 export const PNG = Uint8Array.from([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a, 0, 1, 2])
 
 export const clientOf = async (all, options = {}) => {

@@ -17,7 +17,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
-import { type Access, perListing } from "../../agent/Access.js"
+import { type Access, perListing, variantOf } from "../../agent/Access.js"
 import { WrongCall } from "../../agent/AgentTool.js"
 import { oneLine, shorten, visible } from "../../agent/markup.js"
 import { mediaTypeOf } from "../../agent/tools/read.js"
@@ -201,15 +201,13 @@ export const isServed = (access: Access, skill: SkillDescriptor): boolean =>
 
 const served = perListing<ReadonlyArray<SkillDescriptor>>()
 
-const pageOfSkills = (access: Access, cursor: string | undefined): Effect.Effect<Page<SkillDescriptor>, WrongCall> => {
-  const { cwd, names, tags, category } = access.options
-  return Effect.flatMap(access.skills.list({ cwd }), (all) =>
+const pageOfSkills = (access: Access, cursor: string | undefined): Effect.Effect<Page<SkillDescriptor>, WrongCall> =>
+  Effect.flatMap(access.skills.list({ cwd: access.options.cwd }), (all) =>
     pageAfter(
-      served(all, JSON.stringify([names, tags, category]), () => all.filter((skill) => isServed(access, skill))),
+      served(all, variantOf(access.options), () => all.filter((skill) => isServed(access, skill))),
       cursor
     )
   )
-}
 
 /** A skill that is closed gets the same answer as one that does not exist. */
 const locate = Effect.fnUntraced(function* (

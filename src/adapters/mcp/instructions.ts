@@ -49,10 +49,15 @@ export const instructionsFor = Effect.fnUntraced(function* (
   const room = Math.min(budget, MAX_FIRST_LINE)
   const complete = yield* access.isComplete
   const line = yield* access.derive<string>(
-    (from, variant, compute) => firstLines(from, JSON.stringify([variant, room, pinned, complete]), compute),
+    (from, variant, compute) => firstLines(from, variant && JSON.stringify([variant, room, pinned, complete]), compute),
     "model",
     (all) => firstLine(pinnedFirst(all, pinned), room, complete)
   )
-  const { text } = yield* currentCatalog(skills, { ...options, budget: Math.max(0, budget - line.length - 1) })
+  // A server sees no user's message, and so suggests nothing, whatever options it shares with a conversation.
+  const { text } = yield* currentCatalog(skills, {
+    ...options,
+    suggest: 0,
+    budget: Math.max(0, budget - line.length - 1)
+  })
   return text === "" ? line : `${line}\n${text}`
 })

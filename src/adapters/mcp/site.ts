@@ -157,7 +157,9 @@ export const makeSite: Effect.Effect<Site, never, Scope.Scope> = Effect.gen(func
 
   const answer = Effect.fnUntraced(function* (access: Access, file: string, request: Request) {
     const snapshot = yield* access.skills.snapshot({ cwd: access.options.cwd })
-    const edition = editions(snapshot, "", () => ({ id: ++lastId }))
+    // A predicate may change its mind between two requests, and an index must not name what it has closed since.
+    const passing = access.options.filter ? snapshot.skills.filter(access.matches).map(({ name }) => name) : []
+    const edition = editions(snapshot, passing.join(), () => ({ id: ++lastId }))
     if (file === INDEX_FILE) return yield* sendIndex(access, snapshot, edition, request)
     const [, name, hash, extension] = DOWNLOAD.exec(file) ?? []
     if (name === undefined) return notFound()
