@@ -3,7 +3,8 @@
  * @module
  */
 import { relative, sep } from "node:path"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
+import { SkillService } from "../service/SkillService.js"
 import type { Diagnostic, Position } from "../skill/Diagnostic.js"
 import { counted, joinLines, oneLine, printable, type Screen, screenOf, withShortPaths, writeErr } from "./output.js"
 
@@ -20,12 +21,17 @@ export const formatDiagnostic = (diagnostic: Diagnostic, { paint }: Screen = scr
 
 const WARNINGS_PER_CODE = 3
 
-/** Writes a listing's diagnostics to stderr: every error, and the first few warnings of each code. */
-export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect.Effect<void> => {
+/** Writes diagnostics to stderr. Of the warnings that `list --json` has too, only the first few of each code. */
+export const writeDiagnostics = (
+  diagnostics: ReadonlyArray<Diagnostic>,
+  isInListing: (diagnostic: Diagnostic) => boolean = () => true
+): Effect.Effect<void> => {
   const counts = new Map<string, number>()
-  const shown = diagnostics.filter(({ severity, code }) => {
-    if (severity === "warning") counts.set(code, (counts.get(code) ?? 0) + 1)
-    return severity === "error" || (counts.get(code) ?? 0) <= WARNINGS_PER_CODE
+  const shown = diagnostics.filter((each) => {
+    if (each.severity === "error" || !isInListing(each)) return true
+    const count = (counts.get(each.code) ?? 0) + 1
+    counts.set(each.code, count)
+    return count <= WARNINGS_PER_CODE
   })
   const folded = [...counts]
     .filter(([, count]) => count > WARNINGS_PER_CODE)
@@ -34,6 +40,12 @@ export const writeDiagnostics = (diagnostics: ReadonlyArray<Diagnostic>): Effect
     )
   return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
 }
+
+/** Writes what `pull`, `build` or `publish` has to say. No other command shows their own warnings, so none is folded. */
+export const writeExportDiagnostics = Effect.fnUntraced(function* (diagnostics: ReadonlyArray<Diagnostic>) {
+  const listed = new Set((yield* (yield* SkillService).snapshot()).diagnostics)
+  yield* writeDiagnostics(diagnostics, (each) => listed.has(each))
+})
 
 const CAVEATS = new Set([
   "provider-failed",

@@ -13,3 +13,13 @@ it("pulls by name or all, and overwrites only with --force", () => {
   expect(pull("--all", "--force")).toMatchObject({ status: 0, stdout: "unchanged to/a\nreplaced  to/b\n" })
   expect(fs.readFileSync(join(cwd, "to/b/SKILL.md"), "utf8")).toBe(skillMd("b"))
 })
+
+it("folds only the warnings that list has too", () => {
+  const names = ["a", "b", "c", "d", "e"]
+  const cwd = tempTree(
+    Object.fromEntries(names.map((name) => [`from/x${name}/SKILL.md`, skillMd(name, "metadata:\n  internal: true")]))
+  )
+  const { stderr } = cli(["pull", "--all", "--root", "from", "--out", "to"], { cwd })
+  expect(stderr.match(/\[not-for-users\]$/gm)).toHaveLength(5)
+  expect(stderr).toContain('2 more warnings [name-mismatch]: see "list --json".')
+})

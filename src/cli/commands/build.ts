@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { build as buildSite } from "../../authoring/build/build.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
-import { formatPosition, writeDiagnostics } from "../diagnostics.js"
+import { formatPosition, writeDiagnostics, writeExportDiagnostics } from "../diagnostics.js"
 import { conclude } from "../exit.js"
 import { counted, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
@@ -17,7 +17,7 @@ const buildAndReport = Effect.fnUntraced(
   function* (folder: string) {
     const skills = yield* SkillService
     const site = yield* withProgress("Packing skills", (onProgress) => buildSite(skills, { out: folder, onProgress }))
-    yield* writeDiagnostics(site.diagnostics)
+    yield* writeExportDiagnostics(site.diagnostics)
     yield* writeOut(`Built ${counted(site.skills.length, "skill")}: ${formatPosition({ path: site.index })}\n`)
   },
   Effect.catchTag("BuildRefused", ({ diagnostics }) =>

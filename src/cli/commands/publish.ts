@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
 import * as Command from "../Command.js"
 import { describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
-import { writeDiagnostics } from "../diagnostics.js"
+import { writeExportDiagnostics } from "../diagnostics.js"
 import { Findings } from "../exit.js"
 import { counted, joinLines, printable, withShortPaths, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
@@ -51,9 +51,11 @@ export const command = Command.make(
         const { namespace } = sources
         const publishing = withProgress("Publishing", (onProgress) =>
           postgres.publish({ dryRun, allowEmpty, allowIncomplete, namespace, onProgress })
+        ).pipe(
+          Effect.catchTag("PublishRefused", explain),
+          Effect.tap(({ diagnostics }) => writeExportDiagnostics(diagnostics))
         )
-        const published = yield* withSkills(sources, Effect.catchTag(publishing, "PublishRefused", explain))
-        yield* writeDiagnostics(published.diagnostics)
+        const published = yield* withSkills(sources, publishing)
         if (!json) yield* writeOut(joinLines(describeDifference(verdictOn(published, dryRun), published)))
         const pruned = keep !== undefined && !dryRun ? yield* postgres.prune({ namespace, keep }) : undefined
         if (json) yield* writeJson({ ...published, release: published.release ?? null, pruned })

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { type PullOptions, pull as pullSkills } from "../../authoring/pull/pull.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
-import { formatPosition, writeDiagnostics } from "../diagnostics.js"
+import { formatPosition, writeExportDiagnostics } from "../diagnostics.js"
 import { Findings, UsageError } from "../exit.js"
 import { joinLines, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
@@ -21,7 +21,7 @@ const pullAndReport = Effect.fnUntraced(function* (options: PullOptions) {
   yield* writeOut(
     joinLines(skills.map(({ outcome, folder }) => `${outcome.padEnd(9)} ${formatPosition({ path: folder })}`))
   )
-  yield* writeDiagnostics(diagnostics)
+  yield* writeExportDiagnostics(diagnostics)
   if (skills.length === 0) return yield* Effect.zipRight(writeErr("There is no skill to pull.\n"), new Findings())
 })
 
