@@ -29,7 +29,7 @@ import { missingSkill } from "../../service/Snapshot.js"
 import { warning } from "../../skill/Diagnostic.js"
 import { compareText, isAsciiName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import { isOpenTo, type SkillDescriptor } from "../../skill/Skill.js"
+import { isOpenTo, type SkillDescriptor, shownPathOf } from "../../skill/Skill.js"
 import { type SkillNotFound, SkillUnavailable } from "../../skill/SkillError.js"
 import type { SkillFiles } from "../../skill/Tool.js"
 import { type ReadWholeError, readWholeSkill } from "../../skill/wholeSkill.js"
@@ -101,13 +101,13 @@ const whyLeftOut = (name: string, reason: string): string =>
   `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}. Use load_skill or its prompt.`
 
 /** Logs a diagnostic, once, on why a skill is not among the extension's entries. */
-export const reportLeftOut = (skills: Skills, { name, path }: SkillDescriptor, reason: string): Effect.Effect<void> =>
+export const reportLeftOut = (skills: Skills, skill: SkillDescriptor, reason: string): Effect.Effect<void> =>
   Effect.suspend(() => {
     const {
       severity: _severity,
       message,
       ...fields
-    } = warning("mcp-not-carried", oneLine(whyLeftOut(name, reason)), { path })
+    } = warning("mcp-not-carried", oneLine(whyLeftOut(skill.name, reason)), { path: shownPathOf(skill) })
     const known = reported.get(skills) ?? new Lru<true>(MAX_REMEMBERED)
     reported.set(skills, known)
     if (known.get(message)) return Effect.void

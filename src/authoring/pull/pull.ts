@@ -85,7 +85,10 @@ const notesOn = ({ diagnostics }: Snapshot, pulled: ReadonlyArray<SkillDescripto
     pulled.map((skill) => skill.resourceBase?.kind === "directory" && dirname(shownPathOf(skill) ?? ""))
   )
   const isTheirs = (path: string): boolean => lineageOf(dirname(path)).some((folder) => folders.has(folder))
-  return diagnostics.filter((each) => isOutage(each) || (each.path !== undefined && isTheirs(each.path)))
+  // Whoever pulls a shadowed skill has already asked for it as `plugin:name`.
+  return diagnostics.filter(
+    (each) => isOutage(each) || (each.code !== "shadowed" && each.path !== undefined && isTheirs(each.path))
+  )
 }
 
 interface Move extends Draft {
@@ -99,6 +102,9 @@ const unnamed = ({ name, folder }: Move): Diagnostic =>
   warning("pull-unnamed", `It has no "name:", and some clients skip such a skill. Add "name: ${name}".`, {
     path: join(folder, SKILL_FILE)
   })
+
+/** `unnamed` says this for every source, and of the file that the user can mend. */
+const isSaidOfCopy = ({ code }: Diagnostic): boolean => code === "name-missing"
 
 const checkOccupants = (moves: ReadonlyArray<Move>, force: boolean): Effect.Effect<void, PullRefused> => {
   const refuse = (problem: "repository" | "differs", what: string): Effect.Effect<void, PullRefused> => {
@@ -129,7 +135,7 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
   const isForUsers = (skill: SkillDescriptor): boolean => {
     const why = names === "all" ? whyNotForUsers(snapshot, skill) : undefined
     const message = `${why}, so it was left out. To pull it, give its name.`
-    if (why !== undefined) leftOut.push(warning("not-for-users", message, { path: skill.path }))
+    if (why !== undefined) leftOut.push(warning("not-for-users", message, { path: shownPathOf(skill) }))
     return why === undefined
   }
   const wanted = [...(yield* names === "all" ? everyName(snapshot, isForUsers) : checkNames(skills, names, cwd))]
@@ -176,7 +182,7 @@ export const pull: (skills: Skills, options: PullOptions) => Effect.Effect<Pulle
             snapshot,
             moves.map(({ skill }) => skill)
           )
-      ).filter(concernsCopy),
+      ).filter((each) => concernsCopy(each) && !isSaidOfCopy(each)),
       ...prepared.flatMap((each) => (Either.isLeft(each) ? [each.left] : [])),
       ...moves.flatMap(({ omissions }) => omissions),
       ...leftOut,

@@ -34,6 +34,8 @@ export interface Sighting {
   readonly name?: string | undefined
   readonly provider?: string | undefined
   readonly path?: string | undefined
+  /** For a skill from git: the same file, by its path in the repository. */
+  readonly repositoryPath?: string | undefined
   readonly line?: number | undefined
   /** What the loader said about this file. */
   readonly diagnostics: ReadonlyArray<Diagnostic>

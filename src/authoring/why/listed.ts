@@ -7,7 +7,14 @@ import { behind, type Snapshot } from "../../service/Snapshot.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
 import { defaultLimits } from "../../skill/Limits.js"
 import { lookupKey } from "../../skill/names.js"
-import { cureForShadow, type ShadowedSkill, type SkillDescriptor, shownPathOf, whyWithheld } from "../../skill/Skill.js"
+import {
+  cureForShadow,
+  qualifiedNameOf,
+  type ShadowedSkill,
+  type SkillDescriptor,
+  shownPathOf,
+  whyWithheld
+} from "../../skill/Skill.js"
 import { nameFromPath, readSidecar, readSource } from "../disk.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
@@ -31,13 +38,14 @@ const hiddenBy = (skill: SkillDescriptor): Array<string> => [
   ...(skill.userInvocable ? [] : [`It is hidden from users by ${flagOf(skill, /^user.?invo[ck]able$/i)}.`])
 ]
 
-const fateOf = (skill: SkillDescriptor | ShadowedSkill): Pick<Sighting, "fate" | "reason"> => {
+const fateOf = (snapshot: Snapshot, skill: SkillDescriptor | ShadowedSkill): Pick<Sighting, "fate" | "reason"> => {
   const { name } = skill
   if ("shadowedBy" in skill) {
     const { path, provider, source } = skill.shadowedBy
     const winner = path ?? `the one from provider "${provider}"`
     const order = source === skill.source ? "comes first" : `outranks it (${source} before ${skill.source})`
-    const cure = cureForShadow(skill)
+    const reached = behind(snapshot).find(qualifiedNameOf(skill) ?? name)
+    const cure = cureForShadow(skill, reached?.path === skill.path)
     return { fate: "shadowed", reason: `The name "${name}" goes to ${winner}, which ${order}. ${cure}` }
   }
   const listed = `It is listed as "${name}" (${skill.source}).`
@@ -62,7 +70,7 @@ export const listedSightings = (snapshot: Snapshot, name: string, matches: Match
     )
     .sort((left, right) => isExact(right) - isExact(left))
     .map((skill) => ({
-      ...fateOf(skill),
+      ...fateOf(snapshot, skill),
       name: skill.name,
       provider: skill.provider,
       path: skill.path,

@@ -2,10 +2,11 @@
  * `why`: the reason that a name is or is not in the catalog.
  * @module
  */
-import { dirname, isAbsolute } from "node:path"
+import { dirname, isAbsolute, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import type { Lookup } from "../../service/Skills.js"
+import { behind, type Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
@@ -35,6 +36,22 @@ const withDoubledFiles = (sighting: Sighting): Sighting =>
   sighting.path !== undefined && isAbsolute(sighting.path)
     ? { ...sighting, diagnostics: [...sighting.diagnostics, ...doubledSkillFiles(sighting.path)] }
     : sighting
+
+/** The folders that the git sources' files lie in, each with its final separator. */
+const checkoutsOf = (snapshot: Snapshot): Set<string> =>
+  new Set(
+    [...snapshot.skills, ...snapshot.shadowed, ...behind(snapshot).leftOut()].flatMap(({ path, repositoryPath }) =>
+      path && repositoryPath ? [path.slice(0, -repositoryPath.length)] : []
+    )
+  )
+
+/** A path in the git cache would tell nobody what to mend. */
+const inRepository = (sighting: Sighting, checkouts: ReadonlyArray<string>): Sighting => {
+  const reason = checkouts.reduce((text, folder) => text.replaceAll(folder, ""), sighting.reason)
+  const own = checkouts.find((folder) => sighting.path?.startsWith(folder))
+  const repositoryPath = own && sighting.path?.slice(own.length).replaceAll(sep, "/")
+  return { ...sighting, reason, ...(repositoryPath && { repositoryPath }) }
+}
 
 /** Explains why a name is or is not in the catalog of the service in context. `plugin:name` works too. */
 export const why = Effect.fn("Authoring.why")(function* (
@@ -81,11 +98,12 @@ export const why = Effect.fn("Authoring.why")(function* (
       (code === "link-as-text" && clientFolders.has(path)))
   const meant = sightings.flatMap((each) => (/^(?:won|hidden|withheld)$/.test(each.fate) ? (each.name ?? []) : []))
   const others = [...snapshot.skills.map((skill) => skill.name), ...unlisted.names].filter((each) => !matches(each))
+  const checkouts = [...checkoutsOf(snapshot)]
   return {
     name,
     listed,
     complete: snapshot.complete,
-    sightings: sightings.map(withDoubledFiles),
+    sightings: sightings.map((each) => inRepository(withDoubledFiles(each), checkouts)),
     suggestions: listed ? [] : [...new Set([...meant, ...nearNames(bare, new Set(others))])],
     searched,
     diagnostics: [

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { Sighting } from "../../authoring/why/Sighting.js"
 import { type Explanation, why as explain } from "../../authoring/why/why.js"
+import { shownPathOf } from "../../skill/Skill.js"
 import * as Command from "../Command.js"
 import { formatDiagnostic, formatPosition } from "../diagnostics.js"
 import { conclude } from "../exit.js"
@@ -23,7 +24,8 @@ const headlineOf = ({ name, listed, complete, suggestions }: Explanation): strin
 
 const sightingLines = (sighting: Sighting, screen: Screen): Array<string> => {
   const { fate, reason, provider, diagnostics } = sighting
-  const origin = formatPosition(sighting) || oneLine(provider === undefined ? "" : `provider "${provider}"`)
+  const position = formatPosition({ path: shownPathOf(sighting), line: sighting.line })
+  const origin = position || oneLine(provider === undefined ? "" : `provider "${provider}"`)
   const remarks = diagnostics
     .filter(({ message }) => message !== reason)
     .map(({ line, message }) => (line === undefined ? message : `Line ${line}: ${message}`))

@@ -93,3 +93,34 @@ it.scopedLive("lets a plugin's skill read the plugin's shared files, and nothing
       expect((yield* Effect.flip(read(path)))._tag).toBe("InvalidResourcePath")
   })
 )
+
+it.scopedLive("says each thing once in a pull, and explains a name, by the paths in the repository", () =>
+  Effect.gen(function* () {
+    const repo = repository({
+      ".claude-plugin/marketplace.json": JSON.stringify({
+        plugins: ["ferry", "tram"].map((name) => ({ name, source: `./${name}` }))
+      }),
+      "ferry/skills/setup/SKILL.md": skillMd("setup", "", "Ferry."),
+      "ferry/skills/sea/setup/SKILL.md": skillMd("setup", "", "Old."),
+      "tram/skills/setup/SKILL.md": skillMd("setup", "", "Tram."),
+      "skills/plain/SKILL.md": "---\ndescription: No name.\n---\n",
+      "skills/plain/setup/SKILL.md": skillMd("setup"),
+      "tests/fixtures/sample/SKILL.md": skillMd("sample")
+    })
+    const [skills, out] = [yield* repo.open(), join(repo.base, "out")]
+    expect(placesOf(yield* pull(skills, { names: "all", out }))).toEqual([
+      "not-for-users tests/fixtures/sample/SKILL.md",
+      `pull-unnamed ${join(out, "plain/SKILL.md")}`,
+      "shadowed ferry/skills/sea/setup/SKILL.md",
+      "shadowed tram/skills/setup/SKILL.md"
+    ])
+    expect(placesOf(yield* pull(skills, { names: ["tram:setup"], out, force: true }))).toEqual([])
+    const { sightings } = yield* Effect.provideService(why("setup"), SkillService, skills)
+    expect(sightings.map(({ repositoryPath, reason }) => `${repositoryPath}: ${reason}`)).toEqual([
+      expect.stringMatching(/^ferry\/skills\/setup\/SKILL.md: It is listed/),
+      expect.stringMatching(/^ferry\/skills\/sea\/.* goes to ferry\/skills\/setup\/SKILL.md, .* Rename one/),
+      expect.stringMatching(/^tram\/.* Ask for it as "tram:setup"/),
+      expect.stringMatching(/^skills\/plain\/setup\/SKILL.md: It is inside the skill skills\/plain\/SKILL.md/)
+    ])
+  })
+)
