@@ -64,8 +64,10 @@ export const readRepository = Effect.fnUntraced(function* (given: string): Effec
   // GitLab's groups nest, so all of the path names the repository there.
   if (forge?.toLowerCase() === "gitlab")
     return expanded(text, { git: `https://gitlab.com/${name}${rest}`, ref, include })
-  const path = rest.replace(/^\/|\/$/g, "") || undefined
-  return expanded(text, { git: `https://github.com/${name}`, ref, path, include })
+  const git = `https://github.com/${name}`
+  if (ref === undefined && /^\/(?:tree|blob)\/./.test(rest)) return expanded(text, { git: git + rest, include })
+  const path = rest.replace(/\/(?:skill\.md)?$/i, "").slice(1) || undefined
+  return expanded(text, { git, ref, path, include })
 })
 
 /** Reads the address of a site. A forge's page of a folder or file is no site, and stands for its repository. */

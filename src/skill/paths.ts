@@ -63,19 +63,24 @@ export const matchPath = (wanted: string, paths: ReadonlyArray<string>): string 
 const FOLDER_VARIABLE =
   /^(?:\$?\{\{?|[$<%[])(?:\w{1,20}_)?(?:skill|base)[ _-]?(?:dir|directory|folder|root|path)(?:\}\}?|[>%\]])?(?:[\\/]|$)/i
 
+/** `#north`, `?raw=1` or `:12-20`, at the end of a path. */
+const PLACE_IN_FILE = /(?:#[^#/]*|\?\w+=[^?/]*|:\d+(?:[-:]\d+)?)$/
+
 /**
- * The path that a mention in a skill's text stands for: without quotes, an `@`, the skill's folder as a variable, URI
- * or name, an anchor, or percent escapes. Each may be part of a real name, so try a path as it is written first.
+ * The path that a mention in a skill's text stands for: without quotes, a link's brackets, an `@`, the skill's folder as
+ * a variable, URI or name, an anchor, a query, a line number, or percent escapes. Each may be part of a real name, so
+ * try a path as it is written first.
  */
 export const plainPath = (mention: string, skill: string): string => {
   if (mention.length > MAX_PATH_LENGTH) return mention
   const bare = mention
     .trim()
-    .replace(/^[`"'](.*)[`"']$/, "$1")
+    .replace(/^!?\[[^\]]*\]\((.*)\)$/, "$1")
+    .replace(/^[`"'](.*)[`"']$|^<([^<>]*\.[^<>]*)>$/, "$1$2")
     .replace(/^@/, "")
   const folder =
     FOLDER_VARIABLE.exec(bare)?.[0] ?? [`skill://${skill}/`, `${skill}/`].find((each) => bare.startsWith(each))
-  return percentDecoded(bare.slice(folder?.length).replace(/#[^#/]*$/, "")) || "."
+  return percentDecoded(bare.slice(folder?.length).replace(PLACE_IN_FILE, "")) || "."
 }
 
 const withoutExtension = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "")

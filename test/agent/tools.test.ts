@@ -54,7 +54,13 @@ it("reads a path as a skill's text writes it, unless a file has that very name",
     "@./"
   ])
     expect(await read(`${folder}docs/port%20list.md#north`)).toContain('docs/port list.md">\nPORTS')
-  expect(await read("`docs/port list.md`")).toContain("PORTS")
+  for (const path of [
+    "`docs/port list.md`",
+    "[ports](<docs/port list.md>)",
+    "docs/port list.md?raw=1",
+    "docs/port list.md:1-2"
+  ])
+    expect(await read(path)).toContain("PORTS")
   expect(await read("{baseDir}")).toContain('<folder files="1">docs/</folder>')
   expect([await read("C#"), await read("a/x%20y")]).toEqual(
     [/SHARP/, /LITERAL/].map((text) => expect.stringMatching(text))

@@ -4,6 +4,8 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { createSkills } from "../../src/adapters/promise/index.js"
 import { configuredService } from "../../src/config/providers.js"
+import { validate } from "../../src/authoring/index.js"
+import * as FileSystemProvider from "../../src/sources/filesystem/FileSystemProvider.js"
 import { own, zipOf } from "../archive/archives.js"
 import { cli } from "../support/cli.js"
 import { skillMd, tempTree, writeTree } from "../support/files.js"
@@ -49,6 +51,14 @@ it("names the packed skills in a root, unless they are unpacked or a skill's own
   expect((await skills.snapshot()).diagnostics.map(({ code, path }) => `${code} ${path}`).sort()).toEqual(
     ["a.skill", "b.zip", "sea/c.skill"].map((name) => `skill-packed ${join(root, name)}`)
   )
+})
+
+it("names a packed skill that is given where only a folder will do", async () => {
+  const path = join(tempTree({ "tides.skill": await packed() }), "tides.skill")
+  const skills = await createSkills({ providers: [FileSystemProvider.layerNode({ roots: [path], watch: false })] })
+  const reports = [await skills.snapshot().finally(skills.close), await Effect.runPromise(validate([path]))]
+  for (const { diagnostics } of reports)
+    expect(diagnostics).toMatchObject([{ severity: "error", message: expect.stringContaining("a packed skill") }])
 })
 
 it("reads ~ as the home folder, unless a folder has that name", async () => {

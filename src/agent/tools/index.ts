@@ -51,9 +51,9 @@ const whole = (description: string): Schema.Schema<number> =>
 const name = text("The skill's name, as listed.")
 const page = Schema.optional(whole("Which page, when a result says that it has more."))
 
-/** Models send a section's number as a number, and a page or a limit as text. */
+/** Models send a section or a query that is all digits as a number, and a page or a limit as text. */
 const retyped = (key: string, value: unknown): unknown => {
-  if (key === "section") return Predicate.isNumber(value) ? String(value) : value
+  if (key === "section" || key === "query") return Predicate.isNumber(value) ? String(value) : value
   const isCount = (key === "page" || key === "limit") && Predicate.isString(value) && /^\s*\d+(?:\.0+)?\s*$/.test(value)
   return isCount ? Number(value) : value
 }

@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
-import { isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
+import { ARCHIVE_EXTENSION, isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
 import * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
 import { readSource, statOf } from "../disk.js"
 import { isMisnamed, survey } from "../survey.js"
@@ -59,6 +59,10 @@ export const findSkills = (path: string, limits: Limits): Effect.Effect<Found> =
     if (stats === undefined) {
       const missing = error("path-missing", "There is no such file or folder. Check the path.", { path })
       return Effect.succeed({ files: [], diagnostics: [missing] })
+    }
+    if (ARCHIVE_EXTENSION.test(path)) {
+      const packed = error("skill-packed", "This looks like a packed skill. Unpack it, and check its folder.", { path })
+      return Effect.succeed({ files: [], diagnostics: [packed] })
     }
     const name = basename(path)
     const isNamedWell = isSkillFileName(name) || (/\.md$/i.test(name) && !isMisnamed(name))

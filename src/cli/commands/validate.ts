@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import { defaultRootsInUse } from "../../authoring/validate/defaultRoots.js"
 import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
 import { error } from "../../skill/Diagnostic.js"
+import { expandHome } from "../../system/paths.js"
 import * as Command from "../Command.js"
 import { formatAnnotation, formatDiagnostic } from "../diagnostics.js"
 import { conclude } from "../exit.js"
@@ -56,7 +57,7 @@ export const command = Command.make(
     )
   },
   Effect.fnUntraced(function* ({ paths: given, strict, maxWarnings = Number.POSITIVE_INFINITY, format = "text" }) {
-    const paths = given.length > 0 ? given : yield* defaultRootsInUse
+    const paths = given.length > 0 ? given.map((path) => expandHome(path)) : yield* defaultRootsInUse
     const report =
       paths.length === 0
         ? NOTHING_TO_CHECK

@@ -102,20 +102,19 @@ const reportSpellings = ({ spellings, text, at, diagnostics }: Frontmatter): voi
   }
 }
 
-/** Keys by which some loader, or an author's guess, switches a skill off, and the value that would do it. */
-const SWITCHES: ReadonlyMap<string, boolean> = new Map([
-  ...["enabled", "enable", "active", "visible", "modelinvocable", "autoinvoke", "allowimplicitinvocation"].map(
-    (key) => [key, false] as const
-  ),
-  ...["disabled", "disable", "inactive", "hidden", "draft", "archived"].map((key) => [key, true] as const)
-])
+// Keys, folded, by which some loader or an author's guess switches a skill off: when false, when true, or by a word.
+const ON_SWITCH =
+  /^(?:is)?(?:enabled?|active|visible|published|(?:model)?invo(?:[ck]able|cation)|auto(?:invoke|load|trigger)|allowimplicitinvocation)$/
+const OFF_SWITCH =
+  /^(?:is)?(?:disabled?|disable(?:model|(?:auto)?invocation)|inactive|hidden|hide|private|ignored?|skip|draft|archived|deprecated)$/
+const OFF_STATE = /^(?:disabled|inactive|hidden|off|draft|archived|deprecated|retired)$/i
 
 const seemsToSwitchOff = (key: string, value: unknown): boolean => {
   // The length spares a listing the folding of nearly every key.
-  if (typeof value !== "string" || value.length > "disabled".length) return false
-  if (key === "status") return /^(?:disabled|inactive|archived|off)$/i.test(value)
+  if (typeof value !== "string" || value.length > "deprecated".length) return false
+  if (/^stat(?:us|e)$/i.test(key)) return OFF_STATE.test(value)
   const flag = booleanOf(value)
-  return flag !== undefined && SWITCHES.get(foldKey(key)) === flag
+  return flag !== undefined && (flag ? OFF_SWITCH : ON_SWITCH).test(foldKey(key))
 }
 
 /** Warns of a key that seems to keep a skill from models, and does not. */

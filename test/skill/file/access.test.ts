@@ -64,6 +64,10 @@ it.each([
   ["license: MIT\nDisabled: Yes", ["switch-ignored:5"]],
   ["model-invocable: no", ["switch-ignored:4"]],
   ["metadata:\n  status: disabled", ["switch-ignored:4"]],
+  ["Status: Deprecated", ["switch-ignored:4"]],
+  ["is_enabled: false", ["switch-ignored:4"]],
+  ["disable-invocation: true", ["switch-ignored:4"]],
+  ["user-invocable: false", []],
   ["enabled: true\nhidden: false\nstatus: beta", []],
   ["enabled: false\ndisable-model-invocation: true", []]
 ])("says whether %j only seems to switch a skill off", (keys, notes) => expect(readWith(keys).notes).toEqual(notes))

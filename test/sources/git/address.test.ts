@@ -83,6 +83,8 @@ it.scopedLive("finds a commit by a short id, unless a branch has that name", () 
 it.scopedLive.each([
   ["crew/kit", { git: KIT }],
   ["crew/kit/sea/@tides#v1", { git: KIT, ref: "v1", path: "sea", include: ["tides"] }],
+  ["crew/kit/sea/tides/SKILL.md", { git: KIT, path: "sea/tides" }],
+  ["crew/kit/tree/main/sea", { git: `${KIT}/tree/main/sea` }],
   ["crew/kit#v1@tides", { git: KIT, ref: "v1", include: ["tides"] }],
   ["crew/kit#kit@1.0", { git: KIT, ref: "kit@1.0" }],
   ["github.com/crew/kit/tree/main", { git: `${KIT}/tree/main` }],

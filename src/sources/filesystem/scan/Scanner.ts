@@ -7,6 +7,7 @@
 import * as Effect from "effect/Effect"
 import type { Discovery } from "../../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
+import { ARCHIVE_EXTENSION } from "../../../skill/paths.js"
 import { boundaryOf, confinedDisk, DiskError } from "../Disk.js"
 import type { Settings } from "../Options.js"
 import { makeRootsFor, type Root } from "../roots.js"
@@ -59,6 +60,14 @@ const polling = ({ code, path }: DiskError): Diagnostic =>
       "On Linux, raise fs.inotify.max_user_watches and max_user_instances.",
     { path }
   )
+
+const missingRoot = (root: Root, exists: boolean): Diagnostic => {
+  const message =
+    exists && ARCHIVE_EXTENSION.test(root.path)
+      ? "This root looks like a packed skill, and not a folder. Unpack it, or give it to --root or a configuration file."
+      : "This root is not a folder that exists. Check its path."
+  return error("root-missing", message, root)
+}
 
 const isSameRoots = (left: RootList, right: RootList): boolean =>
   left.complete === right.complete &&
@@ -124,8 +133,7 @@ export const makeScanner = Effect.fnUntraced(function* (
         const isBlockedByFile = !(target instanceof DiskError) || target.code === "ENOTDIR"
         const textLink = isBlockedByFile ? yield* textLinkOnWayTo(pass, root.path) : undefined
         if (textLink !== undefined) diagnostics.push(textLink)
-        if (root.source === "explicit")
-          diagnostics.push(error("root-missing", "This root is not a folder that exists. Check its path.", root))
+        if (root.source === "explicit") diagnostics.push(missingRoot(root, !(target instanceof DiskError)))
       } else if (!byFolder.has(target.node)) byFolder.set(target.node, root)
     }
     return {
