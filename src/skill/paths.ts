@@ -17,6 +17,9 @@ export const BELONGS_TO_ANOTHER = "it belongs to another skill"
 export const isSkillFileName = (name: string): boolean =>
   name.length === SKILL_FILE.length && name.toLowerCase() === "skill.md"
 
+/** Whether a name is that of a dot file or a dot folder. */
+export const isHidden = (name: string): boolean => name.startsWith(".")
+
 /** The extensions of a packed skill. A `.skill` file is a zip. */
 export const ARCHIVE_EXTENSION = /\.(?:skill|zip|tgz|tar\.gz)$/i
 

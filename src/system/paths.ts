@@ -28,3 +28,7 @@ export const lineageOf = (path: string): Array<string> => {
   for (let above = dirname(path); above !== lineage.at(-1); above = dirname(above)) lineage.push(above)
   return lineage
 }
+
+/** The same for a path within `top`, as far as `top`, which is left out. */
+export const lineageBelow = (top: string, path: string): Array<string> =>
+  lineageOf(path).filter(({ length }) => length > top.length)

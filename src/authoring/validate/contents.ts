@@ -12,6 +12,7 @@ import { isSkillFileName } from "../../skill/paths.js"
 import type { Resource } from "../../skill/Skill.js"
 import { describeStandIn, MAX_STAND_IN_BYTES, standInOf } from "../../skill/standIns.js"
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
+import { MANIFESTS } from "../../sources/filesystem/plugins.js"
 import type { Reach, Surroundings } from "../../sources/filesystem/reach.js"
 import { listFiles, openFolder } from "../../sources/filesystem/reader.js"
 import { lineageOf } from "../../system/paths.js"
@@ -28,7 +29,7 @@ export const NO_CONTENTS: Contents = { files: [], diagnostics: [] }
 
 /** Nothing says how a folder will be loaded, so the nearest one above it with a manifest counts as its plugin. */
 const pluginAbove = (folder: string): string | undefined =>
-  lineageOf(folder).find((above) => [".claude-plugin", ".codex-plugin"].some((name) => statOf(join(above, name))))
+  lineageOf(folder).find((above) => MANIFESTS.some((path) => statOf(join(above, path))))
 
 const standInsAmong = (folder: string, files: ReadonlyArray<Resource>, limits: Limits): Array<Diagnostic> =>
   files.flatMap(({ path: inside, size = 0 }) => {

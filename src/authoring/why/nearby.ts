@@ -6,9 +6,11 @@
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type { Snapshot } from "../../service/Snapshot.js"
+import { repositoryAt } from "../../sources/filesystem/Disk.js"
+import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { skillFoldersIn } from "../../sources/filesystem/roots.js"
 import { isWithin, lineageOf } from "../../system/paths.js"
-import { realPathOf, statOf } from "../disk.js"
+import { realPathOf } from "../disk.js"
 import { survey } from "../survey.js"
 import type { Matcher, Sighting } from "./Sighting.js"
 
@@ -27,12 +29,12 @@ const skillFilesBelow = Effect.fnUntraced(function* (top: string, matches: Match
 })
 
 /** Why the project roots of `cwd` end where they do. */
-const endOfProject = (cwd: string): string => {
-  const repository = lineageOf(cwd).find((folder) => statOf(join(folder, ".git")) !== undefined)
-  return repository === undefined
-    ? `Outside a git repository, only the roots in ${cwd} itself are searched.`
-    : `The search for project roots stops at ${repository}, which is a git repository of its own.`
-}
+const endOfProject = (cwd: string): Effect.Effect<string> =>
+  Effect.map(repositoryAt(nodeDisk, cwd), (repository) =>
+    repository === undefined
+      ? `Outside a git repository, only the roots in ${cwd} itself are searched.`
+      : `The search for project roots stops at ${repository}, which is a git repository of its own.`
+  )
 
 const hasRootsIn = (folder: string, roots: ReadonlyArray<string>): boolean =>
   skillFoldersIn(folder).every((root) => roots.includes(root))
@@ -64,9 +66,11 @@ export const nearbySightings = Effect.fnUntraced(function* (
   const hasDefaultRoots = hasRootsIn(cwd, roots)
   const move = hasDefaultRoots ? `Move its folder into ${join(cwd, ".agents", "skills")}, or name` : "Name"
   yield* lookIn(cwd, (file) => `It is in no root that is searched. ${move} ${dirname(file)} with --extra-root.`)
-  for (const above of hasDefaultRoots ? lineageOf(cwd).slice(1) : []) {
+  if (!hasDefaultRoots) return sightings
+  const end = yield* endOfProject(cwd)
+  for (const above of lineageOf(cwd).slice(1)) {
     for (const root of skillFoldersIn(above).filter((folder) => !roots.includes(folder)))
-      yield* lookIn(root, () => `${endOfProject(cwd)} Work from ${above}, or name ${root} with --extra-root.`)
+      yield* lookIn(root, () => `${end} Work from ${above}, or name ${root} with --extra-root.`)
   }
   return sightings
 })

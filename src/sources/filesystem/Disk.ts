@@ -3,10 +3,12 @@
  * one folder.
  * @module
  */
+import { join } from "node:path"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { InvalidSkill, SkillAccessDenied, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
-import { isWithin } from "../../system/paths.js"
+import { isWithin, lineageOf } from "../../system/paths.js"
 
 export type Kind = "file" | "directory" | "other"
 
@@ -131,3 +133,10 @@ export const confinedDisk = (disk: Disk, folder: string): Disk => {
     read: (path, length, maxSize) => Effect.flatMap(inside(path), (real) => disk.read(real, length, maxSize))
   }
 }
+
+/** The nearest folder with a `.git`, from `folder` up. */
+export const repositoryAt = (disk: Disk, folder: string): Effect.Effect<string | undefined> =>
+  Effect.map(
+    Effect.findFirst(lineageOf(folder), (above) => Effect.isSuccess(disk.stat(join(above, ".git")))),
+    Option.getOrUndefined
+  )

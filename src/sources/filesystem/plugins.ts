@@ -80,7 +80,10 @@ const decodeInstalled = ParseResult.decodeUnknownEither(Schema.Struct({ name: Na
 const PLUGIN_MANIFESTS = [".claude-plugin/plugin.json", ".codex-plugin/plugin.json"]
 const MARKETPLACES = [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"]
 
-const MANIFEST_FOLDERS = new Set([...PLUGIN_MANIFESTS, ...MARKETPLACES].map((path) => path.split("/")[0]))
+/** The files that make their folder a plugin or a marketplace. */
+export const MANIFESTS: ReadonlyArray<string> = [...PLUGIN_MANIFESTS, ...MARKETPLACES]
+
+const MANIFEST_FOLDERS = new Set(MANIFESTS.map((path) => path.split("/")[0]))
 
 /** Whether an entry of this name may make its folder a plugin or a marketplace. */
 export const mayHoldManifest = ({ name }: { readonly name: string }): boolean => MANIFEST_FOLDERS.has(name)
@@ -200,13 +203,14 @@ const addMarketplace = Effect.fnUntraced(function* (
   return marketplace !== undefined
 })
 
-/** Adds what the manifests in a folder name. Tells whether it has any. */
+/** Adds what the manifests in a folder name. Tells whether they leave nothing to be said of its own `skills/`. */
 const addByManifests = Effect.fnUntraced(function* (scan: PluginScan, folder: string) {
   const added = new Set<string>()
   const markets = yield* Effect.forEach(MARKETPLACES, (path) => addMarketplace(scan, folder, join(folder, path), added))
   const isPlugin = yield* Effect.exists(PLUGIN_MANIFESTS, (path) => exists(scan, join(folder, path)))
   if (isPlugin && !added.has(folder)) yield* addPlugin(scan, folder)
-  return isPlugin || markets.includes(true)
+  // Codex's marketplace also lies in ordinary projects, to list the plugins that they use.
+  return isPlugin || added.has(folder) || markets[0] === true
 })
 
 /** Whether the settings switch a plugin on. Where there are none all are on, and where one is broken none is. */
@@ -287,7 +291,8 @@ export const readPlugins = Effect.fnUntraced(function* (
     else if (!(yield* addByManifests(scan, path))) {
       yield* addPlugin(scan, path)
       const message = "There is no plugin here: no manifest, no skills folder and no SKILL.md. Check the path."
-      if (findings() === before) scan.diagnostics.push(error("root-missing", message, { path }))
+      const hasManifest = yield* Effect.exists(MANIFESTS, (manifest) => exists(scan, join(path, manifest)))
+      if (!hasManifest && findings() === before) scan.diagnostics.push(error("root-missing", message, { path }))
     }
   }
   for (const [path, count] of scan.faults) {

@@ -6,9 +6,9 @@
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { isSecret, type ReadTerms, type Refusal } from "../../skill/files.js"
-import { isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
-import { homeFolder, isWithin, lineageOf } from "../../system/paths.js"
-import type { Disk, DiskError } from "./Disk.js"
+import { isHidden, isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
+import { homeFolder, isWithin, lineageBelow } from "../../system/paths.js"
+import { type Disk, type DiskError, repositoryAt } from "./Disk.js"
 
 /** What a skill's source knows of the folders around it. */
 export interface Surroundings {
@@ -30,21 +30,11 @@ export interface Reach {
   readonly judgeShared: (target: string) => Effect.Effect<Refusal | undefined>
 }
 
-/** A path and the folders above it, as far as `top`, which is left out. */
-const lineageBelow = (top: string, path: string): Array<string> => {
-  const lineage: Array<string> = []
-  for (let each = path; each.length > top.length; each = dirname(each)) lineage.push(each)
-  return lineage
-}
-
 /** Many people keep their home folder in git for its dot files. That is no leave to read all that they own. */
 const repositoryOf = Effect.fnUntraced(function* (disk: Disk, folder: string): Effect.fn.Return<string | undefined> {
-  for (const above of lineageOf(folder).slice(0, -1)) {
-    if (!(yield* Effect.isSuccess(disk.stat(join(above, ".git"))))) continue
-    const home = homeFolder()
-    return home !== undefined && above === (yield* resolved(disk, home)) ? undefined : above
-  }
-  return undefined
+  const top = yield* repositoryAt(disk, folder)
+  if (top === undefined || top === dirname(top)) return undefined
+  return top === (yield* resolved(disk, homeFolder())) ? undefined : top
 })
 
 const resolved = (disk: Disk, path: string | undefined): Effect.Effect<string | undefined> =>
@@ -62,7 +52,7 @@ export const holdsSkillFile = (disk: Disk, folder: string): Effect.Effect<boolea
 const refusalByName = (bound: string, target: string): Refusal | undefined => {
   const path = relative(bound, target)
   if (isSecret(path)) return "secret"
-  return path.split(sep).some((name) => name.startsWith(".")) ? "hidden" : undefined
+  return path.split(sep).some(isHidden) ? "hidden" : undefined
 }
 
 /** The reach of the skill whose own file is `file`. Nothing outside its folder is looked at until a link leads there. */

@@ -55,7 +55,7 @@ import { type Reach, reachOf, type Surroundings } from "./reach.js"
 export const folderOf = (file: string): string | undefined =>
   isSkillFileName(basename(file)) ? dirname(file) : undefined
 
-export const parseOptionsFor = (file: string, limits: Limits): ParseOptions => ({
+const parseOptionsFor = (file: string, limits: Limits): ParseOptions => ({
   path: file,
   folder: basename(folderOf(file) ?? file.slice(0, -".md".length)),
   limits

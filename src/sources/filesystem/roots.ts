@@ -3,15 +3,15 @@
  * @module
  */
 
-import { dirname, join, resolve } from "node:path"
+import { join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { Rank } from "../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
-import { homeFolder } from "../../system/paths.js"
-import type { Disk } from "./Disk.js"
+import { homeFolder, lineageBelow } from "../../system/paths.js"
+import { type Disk, repositoryAt } from "./Disk.js"
 import type { Options } from "./Options.js"
 import { readPlugins } from "./plugins.js"
 
@@ -69,14 +69,8 @@ const userRoots = Effect.fnUntraced(function* (home: string | undefined): Effect
 })
 
 /** From cwd up to the repository's root, nearest first. Outside a repository, cwd alone. */
-const projectFolders = Effect.fnUntraced(function* (disk: Disk, cwd: string): Effect.fn.Return<Array<string>> {
-  const folders: Array<string> = []
-  for (let folder = cwd; folder !== folders.at(-1); folder = dirname(folder)) {
-    folders.push(folder)
-    if (yield* Effect.isSuccess(disk.stat(join(folder, ".git")))) return folders
-  }
-  return [cwd]
-})
+const projectFolders = (disk: Disk, cwd: string): Effect.Effect<Array<string>> =>
+  Effect.map(repositoryAt(disk, cwd), (top = cwd) => [...lineageBelow(top, cwd), top])
 
 /** Gives the function that tells the roots for a cwd. */
 export const makeRootsFor = Effect.fnUntraced(function* (

@@ -46,7 +46,7 @@ export interface LooseEntry {
 export type IndexEntry = PackedEntry | LooseEntry
 
 /** What an index's entries are read against. */
-export interface IndexContext {
+interface IndexContext {
   readonly url: URL
   readonly settings: Settings
 }

@@ -87,9 +87,10 @@ describe.each(layers)("the plugins of %s", (_, layer) => {
       const opened = yield* open({
         "p/.agents/plugins/marketplace.json": json({ plugins }),
         "p/plugins/sea/.codex-plugin/plugin.json": json({ name: "sea", skills: "./more/" }),
-        "p/plugins/sea/more/a/SKILL.md": skillMd("a")
+        "p/plugins/sea/more/a/SKILL.md": skillMd("a"),
+        "p/skills/own/SKILL.md": skillMd("own")
       })
-      expect(opened).toMatchObject({ found: ["sea:a"], codes: [] })
+      expect(opened).toMatchObject({ found: ["sea:a", "p:own"], codes: [] })
     })
   )
 

@@ -3,7 +3,7 @@
  * @module
  */
 import { type Diagnostic, warning } from "../../../skill/Diagnostic.js"
-import { ARCHIVE_EXTENSION } from "../../../skill/paths.js"
+import { ARCHIVE_EXTENSION, isHidden } from "../../../skill/paths.js"
 import type { DirectoryEntry } from "../Disk.js"
 import { below } from "./Tree.js"
 
@@ -16,7 +16,7 @@ export const packedSkillsIn = (
   anyArchive: boolean
 ): Array<Diagnostic> => {
   const extension = anyArchive ? ARCHIVE_EXTENSION : /\.skill$/i
-  const packed = entries.filter(({ name, kind }) => kind === "file" && name[0] !== "." && extension.test(name))
+  const packed = entries.filter(({ name, kind }) => kind === "file" && !isHidden(name) && extension.test(name))
   if (packed.length === 0) return []
   const names = new Set(entries.map(({ name }) => name))
   return packed

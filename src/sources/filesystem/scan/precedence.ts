@@ -7,7 +7,7 @@ import { perObject } from "../../../internal/frozen.js"
 import { type Candidate, OriginalNameKey } from "../../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../../skill/Diagnostic.js"
 import { aliasOf, slug } from "../../../skill/names.js"
-import { isSkillFileName } from "../../../skill/paths.js"
+import { isHidden, isSkillFileName } from "../../../skill/paths.js"
 import { CLIENT_FOLDERS, type Root } from "../roots.js"
 
 /** The bins of editors, desktops and file servers. */
@@ -16,8 +16,6 @@ const TRASH = /^(?:[._]trash(?:es|-\d+)?|\.stversions|\$recycle\.bin|[#@]recycle
 /** Whether a folder holds what was deleted. One that is plainly called `trash` may instead be a skill of that name. */
 export const isTrash = (name: string, isSkill: boolean): boolean =>
   TRASH.test(name) || (!isSkill && name.toLowerCase() === "trash")
-
-export const isHidden = (name: string): boolean => name.startsWith(".")
 
 /** The names on the way from a root to a path below it. */
 export const namesBelow = (root: Root, path: string): Array<string> => relative(root.path, path).split(sep)
@@ -28,7 +26,7 @@ const isSkillsName = (name: string): boolean => /^skills?$/i.test(name)
 export const isSkillsFolder = (root: Root, isRepository: boolean): boolean =>
   root.source !== "explicit" || (isSkillsName(basename(root.path)) && !isRepository)
 
-const FIXTURES = /^(?:_{0,2}fixtures?_{0,2}|tests?[-_]?(?:data|fixtures?)|__tests__)$/i
+const FIXTURES = /^(?:_{0,2}fixtures?_{0,2}|tests?[-_]?(?:data|fixtures?)|__tests__|__mocks__)$/i
 
 /** Whether the skills below a folder are there for a test. In a skills folder, `tests` is a category like any other. */
 export const holdsFixtures = (root: Root, name: string, path: string): boolean =>
