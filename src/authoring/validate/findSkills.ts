@@ -61,7 +61,7 @@ export const findSkills = (path: string, limits: Limits): Effect.Effect<Found> =
       return Effect.succeed({ files: [], diagnostics: [missing] })
     }
     if (ARCHIVE_EXTENSION.test(path)) {
-      const packed = error("skill-packed", "This looks like a packed skill. Unpack it, and check its folder.", { path })
+      const packed = error("no-skills", "This looks like a packed skill. Unpack it, and check its folder.", { path })
       return Effect.succeed({ files: [], diagnostics: [packed] })
     }
     const name = basename(path)

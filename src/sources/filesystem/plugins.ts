@@ -150,21 +150,27 @@ const addDeclared = Effect.fnUntraced(function* (scan: PluginScan, folder: strin
   }
 })
 
-/** Adds `skills/`, or else a lone `SKILL.md`, and then what the manifests name. */
-const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string, listedAs?: string) {
-  const { disk } = scan
+/** Where a plugin's skills are without being named: `skills/`, or else a lone `SKILL.md`. */
+const usualFolder = Effect.fnUntraced(function* (disk: Disk, folder: string): Effect.fn.Return<string | undefined> {
+  if (yield* isFolder(disk, join(folder, "skills"))) return join(folder, "skills")
+  const entries = yield* Effect.orElseSucceed(disk.readDirectory(folder), () => [])
+  return entries.some(({ name }) => isSkillFileName(name)) ? folder : undefined
+})
+
+/** Adds what the manifests and a marketplace's `entry` name, and then the usual folder. */
+const addPlugin = Effect.fnUntraced(function* (scan: PluginScan, folder: string, listedAs?: string, entry?: Declared) {
   const manifests = PLUGIN_MANIFESTS.map((path) => join(folder, path))
   const own = yield* Effect.forEach(manifests, (manifest) => readManifest(scan, manifest, PluginManifest))
   const plugin = listedAs ?? own.find((each) => each?.name)?.name ?? basename(folder)
-  if (yield* isFolder(disk, join(folder, "skills")))
-    scan.folders.push({ path: join(folder, "skills"), plugin, pluginRoot: folder })
-  else {
-    const entries = yield* Effect.orElseSucceed(disk.readDirectory(folder), () => [])
-    if (entries.some(({ name }) => isSkillFileName(name)))
-      scan.folders.push({ path: folder, plugin, pluginRoot: folder })
-  }
+  const start = scan.folders.length
   for (const [at, manifest] of manifests.entries())
     yield* addDeclared(scan, folder, plugin, { manifest, paths: own[at]?.skills })
+  if (entry !== undefined) yield* addDeclared(scan, folder, plugin, entry)
+  const path = yield* usualFolder(scan.disk, folder)
+  if (path === undefined) return
+  // To name the whole plugin is to prefer no part of it.
+  const whole = scan.folders.slice(start).findIndex((named) => named.path === folder)
+  scan.folders.splice(whole < 0 ? scan.folders.length : start + whole, 0, { path, plugin, pluginRoot: folder })
 })
 
 /** Adds the plugins that a marketplace holds, and their folders to `added`. Tells whether there is a marketplace. */
@@ -192,9 +198,9 @@ const addMarketplace = Effect.fnUntraced(function* (
     const folder = yield* folderWithin(scan, top, pluginRoot ? `${pluginRoot}/${source}` : source, manifest)
     if (folder === undefined) continue
     // Plugins that share the marketplace's own folder each name their skills.
-    if (!added.has(folder) && !(folder === top && paths)) yield* addPlugin(scan, folder, name)
+    if (added.has(folder) || (folder === top && paths)) yield* addDeclared(scan, folder, name, { manifest, paths })
+    else yield* addPlugin(scan, folder, name, { manifest, paths })
     added.add(folder)
-    yield* addDeclared(scan, folder, name, { manifest, paths })
   }
   if (remote.length > 0) {
     const message = `Plugins that are kept elsewhere were not fetched: ${listFew(remote)}. Install them, and add their folders.`

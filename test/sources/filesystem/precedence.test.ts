@@ -56,6 +56,22 @@ it.scoped("ranks the copies in a folder and in a repository by one order", () =>
   })
 )
 
+it.scoped.each([
+  [".", "./dist", "dist/tides", "skills/tides"],
+  [".", "./", "skills/tides", "tides"],
+  ["sea", "./lib", "sea/lib/tides", "docs/tides"]
+])("with a plugin at %s that names %s, prefers %s to %s", ([plugin, skills, ...paths]) =>
+  Effect.gen(function* () {
+    const manifest = { [`${plugin}/.claude-plugin/plugin.json`]: JSON.stringify({ skills }) }
+    const { top, snapshot } = yield* open({ ...copies(paths), ...manifest })
+    const asPlugin = yield* serviceOf(
+      FileSystemProvider.layerNode({ roots: [], plugins: [join(top, plugin)], watch: false })
+    )
+    for (const [winner] of [snapshot.skills, yield* asPlugin.list()])
+      expect(winner.path).toBe(join(top, paths[0], "SKILL.md"))
+  })
+)
+
 it.scoped("prefers a skills folder's own skill to a vendored plugin's, which stays within reach", () =>
   Effect.gen(function* () {
     const { skills } = yield* open(

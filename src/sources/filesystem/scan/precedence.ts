@@ -53,7 +53,7 @@ const standingOf = ({ candidate: { name, locator }, root }: Copy): Array<number>
   return [
     Number(root.isFixture === true),
     root.placeInManifest ?? Number.MAX_SAFE_INTEGER,
-    Number(!(root.isSkillsFolder || leadsToSkillsFolder(names.slice(0, -2)))),
+    Number(!(root.isSkillsFolder || root.plugin !== undefined || leadsToSkillsFolder(names.slice(0, -2)))),
     Number(names.some(isHidden)),
     Number(isFlat),
     Number(slug(own) !== name),
