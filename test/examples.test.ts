@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process"
 import { expect, it } from "vitest"
+import { bundled } from "./support/bundled.js"
 import { cli } from "./support/cli.js"
 import { tempTree } from "./support/files.js"
 
@@ -9,7 +10,7 @@ it.each([
   ["compose-layers", "references/causes.md"],
   ["embed-in-scope", "after: greet\n"]
 ])("examples/%s.ts runs", (name, expected) => {
-  expect(run("--import", "tsx", `examples/${name}.ts`)).toContain(expected)
+  expect(run(bundled(`examples/${name}.ts`))).toContain(expected)
 })
 
 it("the example skills load without a diagnostic", () => {

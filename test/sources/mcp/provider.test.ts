@@ -4,6 +4,7 @@ import { Effect, Fiber, Layer, Schedule, Stream } from "effect"
 import { membersOf } from "../../../src/provider/Provider.js"
 import * as McpProvider from "../../../src/sources/mcp/McpProvider.js"
 import { fixture } from "../../../src/testing/fixtures.js"
+import { bundled } from "../../support/bundled.js"
 import { codesOf, namesOf, serviceOf } from "../../support/service.js"
 import { officialServer, scriptedServer, served } from "./servers.js"
 
@@ -222,7 +223,7 @@ it.scopedLive.each(["current", "old"])(
   "owns a stdio server of the %s revision: its environment, news, restart and end",
   (revision) =>
     Effect.gen(function* () {
-      const args = ["test/sources/mcp/stdioServer.mjs", revision]
+      const args = [bundled("test/sources/mcp/stdioServer.mjs"), revision]
       const pid = yield* Effect.scoped(
         Effect.gen(function* () {
           const skills = yield* over({ command: process.execPath, args, env: { GIVEN: "yes" }, poll: "1 hour" })
