@@ -8,8 +8,18 @@ const workers = Math.min(availableParallelism() + 1, 8)
 // Node parses these certificates at every start, which triples the time of a small child. No test leaves loopback.
 delete process.env.NODE_EXTRA_CA_CERTS
 
+const execArgv = [
+  // Effects are short-lived objects, so a larger young generation saves most collections.
+  "--min-semi-space-size=64",
+  "--max-semi-space-size=64",
+  // Most of the old generation is loaded code, which no collection frees.
+  "--initial-old-space-size=512",
+  // The workers already fill the cores, so V8's background threads only take time from them.
+  "--single-threaded-gc"
+]
+
 /** Checks that only run the compiler. They are slow and do not depend on Node's version. */
-const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts"]
+const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts", "test/{architecture,diagnostics}.test.ts"]
 
 /** Vitest starts the largest files first, and these are small but long: started last, one would run alone. */
 const LONG = /(?:postgres\/database|conformance|sources\/exit)\.test\.ts$/
@@ -41,8 +51,7 @@ export default defineConfig({
     silent: "passed-only",
     restoreMocks: true,
     sequence: { sequencer: LongFirst },
-    // Effects are short-lived objects, so a larger young generation saves most collections.
-    poolOptions: { forks: { execArgv: ["--min-semi-space-size=64", "--max-semi-space-size=64"] } },
+    poolOptions: { forks: { execArgv } },
     // Equal, or the pool ends an idle worker that it has already given a file.
     minWorkers: workers,
     maxWorkers: workers,

@@ -6,16 +6,14 @@ import { setTimeout } from "node:timers/promises"
 import { parseArgs } from "node:util"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
-import * as Effect from "effect/Effect"
-import { providerLayer } from "effect-skills"
 import { createSkills } from "effect-skills/promise"
 import MiniSearch from "minisearch"
 import { stemmer } from "stemmer"
 import { stopWords } from "../../dist/search/terms.js"
 import { median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
+import { memoryProvider, queriesFrom, type Text, textsIn } from "./support/texts.js"
 
-const DISTINCT = 10_000
 const QUERIES = 15
 const MAX_PEER_COUNT = 10_000
 
@@ -23,38 +21,9 @@ const { values } = parseArgs({
   options: { root: { type: "string" }, count: { type: "string", multiple: true, default: ["10000", "100000"] } }
 })
 
-type Text = { name: string; description: string; body: string }
-
-/** Words drawn by Zipf's law from a vocabulary of 200,000, 900 to a body. */
-const generate = (): Array<Text> => {
-  let state = 1
-  const word = () => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0
-    return `w${Math.floor(200_000 ** (state / 2 ** 32)).toString(36)}`
-  }
-  const words = (count: number) => Array.from({ length: count }, word).join(" ")
-  return Array.from({ length: DISTINCT }, () => ({
-    name: `${word()}-${word()}`,
-    description: words(40),
-    body: words(900)
-  }))
-}
-
-const read = async (root: string) => {
-  const skills = await createSkills({ roots: [root] })
-  const texts: Array<Text> = []
-  for (const { name } of await skills.list()) texts.push(await skills.get(name))
-  await skills.close()
-  return texts
-}
-
-const texts = values.root === undefined ? generate() : await read(values.root)
+const texts = await textsIn(values.root)
 const textAt = (index: number) => texts[index % texts.length] as Text
-const queries: Array<string> = []
-for (const { body } of texts) {
-  const words = body.split(/\s+/)
-  if (words.length >= 200 && queries.push(words.slice(0, 200).join(" ").slice(0, 4000)) === QUERIES) break
-}
+const queries = queriesFrom(texts, QUERIES)
 
 setFlagsFromString("--expose-gc")
 const heldMegabytes = async () => {
@@ -75,22 +44,7 @@ const miniSearchOver = (count: number) => {
 }
 
 const measure = async (count: number) => {
-  const candidates = Array.from({ length: count }, (_, index) => {
-    const { name, description } = textAt(index)
-    return Object.freeze({
-      name: `${name.slice(0, 50).replace(/-$/, "")}-${index}`,
-      description,
-      locator: String(index)
-    })
-  })
-  const provider = providerLayer({
-    name: "bench",
-    discover: () => Effect.succeed({ candidates }),
-    get: (locator) => Effect.succeed(textAt(Number(locator))),
-    text: (locator) => Effect.succeed(textAt(Number(locator)).body),
-    readResource: () => Effect.succeed(new Uint8Array())
-  })
-  const skills = await createSkills({ providers: [provider] })
+  const skills = await createSkills({ providers: [memoryProvider(texts, count)] })
   const listed = (await skills.list()).length
   const before = await heldMegabytes()
   const delays = monitorEventLoopDelay({ resolution: 1 })
