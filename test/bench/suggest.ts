@@ -3,9 +3,9 @@
 
 import { parseArgs } from "node:util"
 import { createSkills } from "effect-skills/promise"
-import { memoryProvider, queriesFrom, textsIn } from "./support/texts.js"
 import { median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
+import { memoryProvider, queriesFrom, textsIn } from "./support/texts.js"
 
 const CATALOG = 2600
 const FUSED = 10_000
@@ -71,7 +71,10 @@ for (const dimensions of [384, 1536]) {
     }
     return cosines
   }
-  for (const [words, inputs] of [[200, queries], [8, briefQueries]] as const) {
+  for (const [words, inputs] of [
+    [200, queries],
+    [8, briefQueries]
+  ] as const) {
     const times = await race(inputs, (query) => skills.search(query), scan)
     report(`A fused query of ${words} words, against a bare scan of ${dimensions} numbers a skill, ms`, times, 2)
   }

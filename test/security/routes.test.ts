@@ -69,6 +69,10 @@ const table = `
   list                         +     -       +        -        -        -        -      +      +       +       +      +
   discover                     +     -       +        -        -        -        -      +      +       +       +      +
   search                       +     -       +        -        -        -        -      +      +       +       +      +
+  suggest                      +     -       +        -        -        -        -      +      +       +       +      +
+  reranker                     +     -       +        -        -        -        -      +      +       +       +      +
+  embedder                     +     -       +        -        -        -        -      +      +       +       +      +
+  embedder body                +     -       -        -        -        -        -      +      +       +       +      +
   get                          +     -       -        -        -        -        -      +      +       +       +      +
   listResources                +     -       +        -        -        -        -      -      -       +       -      -
   readResource                 +     -       -        -        -        -        -      -      -       +       +      -
@@ -83,6 +87,8 @@ const table = `
   own tool                     +     -       -        -        -        -        -      +      +       +       +      +
   handler's files              +     -       -        -        -        -        -      -      -       +       +      -
   /name                        +     -       -        -        -        -        +      +      +       +       +      +
+  suggestions                  +     -       +        -        -        -        -      +      +       +       +      +
+  preload                      +     -       -        -        -        -        +      +      +       +       +      +
   ai-sdk                       +     -       -        -        -        -        -      -      -       +       +      -
   effect-ai                    +     -       -        -        -        -        -      -      -       +       +      -
   langchain                    +     -       -        -        -        -        -      -      -       +       +      -
@@ -186,6 +192,20 @@ const read = (path) => ["read_skill_resource", { name: "tides", path }]
 const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file))), EACH]
 const mcp = (method, params) => (world) => world.client.request({ method, params: params?.(world) }, anything)
 
+/** All that a search sends to the model that `optionsWith` sets up. */
+const sentTo = async ({ folders }, optionsWith) => {
+  const sent = []
+  const note = (input, answer) => (sent.push(input) ? answer : undefined)
+  const other = { name: "charts", description: "Charts about the sea.", body: "Read them." }
+  await using skills = await createSkills({ providers: [folders, MemoryProvider.layer([other])], ...optionsWith(note) })
+  await skills.search("charts, knots and tides")
+  return sent
+}
+const embedded = (world) =>
+  sentTo(world, (note) => ({
+    embedder: { id: "flat", cache: false, embed: async (texts) => note(texts, Array(texts.length).fill([1, 0])) }
+  }))
+
 const fromSite = (handler, file) => handler.fetch(new Request(`http://localhost/.well-known/agent-skills/${file}`))
 
 const [hasSandbox, hasDatabase] = [requiredProgram("bwrap", "bubblewrap"), hasPostgres()]
@@ -202,6 +222,10 @@ const routes = {
   list: [ABOUT, ({ skills }) => skills.list(asModel)],
   discover: [ABOUT, ({ skills }) => skills.discover("filesystem", asModel)],
   search: [ABOUT, ({ skills }) => skills.search("tides")],
+  suggest: [ABOUT, ({ skills }) => skills.suggest("tides")],
+  reranker: [ABOUT, (world) => sentTo(world, (note) => ({ rerank: async (_, skills) => note(skills, []) }))],
+  embedder: [ABOUT, embedded],
+  "embedder body": [BODY, embedded],
   get: [BODY, ({ skills }) => skills.get("tides", asModel)],
   listResources: [NAME, ({ skills }) => skills.listResources("tides", asModel)],
   readResource: [FILE, ({ skills, file }) => skills.readResource("tides", file, asModel).then(textOf), EACH],
@@ -224,6 +248,8 @@ const routes = {
   "own tool": [RESULT, ({ say }) => say(load("gauge"), ["gauge__read", {}])],
   "handler's files": [FILE, ({ say }) => say(load("peek"), ["peek__read", {}]), EACH],
   "/name": [BODY, async ({ skills }) => (await skills.conversation()).invoke("/tides")],
+  suggestions: [ABOUT, async ({ skills }) => (await skills.conversation({ suggest: 5 })).suggest("tides")],
+  preload: [BODY, ({ skills }) => skills.prompt({ preload: ["tides"] })],
   "ai-sdk": adapter(aiSdk),
   "effect-ai": adapter(effectAi),
   langchain: adapter(langchain),
