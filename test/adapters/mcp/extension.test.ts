@@ -170,7 +170,8 @@ const everyRoute = (name: string) => [
 it.each([
   ["withheld", "metadata:\n  category: raw", {}],
   ["closed to model and user", "disable-model-invocation: true\nuser-invocable: false", {}],
-  ["outside the filter", "", { names: ["open"] }]
+  ["outside the filter", "", { names: ["open"] }],
+  ["refused by the predicate", "", { filter: ({ name }) => name === "open" }]
 ])("treats a skill that is %s as one that does not exist", async (_, extra, options) => {
   const open = { "open/SKILL.md": skillMd("open") }
   const secret = { "secret/SKILL.md": skillMd("secret", extra), "secret/notes.md": "Notes." }

@@ -58,6 +58,19 @@ describe("/.well-known/agent-skills", () => {
     )
   })
 
+  it("asks the filter at each request", async () => {
+    const closed = new Set()
+    const { handler } = await served(
+      { providers: [MemoryProvider.layer([note("a"), note("b")])] },
+      { filter: ({ name }) => !closed.has(name) }
+    )
+    const [{ url }] = await indexOf(handler)
+    expect((await get(handler, url)).status).toBe(200)
+    closed.add("a")
+    expect((await get(handler, url)).status).toBe(404)
+    expect(namesOf(await indexOf(handler))).toEqual(["b"])
+  })
+
   it("gives each tenant its own, within the filter, and nothing that the extension or an export leaves out", async () => {
     const root = tempTree({ "mended/SKILL.md": "---\nname: mended\ndescription: Use when: it rains\n---\nBody." })
     const shared = [note("shared"), note("filtered"), note("café"), note("coded", withTool(Effect.succeed))]
