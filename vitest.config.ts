@@ -21,6 +21,17 @@ const execArgv = [
 /** Checks that only run the compiler. They are slow and do not depend on Node's version. */
 const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts", "test/{architecture,diagnostics}.test.ts"]
 
+/** Tests that flood, kill or wait for real servers and processes. `npm test` leaves them to CI, to stay quick. */
+const slow = [
+  "test/adapters/mcp/backPressure.test.ts",
+  "test/sources/exit.test.ts",
+  "test/sources/filesystem/randomChanges.test.ts",
+  "test/sources/{git,http}/conformance.test.ts",
+  "test/sources/postgres/{database,processes}.test.ts"
+]
+
+const globalSetup = "test/support/globalSetup.ts"
+
 /** Vitest starts the largest files first, and these are small but long: started last, one would run alone. */
 const LONG = /(?:postgres\/database|conformance|sources\/exit)\.test\.ts$/
 
@@ -39,10 +50,11 @@ export default defineConfig({
         test: {
           name: "behaviour",
           include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
-          exclude: ["**/node_modules/**", ...compiling],
-          globalSetup: "test/support/globalSetup.ts"
+          exclude: ["**/node_modules/**", ...compiling, ...slow],
+          globalSetup
         }
       },
+      { extends: true, test: { name: "slow", include: slow, globalSetup } },
       { extends: true, test: { name: "compile", include: compiling } }
     ],
     // Loading Effect anew for each file would double the time of the suite.

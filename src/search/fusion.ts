@@ -7,26 +7,41 @@ import * as Effect from "effect/Effect"
 import { forEachInSlices } from "../internal/slices.js"
 import type { Ranking, Scored } from "./rank.js"
 
-const dot = (left: Float32Array, right: Float32Array): number => {
-  // Two sums, so that one addition need not wait for the last.
-  let [even, odd] = [0, 0]
-  const pairs = left.length & ~1
-  for (let at = 0; at < pairs; at += 2) {
-    even += (left[at] ?? 0) * (right[at] ?? 0)
-    odd += (left[at + 1] ?? 0) * (right[at + 1] ?? 0)
-  }
-  return even + odd + (pairs < left.length ? (left[pairs] ?? 0) * (right[pairs] ?? 0) : 0)
-}
+/** Vectors by document number. A document may have none. */
+type Documents = ReadonlyArray<Float32Array | undefined>
 
 /** The vector at length 1, or zeros as they are. */
 export const unit = (vector: Float32Array): Float32Array => {
-  const length = Math.sqrt(dot(vector, vector)) || 1
+  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1
   return vector.map((value) => value / length)
 }
 
 /** The direction halfway between two unit vectors. */
 export const between = (left: Float32Array, right: Float32Array): Float32Array =>
   unit(left.map((value, at) => value + (right[at] ?? 0)))
+
+/** The cosines of a query with four unit vectors. A scan waits mostly for memory, and these are fetched side by side. */
+const scanFour = (query: Float32Array, vectors: Documents, first: number, into: Float64Array): void => {
+  const a = vectors[first] ?? query
+  const b = vectors[first + 1] ?? query
+  const c = vectors[first + 2] ?? query
+  const d = vectors[first + 3] ?? query
+  let ofA = 0
+  let ofB = 0
+  let ofC = 0
+  let ofD = 0
+  for (let at = 0; at < query.length; at++) {
+    const value = query[at] ?? 0
+    ofA += value * (a[at] ?? 0)
+    ofB += value * (b[at] ?? 0)
+    ofC += value * (c[at] ?? 0)
+    ofD += value * (d[at] ?? 0)
+  }
+  into[0] = ofA
+  into[1] = ofB
+  into[2] = ofC
+  into[3] = ofD
+}
 
 /** A running count, sum and sum of squares. */
 class Moments {
@@ -56,10 +71,10 @@ class Moments {
   }
 }
 
-/** Unit vectors: a query's, and for each part of a ranking its documents', by number. A document may have none. */
+/** Unit vectors: a query's, and for each part of a ranking its documents'. */
 export interface Vectors {
   readonly query: Float32Array
-  readonly documents: ReadonlyArray<ReadonlyArray<Float32Array | undefined>>
+  readonly documents: ReadonlyArray<Documents>
 }
 
 export interface Fused<A> extends Pick<Ranking<A>, "parts"> {
@@ -79,12 +94,13 @@ export const fuse = Effect.fnUntraced(function* <A>(
   const cosines = lexical.parts.map(({ values }) => new Float64Array(values.length).fill(Number.NaN))
   let [nearest, greatest]: [A | undefined, number] = [undefined, 0]
   for (const [part, { selection, values }] of lexical.parts.entries()) {
-    const into = cosines[part] ?? []
-    yield* forEachInSlices(documents[part] ?? [], (vector, document) => {
+    const [into, vectors, four] = [cosines[part] ?? [], documents[part] ?? [], new Float64Array(4)]
+    yield* forEachInSlices(vectors, (vector, document) => {
+      if (document % 4 === 0) scanFour(query, vectors, document, four)
       if (!selection.visible[document]) return
       words.add(values[document] ?? 0)
       if (vector === undefined) return
-      const cosine = dot(query, vector)
+      const cosine = four[document % 4] ?? 0
       into[document] = cosine
       meanings.add(cosine)
       if (cosine > greatest) [nearest, greatest] = [selection.items[document], cosine]

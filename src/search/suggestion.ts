@@ -36,7 +36,7 @@ export const isClearByWords = <A>(score: number, { size, terms, ceiling }: Ranki
  * are few, since their deviation is then a guess. Models differ too much for any fixed cosine to serve.
  */
 export const isClearByMeaning = ({ lead, others }: NonNullable<Fused<unknown>["nearest"]>): boolean =>
-  others >= 2 && lead >= Math.sqrt(2 * Math.log(others)) + 1.25 + 12 / others
+  others >= 2 && lead >= Math.sqrt(2 * Math.log(others)) + 2 + 12 / others
 
 /** A match with less than half of the best score is left out, though there is room for it. */
 export const isRival = (score: number, best: number): boolean => score >= Math.min(best, best / 2)
