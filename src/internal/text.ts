@@ -20,7 +20,9 @@ export const listFew = (items: ReadonlyArray<string>): string =>
 /** Undoes a URI's escapes. What is no escape stands for itself. */
 export const percentDecoded = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
-    new TextDecoder().decode(Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16)))
+    new TextDecoder("utf-8", { ignoreBOM: true }).decode(
+      Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16))
+    )
   )
 
 /** Edits between two texts, a swap of neighbours counting as one; `bound + 1` as soon as it is known to be more. */

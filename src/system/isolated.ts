@@ -61,8 +61,8 @@ type Reply<Output> = { readonly output: Output } | { readonly failure: string }
 /** Further jobs wait, so that a burst of calls cannot multiply the memory cap without end. */
 const slots = Effect.unsafeMakeSemaphore(4)
 
-const locate = (name: PeerName): Effect.Effect<string, IsolationFailed> =>
-  Effect.mapError(locatePeer(name), (message) => new IsolationFailed({ reason: "MissingPackage", message }))
+const locate = (name: PeerName, group: ReadonlyArray<PeerName>): Effect.Effect<string, IsolationFailed> =>
+  Effect.mapError(locatePeer(name, group), (message) => new IsolationFailed({ reason: "MissingPackage", message }))
 
 const startChild = (memoryMiB: number) =>
   Effect.acquireRelease(
@@ -92,7 +92,7 @@ export const runIsolated = <Packages, Input, Output>({
 }: Job<Packages, Input, Output>): Effect.Effect<Output, IsolationFailed> =>
   Effect.gen(function* () {
     const paths = yield* Effect.forEach(Object.entries<PeerName>(packages), ([key, name]) =>
-      Effect.map(locate(name), (path) => [key, path])
+      Effect.map(locate(name, Object.values<PeerName>(packages)), (path) => [key, path])
     )
     const child = yield* startChild(memoryMiB)
     return yield* Effect.async<Output, IsolationFailed>((resume) => {

@@ -24,17 +24,17 @@ const versionAbove = (path: string): string | undefined => {
   return Option.getOrUndefined(manifestIn(folder))?.version ?? versionAbove(folder)
 }
 
-/** The peer's main file, or else why it cannot be used and what to install. */
-export const locatePeer = (name: PeerName): Either.Either<string, string> =>
+/** The peer's main file, or else why it cannot be used and what to install: all of `group`, so that one command mends it. */
+export const locatePeer = (name: PeerName, group: ReadonlyArray<PeerName> = [name]): Either.Either<string, string> =>
   Either.flatMap(
     Either.try({
       try: () => createRequire(import.meta.url).resolve(name),
-      catch: () => `the optional package "${name}" is missing: ${needs(name)}`
+      catch: () => `the optional package "${name}" is missing: ${needs(...group)}`
     }),
     (path) => {
       const [version, node] = [versionAbove(path), process.versions.node]
       return version === undefined || isServed(name, version, node)
         ? Either.right(path)
-        : Either.left(`"${name}" is version ${version}, on Node ${node}: ${needs(name)}`)
+        : Either.left(`"${name}" is version ${version}, on Node ${node}: ${needs(...group)}`)
     }
   )

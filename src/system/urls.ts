@@ -5,6 +5,7 @@
  */
 import * as Encoding from "effect/Encoding"
 import * as Predicate from "effect/Predicate"
+import { percentDecoded } from "../internal/text.js"
 import { secret } from "./options.js"
 
 /** Whether a name, as a URL spells it, is this machine's own. */
@@ -16,14 +17,6 @@ export const isInsecure = ({ protocol, hostname }: URL): boolean => protocol !==
 /** A whole http or https URL, or nothing. */
 export const webUrl = (text: string): URL | undefined =>
   /^https?:\/\/[^/]/i.test(text.trim()) && URL.canParse(text) ? new URL(text) : undefined
-
-/** Decodes a part of a URL. Unlike `decodeURIComponent`, it leaves a stray `%` as it is. */
-export const percentDecoded = (text: string): string =>
-  text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
-    new TextDecoder("utf-8", { ignoreBOM: true }).decode(
-      Uint8Array.from(run.slice(1).split("%"), (hex) => Number.parseInt(hex, 16))
-    )
-  )
 
 /** A URL's user and password as the value of a header, if it has either. */
 export const basicAuthorization = ({ username, password }: URL): string | undefined =>

@@ -61,10 +61,12 @@ it("says which versions it needs of a peer that a child process loads", () => {
     "node_modules/unpdf/dist/package.json": '{ "type": "commonjs" }',
     "node_modules/unpdf/dist/index.js": "",
     "main.mjs": `import { locatePeer } from "./locatePeer.mjs"
-      for (const name of ["unpdf", "libsql"]) console.log(locatePeer(name).left)`
+      for (const name of ["unpdf", "libsql"]) console.log(locatePeer(name).left)
+      console.log(locatePeer("linkedom", ["linkedom", "node-html-markdown"]).left)`
   })
   cpSync(bundled("src/system/locatePeer.ts"), join(root, "locatePeer.mjs"))
   const { stdout } = spawnSync(process.execPath, ["main.mjs"], { cwd: root, env: {}, encoding: "utf8" })
   expect(stdout).toMatch(/"unpdf" is version 4\.0\.0, .* <4 on Node 22 or later\. .*"npm install unpdf@1\.7"\n/)
   expect(stdout).toMatch(/"libsql" is missing: .*"npm install libsql@0\.5"\n/)
+  expect(stdout).toMatch(/"linkedom" is missing: .*"npm install linkedom@0\.18 node-html-markdown@2"\n/)
 })

@@ -5,7 +5,8 @@
 
 import * as Redacted from "effect/Redacted"
 import { hexDigestOf } from "#runtime/system/digest"
-import { basicAuthorization, isInsecure, percentDecoded } from "../../system/urls.js"
+import { percentDecoded } from "../../internal/text.js"
+import { basicAuthorization, isInsecure } from "../../system/urls.js"
 
 interface SiteOptions {
   readonly url: Redacted.Redacted
