@@ -94,7 +94,7 @@ const checkConformanceSuite = (project: Project) => {
     "memory.test.js",
     `import { MemoryProvider } from "effect-skills"
     import { testProvider } from "effect-skills/testing"
-    testProvider("memory", (skills) => MemoryProvider.layer(skills))`
+    testProvider("memory", (skills) => MemoryProvider.layer(skills), { rendersSkillFile: true })`
   )
   match(project.run("NO_COLOR=1 npx --no vitest run"), /Tests +\d+ passed/)
 }
