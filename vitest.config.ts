@@ -73,7 +73,9 @@ export default defineConfig({
     coverage: {
       include: ["src"],
       reporter: ["text-summary", "html", "json-summary"],
-      reportsDirectory: "coverage/report"
+      reportsDirectory: "coverage/report",
+      // Of the behaviour and slow projects together. Races move the figures by a tenth or two.
+      thresholds: { lines: 93.7, statements: 93.7, branches: 93.8, functions: 96.6 }
     }
   }
 })
