@@ -202,14 +202,18 @@ const scenarios: Record<string, () => void> = {
     match(output, /Found: effect@4.*peer effect@"\^3/s)
     doesNotMatch(output, /@effect\/sql/)
 
-    for (const [manager, runtime] of [
-      ["pnpm", "node"],
-      ["bun", "bun"]
-    ]) {
+    // Bun resolves imports in parallel, so on a busy machine about one run in fifty names another file first.
+    for (const [manager, runtime, tries] of [
+      ["pnpm", "node", 1],
+      ["bun", "bun", 5]
+    ] as const) {
       const project = makeProject(`effect4-${manager}`, node22)
       project.run(`${manager} add --ignore-scripts effect@4 ${tarball}`)
-      for (const subpath of subpaths.filter((each) => !(each in peerOf)))
-        match(project.importing(subpath, runtime), /effect-skills-needs-effect@3/)
+      for (const subpath of subpaths.filter((each) => !(each in peerOf))) {
+        const messages = Array.from({ length: tries }, () => project.importing(subpath, runtime))
+        ok(!messages.includes(""), `${subpath} loaded beside Effect 4`)
+        match(messages.join("\n"), /effect-skills-needs-effect@3/)
+      }
     }
   }
 }
