@@ -8,6 +8,23 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { ApprovalRequest } from "../skill/ToolError.js"
 
+/** Whose pending requests are wanted. What is left out matches all. */
+export interface PendingFilter {
+  /** The `name` of the service that asked, or of one above it. */
+  readonly tenant?: string | undefined
+  readonly caller?: string | undefined
+}
+
+/** Begins the key of each request that waits for a person. */
+export const PENDING_PREFIX = "pending-"
+
+/** The names that a `tenant` filter finds a request by. */
+export const tenantsOf = ({ service, tenant }: ApprovalRequest): ReadonlyArray<string> =>
+  (service?.path ?? [tenant]).filter((step): step is string => typeof step === "string" && step !== "")
+
+export const matchesFilter = (request: ApprovalRequest, { tenant, caller }: PendingFilter): boolean =>
+  (tenant === undefined || tenantsOf(request).includes(tenant)) && (caller === undefined || caller === request.caller)
+
 export interface StoresApprovals {
   /**
    * Keeps a text under a key of letters, digits and hyphens. It may be dropped after `expiresAt`, in milliseconds
@@ -21,6 +38,11 @@ export interface StoresApprovals {
   ) => Effect.Effect<void, unknown>
   /** Removes a key and gives its text. Of all who ask at once, in any process, only one may get it. */
   readonly take: (key: string) => Effect.Effect<string | undefined, unknown>
+  /**
+   * Optional: the texts whose keys begin with `pending-`, which stay in the store. The filter only saves work, since
+   * the library applies it again.
+   */
+  readonly pending?: ((filter: PendingFilter) => Effect.Effect<ReadonlyArray<string>, unknown>) | undefined
 }
 
 const MAX_BYTES = 40 * 1024 * 1024
@@ -94,7 +116,9 @@ export const makeMemoryApprovalStore = (): StoresApprovals => {
         }
         return records.has(key) ? Effect.void : Effect.fail("The request is too large for the memory store.")
       }),
-    take: (key) => Effect.sync(() => take(key))
+    take: (key) => Effect.sync(() => take(key)),
+    pending: () =>
+      Effect.sync(() => [...records].flatMap(([key, { value }]) => (key.startsWith(PENDING_PREFIX) ? value : [])))
   }
 }
 

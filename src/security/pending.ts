@@ -17,7 +17,7 @@ import * as Schema from "effect/Schema"
 import { sha256 } from "../internal/digest.js"
 import { compareText } from "../skill/names.js"
 import { ApprovalNotFound, ApprovalRequest } from "../skill/ToolError.js"
-import { ApprovalStore, type StoresApprovals } from "./ApprovalStore.js"
+import { ApprovalStore, PENDING_PREFIX, type StoresApprovals } from "./ApprovalStore.js"
 
 const StoredRequest = Schema.parseJson(
   Schema.Struct({
@@ -105,7 +105,7 @@ const takeLive = Effect.fnUntraced(function* (
 /** Stores a request. One that `isRepeatable` is found again by `findPending`. */
 export const keepPending = (store: StoresApprovals, request: ApprovalRequest, isRepeatable: boolean): Stored<void> =>
   Effect.zipRight(
-    put(store, `pending-${request.id}`, request, { isRepeatable }),
+    put(store, PENDING_PREFIX + request.id, request, { isRepeatable }),
     isRepeatable ? put(store, keysOf(request).asked, withoutInput(request)) : Effect.void
   )
 
@@ -129,7 +129,7 @@ export const takePending = Effect.fnUntraced(function* (
   store: StoresApprovals,
   id: string
 ): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
-  const stored = yield* takeLive(store, `pending-${id}`)
+  const stored = yield* takeLive(store, PENDING_PREFIX + id)
   if (!stored?.isRepeatable) return stored?.request
   const { request } = stored
   const { asked } = keysOf(request)

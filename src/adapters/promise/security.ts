@@ -6,7 +6,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { callback, hasMethod, type Rules } from "../../internal/options.js"
-import { ApprovalStore, makeMemoryApprovalStore } from "../../security/ApprovalStore.js"
+import { ApprovalStore, makeMemoryApprovalStore, type PendingFilter } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, type ApproverOptions, checkApproverOptions } from "../../security/Approver.js"
 import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
@@ -20,8 +20,12 @@ export interface SecurityOptions {
   /** Holds pending approvals; in this process's memory by default. `take` must remove and return atomically. */
   readonly approvalStore?:
     | {
-        readonly put: (key: string, value: string, expiresAt: number) => unknown
+        readonly put: (key: string, value: string, expiresAt: number, request?: ApprovalRequest) => unknown
         readonly take: (key: string) => string | null | undefined | PromiseLike<string | null | undefined>
+        /** For `pendingApprovals`: the texts whose keys begin with `pending-`. It may ignore the filter. */
+        readonly pending?:
+          | ((filter: PendingFilter) => ReadonlyArray<string> | PromiseLike<ReadonlyArray<string>>)
+          | undefined
       }
     | undefined
   /** Receives every decision, a child's too. If it throws, the call does not run. */
@@ -43,13 +47,19 @@ export const securityContext = (
   checkApproverOptions(approval)
   let context = parent ?? Context.make(ApprovalStore, makeMemoryApprovalStore())
   if (store) {
+    const pending = typeof store.pending === "function" ? store.pending.bind(store) : undefined
     context = Context.add(context, ApprovalStore, {
-      put: (key, value, expiresAt) => Effect.asVoid(attempt(() => store.put(key, value, expiresAt))),
+      // Only a store that lists has a use for the request. Another's `put` may mean something else by a fourth argument.
+      put: (key, value, expiresAt, request) =>
+        Effect.asVoid(
+          attempt(() => (pending ? store.put(key, value, expiresAt, request) : store.put(key, value, expiresAt)))
+        ),
       take: (key) =>
         Effect.map(
           attempt(() => store.take(key)),
           (value) => value ?? undefined
-        )
+        ),
+      pending: pending && ((filter) => attempt(() => pending(filter)))
     })
   }
   if (approve)
