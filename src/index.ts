@@ -39,20 +39,22 @@ export { type AuditEvent, AuditLog } from "./security/AuditLog.js"
 export { denyApproval, grantApproval } from "./security/pending.js"
 export * as SecureSkill from "./security/SecureSkill.js"
 export type { CallToolError } from "./service/Gate.js"
+export { pendingApprovals, runApproved } from "./service/inbox.js"
 export type { ProviderEntry } from "./service/ProviderEntry.js"
 export { SkillService } from "./service/SkillService.js"
 export type { CallOptions, Lookup, Skills } from "./service/Skills.js"
 export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
-export type { SearchHit, SearchOptions, SuggestOptions } from "./service/search.js"
+export { SearchHit, type SearchOptions, type SuggestOptions } from "./service/search.js"
+export { UsageEvent, UsageLog } from "./service/UsageLog.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
 export type { Limits } from "./skill/Limits.js"
 export {
-  type Resource,
+  Resource,
   SecurityLevel,
   type ShadowedSkill,
   SkillCategory,
-  type SkillDefinition,
-  type SkillDescriptor
+  SkillDefinition,
+  SkillDescriptor
 } from "./skill/Skill.js"
 export {
   DiscoveryNotSupported,
@@ -80,6 +82,7 @@ export { defineSkill, type ToolSkill } from "./skill/Tool.js"
 export {
   ApprovalDenied,
   type ApprovalError,
+  ApprovalListingNotSupported,
   ApprovalNotFound,
   ApprovalPending,
   ApprovalRequest,

@@ -6,8 +6,11 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { Lru } from "../internal/Lru.js"
 import { callback, flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
+import { trackOf } from "../service/SkillService.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
+import type { Use } from "../service/UsageLog.js"
+import { unreported } from "../skill/files.js"
 import { lookupKey } from "../skill/names.js"
 import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
@@ -127,6 +130,8 @@ export interface Access {
   /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
   readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
   readonly isComplete: Effect.Effect<boolean>
+  /** Reports all that one load or read takes as one use, with the outcome that the model gets. */
+  readonly asOneUse: <A, E>(use: Use, effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
 }
 
 const filtered = perListing<Listed>()
@@ -135,6 +140,7 @@ const counts = perListing<number>()
 export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: string): Access => {
   const { cwd, caller, pageSize } = options
   const matches = matcher(options)
+  const track = trackOf(skills)
   const list: Access["list"] = (invoker) =>
     Effect.map(skills.list({ cwd, invoker }), (all) =>
       isFiltered(options) ? filtered(all, variantOf(options), () => Object.freeze(all.filter(matches))) : all
@@ -160,6 +166,12 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
+    asOneUse: (use, effect) =>
+      track === undefined
+        ? effect
+        : Effect.flatMap(skills.snapshot({ cwd }), (snapshot) =>
+            track(snapshot, { ...use, caller, conversation }, unreported(effect))
+          ),
     admit: Effect.fnUntraced(function* (name, invoker) {
       if (!isFiltered(options) || (yield* find(name, invoker))) return
       return yield* missingSkill(yield* skills.snapshot({ cwd }), shorten(name, 80), yield* list(invoker))

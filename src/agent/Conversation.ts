@@ -8,6 +8,7 @@ import { printingValues } from "../internal/frozen.js"
 import { anything, checkOptions, inRange, type Rules, texts } from "../internal/options.js"
 import { SkillService } from "../service/SkillService.js"
 import type { Skills } from "../service/Skills.js"
+import { unreported } from "../skill/files.js"
 import { acceptedToolName } from "../skill/Tool.js"
 import { agentRules, makeAccess, type ToolOptions } from "./Access.js"
 import { type AgentTool, errorResult, type ToolResult } from "./AgentTool.js"
@@ -161,13 +162,16 @@ export const openConversation = (
     yield* preloaded
     const held = messages.map(loadsIn)
     const asked = new Map<string, ReadonlyArray<Load | string>>()
+    // A framework stores none of our additions, so each run loads again what every earlier message invoked.
+    const newest = messages.findLastIndex(({ isContinued }, index) => !isContinued && index < messages.length - 1) + 1
     const wanted = yield* Effect.forEach(messages, ({ role, text }, index) => {
       const isAnswered =
         messages[index + 1]?.role === "user" && held[index + 1]?.some(({ invoker }) => invoker === "user")
       if (role !== "user" || isAnswered) return Effect.succeed([])
       const key = `${index} ${text}`
       const before = answers.invoked.get(key)
-      return Effect.tap(before ? Effect.succeed(before) : invoked(text), (loads) => void asked.set(key, loads))
+      const load = index < newest ? unreported(invoked(text)) : invoked(text)
+      return Effect.tap(before ? Effect.succeed(before) : load, (loads) => void asked.set(key, loads))
     })
     answers.invoked.clear()
     for (const [key, loads] of asked) answers.invoked.set(key, loads)
@@ -231,7 +235,7 @@ export const openConversation = (
     }),
     reinject: Effect.gen(function* () {
       const loads = yield* Effect.forEach(ledger.loaded(), ({ name }) =>
-        Effect.flatMap(ledger.standing(name), (reader) => tryLoad({ name, ...reader }))
+        Effect.flatMap(ledger.standing(name), (reader) => unreported(tryLoad({ name, ...reader })))
       )
       ledger.clear()
       return record(loads)

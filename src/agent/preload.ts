@@ -33,7 +33,7 @@ export const preload = Effect.fnUntraced(function* (
       known.set(name, { skill })
     } else if (before?.skill === skill && before.load !== undefined) loads.set(skill.name, before.load)
     else {
-      const result = yield* Effect.either(loadSkill(access, { name: skill.name, invoker, isOffered }))
+      const result = yield* Effect.either(loadSkill(access, { name: skill.name, invoker, isOffered, preloaded: true }))
       const load = Either.getOrElse(result, (failure) => notLoaded(skill.name, failure))
       // A person who has said no is not asked again. Any other failure may pass.
       const isFinal = Either.isRight(result) || result.left instanceof ApprovalDenied

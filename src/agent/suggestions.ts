@@ -8,6 +8,7 @@ import { sha256 } from "../internal/digest.js"
 import { perObject } from "../internal/frozen.js"
 import { Lru } from "../internal/Lru.js"
 import type { Skills } from "../service/Skills.js"
+import { unreported } from "../skill/files.js"
 import { type Access, isFiltered } from "./Access.js"
 import { type CatalogOptions, clip, formats, summaryOf } from "./catalog.js"
 import { wrap } from "./markup.js"
@@ -60,7 +61,11 @@ export const makeSuggester = (access: Access, limit: number | undefined, form: C
   const format = formats[form ?? "xml"]
   const forMessage: Suggester["forMessage"] = (message) =>
     Effect.map(
-      skills.suggest(message, { cwd, limit, filter: isFiltered(options) ? access.matches : undefined }),
+      skills.suggest(message, {
+        ...access.lookup("model"),
+        limit,
+        filter: isFiltered(options) ? access.matches : undefined
+      }),
       (hits) => hits.map((hit) => ({ name: hit.name, row: format.row(hit, clip(summaryOf(hit), MAX_SUMMARY, format)) }))
     )
 
@@ -74,7 +79,8 @@ export const makeSuggester = (access: Access, limit: number | undefined, form: C
       chain = key
       const isNew = at === parts.length - 1
       const known = before.get(key) ?? (isNew ? undefined : remembered.get(key))
-      return Effect.tap(known ? Effect.succeed(known) : forMessage(request), (found) => {
+      const search = isNew ? forMessage(request) : unreported(forMessage(request))
+      return Effect.tap(known ? Effect.succeed(known) : search, (found) => {
         seen.set(key, found)
         before.delete(key)
         remembered.set(

@@ -21,11 +21,11 @@ export const formatDiagnostic = (diagnostic: Diagnostic, { paint }: Screen = scr
 
 const WARNINGS_PER_CODE = 3
 
-/** Writes diagnostics to stderr. Of the warnings that `list --json` has too, only the first few of each code. */
-export const writeDiagnostics = (
+/** Of the warnings that `list --json` has too, only the first few of each code are shown. A sentence counts the rest. */
+export const foldWarnings = (
   diagnostics: ReadonlyArray<Diagnostic>,
   isInListing: (diagnostic: Diagnostic) => boolean = () => true
-): Effect.Effect<void> => {
+): { readonly shown: ReadonlyArray<Diagnostic>; readonly folded: ReadonlyArray<string> } => {
   const counts = new Map<string, number>()
   const shown = diagnostics.filter((each) => {
     if (each.severity === "error" || !isInListing(each)) return true
@@ -38,6 +38,12 @@ export const writeDiagnostics = (
     .map(
       ([code, count]) => `${counted(count - WARNINGS_PER_CODE, "more warning")} [${oneLine(code)}]: see "list --json".`
     )
+  return { shown, folded }
+}
+
+/** Writes diagnostics to stderr, with their warnings folded. */
+export const writeDiagnostics = (...given: Parameters<typeof foldWarnings>): Effect.Effect<void> => {
+  const { shown, folded } = foldWarnings(...given)
   return writeErr(joinLines([...shown.map((each) => formatDiagnostic(each)), ...folded]))
 }
 

@@ -6,6 +6,7 @@ import { sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Logger from "effect/Logger"
+import { printableJson, UNSAFE } from "../internal/text.js"
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const
 
@@ -42,15 +43,9 @@ export const writeErr = writeTo("stderr")
 /** Lines that are safe already, as one text. */
 export const joinLines = (lines: ReadonlyArray<string>): string => lines.map((line) => `${line}\n`).join("")
 
-/** What a terminal obeys, what reorders text, and the tag characters that hide it. */
-const UNSAFE = /[^\P{Cc}\n\t]|[\u061C\u200E\u200F\u2028-\u202E\u2066-\u2069\u{E0000}-\u{E007F}]/gu
-
-const unicodeEscape = (text: string): string =>
-  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-
 /** JSON that parses to the same value, with all that `printable` guards against as escapes. */
 export const writeJson = (value: unknown): Effect.Effect<void> =>
-  writeOut(`${JSON.stringify(value, null, 2).replace(UNSAFE, unicodeEscape).replaceAll("##[", "##\\u005b")}\n`)
+  writeOut(`${printableJson(value, 2).replaceAll("##[", "##\\u005b")}\n`)
 
 /** Text from a skill, without what a terminal would obey, or a CI runner would take for a command. */
 export const printable = (text: string): string =>

@@ -65,11 +65,16 @@ const withoutEvents = Logger.replace(
 )
 
 /** The sources that `--url` and `--git` name. It prints the whole address of each shorthand. */
-const readAddresses = Effect.fnUntraced(function* (urls: ReadonlyArray<string>, repositories: ReadonlyArray<string>) {
+const readAddresses = Effect.fnUntraced(function* (
+  urls: ReadonlyArray<string>,
+  repositories: ReadonlyArray<string>,
+  live: boolean
+) {
   if (urls.length + repositories.length === 0) return {}
   const { readRepository, readSite } = yield* Effect.promise(() => import("../config/address.js"))
   const sources = [...urls.map(readSite), ...(yield* Effect.forEach(repositories, readRepository))]
-  for (const { notice } of sources) if (notice !== undefined) yield* writeErr(`${oneLine(notice)}\n`)
+  for (const { notice } of sources)
+    if (notice !== undefined) yield* live ? Effect.logInfo(oneLine(notice)) : writeErr(`${oneLine(notice)}\n`)
   return {
     urls: sources.flatMap((source) => (source.kind === "site" ? source.url : [])),
     repositories: sources.flatMap((source) => (source.kind === "repository" ? source.repository : []))
@@ -86,7 +91,7 @@ export const withSkills = <A, E, R>(
     const { providers, embedder } = yield* configuredService(
       {
         ...flags,
-        ...(yield* readAddresses(flags.urls, flags.repositories)),
+        ...(yield* readAddresses(flags.urls, flags.repositories, live)),
         roots: roots.length > 0 ? roots : undefined,
         databases: databases.map((url) => ({ url, namespace })),
         include: namesIn(include),

@@ -62,7 +62,8 @@ export const Configuration = Schema.Struct({
       budget: Schema.optional(Schema.NonNegativeInt),
       pinned: Schema.optional(Schema.Array(Schema.NonEmptyString)),
       pageSize: Schema.optional(Schema.Int.pipe(Schema.greaterThanOrEqualTo(MIN_PAGE_SIZE))),
-      substitute: Flag
+      substitute: Flag,
+      usageLog: Schema.optional(Schema.NonEmptyString)
     })
   )
 })

@@ -47,3 +47,13 @@ export const editDistance = (left: string, right: string, bound: number): number
   }
   return at(previous, right.length)
 }
+
+/** What a terminal obeys, what reorders text, and the tag characters that hide it. */
+export const UNSAFE = /[^\P{Cc}\n\t]|[\u061C\u200E\u200F\u2028-\u202E\u2066-\u2069\u{E0000}-\u{E007F}]/gu
+
+const unicodeEscape = (text: string): string =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
+/** JSON that parses to the same value, and that a terminal only shows. */
+export const printableJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent).replace(UNSAFE, unicodeEscape)

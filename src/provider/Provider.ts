@@ -50,6 +50,8 @@ export interface Discovery {
   readonly diagnostics?: ReadonlyArray<Diagnostic> | undefined
   /** The places that it looked in. */
   readonly searched?: ReadonlyArray<string> | undefined
+  /** What the source calls this version of all its skills, such as a number or a commit. It is for operators. */
+  readonly release?: string | undefined
   /** `false` when part of the source was out of reach. Missing skills then keep their names, and it is asked again. */
   readonly complete?: boolean | undefined
   /** With `complete: false`: waiting will not bring the rest, as with a `SkillUnavailable` that is `permanent`. */

@@ -14,7 +14,7 @@ import type { CallContext } from "../skill/Tool.js"
 import type { ApprovalRequest } from "../skill/ToolError.js"
 import { ApprovalStore, type StoresApprovals } from "./ApprovalStore.js"
 import { Approver } from "./Approver.js"
-import { findPending, keepPending, repeatKeyOf, takeGrant, takePending } from "./pending.js"
+import { covers, findPending, keepPending, repeatKeyOf, takeGrant, takePending } from "./pending.js"
 
 /** What is to be approved. */
 export interface Subject
@@ -35,6 +35,14 @@ export const pathOf = (name: string | undefined, parent: ServicePath | undefined
 
 /** The name of the nearest service that has one. */
 export const tenantOf = (path: ServicePath): string | undefined => path.findLast(Predicate.isString) || undefined
+
+/** Whether the service at this path asked, or one below it. An unnamed child is known only in its own process. */
+export const isFromWithin = ({ service }: ApprovalRequest, path: ServicePath): boolean => {
+  // Version 0.1 did not say which service asked.
+  if (service === undefined) return path.length === 1
+  const isComparable = path.every(Predicate.isString) || service.process === processId
+  return isComparable && path.every((step, at) => service.path[at] === step)
+}
 
 export type Verdict =
   | { readonly decision: "approved" | "pending"; readonly request: ApprovalRequest }
@@ -93,8 +101,8 @@ const leavePending = Effect.fnUntraced(function* (
 
 /** One service's way to a person. The approver and the store come from the caller's context. */
 export interface Approvals {
-  /** Uses up an earlier grant for this call, or else asks the approver. */
-  readonly seek: (subject: Subject, context: CallContext) => Effect.Effect<Verdict>
+  /** Uses up an earlier grant for this call, or else asks the approver. Given a `grant`, it goes by that alone. */
+  readonly seek: (subject: Subject, context: CallContext, grant?: ApprovalRequest) => Effect.Effect<Verdict>
   /** Stores a pending request without asking anyone. One that `isRepeatable` serves every such call. */
   readonly defer: (subject: Subject, context: CallContext, isRepeatable: boolean) => Effect.Effect<Verdict>
 }
@@ -139,10 +147,15 @@ export const makeApprovals = (path: ServicePath, scope: Scope.Scope): Approvals 
   // Identical calls that come together then find the first one's pending request, as a later one would.
   const afterFirst = makeAfterFirst()
   return {
-    seek: (subject, context) =>
-      Effect.flatMap(newRequest(path, subject, context), (call) =>
-        failClosed(call, afterFirst(repeatKeyOf(call), ask(call, context)))
-      ),
+    seek: (subject, context, grant) =>
+      Effect.flatMap(newRequest(path, subject, context), (call): Effect.Effect<Verdict> => {
+        if (grant === undefined) return failClosed(call, afterFirst(repeatKeyOf(call), ask(call, context)))
+        return Effect.succeed(
+          covers(grant, call)
+            ? { decision: "approved", request: grant }
+            : denied(grant, "the skill has changed since that was given")
+        )
+      }),
     defer: (subject, context, isRepeatable) =>
       Effect.flatMap(newRequest(path, subject, context), (call) =>
         failClosed(call, isRepeatable ? afterFirst(repeatKeyOf(call), defer(call, true)) : defer(call, false))

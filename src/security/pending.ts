@@ -7,6 +7,7 @@
  * | `asked-<call>` | For as long, so that the same call finds its request again |
  * | `answered-<id>` | If `asked-` was out of the store when the answer came, and may have been put back since |
  * | `granted-<call>` | From a yes until the call is made |
+ * | `approved-<id>` | For as long, if it is a call to a tool, so that `runApproved` finds the grant |
  * | `shared-<call>` | After a yes to an unnamed child, so that its like in another process finds the grant |
  * @module
  */
@@ -25,6 +26,8 @@ const StoredRequest = Schema.parseJson(
     request: ApprovalRequest,
     /** For `pending-`: whether it has an `asked-`. */
     isRepeatable: Schema.optional(Schema.Boolean),
+    /** For `approved-`: the grant's key. */
+    grant: Schema.optional(Schema.String),
     /** For `shared-`: each grant's key, and the process that asked for it. */
     grants: Schema.optional(Schema.Array(Schema.Struct({ key: Schema.String, process: Schema.String })))
   })
@@ -76,13 +79,17 @@ const keysOf = (request: ApprovalRequest): Keys => {
 export const isSameCall = (left: ApprovalRequest, right: ApprovalRequest): boolean =>
   keysOf(left).granted === keysOf(right).granted
 
+/** Whether this grant is good for this call. */
+export const covers = (grant: ApprovalRequest, call: ApprovalRequest): boolean =>
+  isSameCall(grant, call) || (grant.service === undefined && keysOf(grant).unbound === keysOf(call).unbound)
+
 type Stored<A> = Effect.Effect<A, unknown>
 
 const put = (
   store: StoresApprovals,
   key: string,
   request: ApprovalRequest,
-  more?: Pick<StoredRequest, "isRepeatable" | "grants">
+  more?: Pick<StoredRequest, "isRepeatable" | "grant" | "grants">
 ): Stored<void> =>
   Effect.flatMap(Schema.encode(StoredRequest)({ format: 1, request, ...more }), (text) =>
     store.put(key, text, request.expiresAt, request)
@@ -140,12 +147,13 @@ export const takePending = Effect.fnUntraced(function* (
   return request
 })
 
-const keepGrant = Effect.fnUntraced(function* (
+export const keepGrant = Effect.fnUntraced(function* (
   store: StoresApprovals,
   request: ApprovalRequest
 ): Effect.fn.Return<void, unknown> {
   const { granted: key, shared } = keysOf(request)
   yield* put(store, key, request)
+  if (request.tool !== undefined) yield* put(store, `approved-${request.id}`, withoutInput(request), { grant: key })
   const process = request.service?.process
   if (process === undefined) return
   const earlier = yield* takeLive(store, shared)
@@ -183,7 +191,33 @@ export const takeGrant = Effect.fnUntraced(function* (
     (yield* takeLive(store, granted)) ??
     (call.service?.process === undefined ? undefined : yield* takeSharedGrant(store, call)) ??
     (call.action === undefined ? yield* takeLive(store, unbound) : undefined)
+  if (grant?.request.tool !== undefined) yield* store.take(`approved-${grant.request.id}`)
   return grant?.request
+})
+
+/** Uses up the grant that was given to this very request, if `isOwn` says so. Of all who try at once, one gets it. */
+export const takeGrantById = Effect.fnUntraced(function* (
+  store: StoresApprovals,
+  id: string,
+  isOwn: (request: ApprovalRequest) => boolean
+): Effect.fn.Return<ApprovalRequest | undefined, unknown> {
+  const pointer = isRequestId(id) ? yield* takeLive(store, `approved-${id}`) : undefined
+  if (pointer?.grant === undefined) return undefined
+  if (!isOwn(pointer.request)) return void (yield* put(store, `approved-${id}`, pointer.request, pointer))
+  const granted = (yield* takeLive(store, pointer.grant))?.request
+  // A later yes to the same call has taken the key.
+  return granted === undefined || granted.id === id ? granted : void (yield* put(store, pointer.grant, granted))
+})
+
+/** The live requests among the texts that a store lists, those that expire first before the others. */
+export const decodePending = Effect.fnUntraced(function* (
+  texts: ReadonlyArray<string>
+): Effect.fn.Return<Array<ApprovalRequest>, unknown> {
+  const now = yield* Clock.currentTimeMillis
+  return (yield* Effect.forEach(texts, (text) => Schema.decode(StoredRequest)(text)))
+    .map(({ request }) => request)
+    .filter(({ expiresAt }) => expiresAt > now)
+    .sort((left, right) => left.expiresAt - right.expiresAt)
 })
 
 const answer = Effect.fnUntraced(function* (

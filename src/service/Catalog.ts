@@ -180,14 +180,18 @@ const mergeFrom = (sources: Merge["sources"], bases: ReadonlyArray<Merge>): Merg
   return { sources, winners, namesakes, aliased, open: new Map(open), corpora }
 }
 
-const statusOf = ({ provider, failure, cannotList, searched }: Contribution, inherited: boolean): ProviderStatus => ({
+const statusOf = (
+  { provider, failure, cannotList, searched, release }: Contribution,
+  inherited: boolean
+): ProviderStatus => ({
   name: provider.name,
   supportsDiscovery: cannotList === undefined,
   supportsResourceListing: provider.members.listResources !== undefined,
   supportsChangeFeed: provider.members.changes !== undefined,
   complete: failure === undefined,
   inherited,
-  searched
+  searched,
+  ...(release !== undefined && { release })
 })
 
 /** Every entry, by name. Within a name the winner is first. */

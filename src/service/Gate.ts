@@ -279,11 +279,11 @@ const run = (
 /** The one way from a name to a handler. */
 export const callTool = Effect.fnUntraced(function* (call: Call): Effect.fn.Return<unknown, CallToolError> {
   const { context } = call
-  const { decisions } = call.read
+  const { decisions, terms } = call.read
   const admitted = yield* admitAndAudit(call)
   const { decision, question } = admitted
   const seek = question?.action === "run" ? decisions.seekConsent : decisions.seekApproval
-  if (question !== undefined) yield* seek(question, context, ifStillCurrent(call, admitted, Effect.void))
+  if (question !== undefined) yield* seek(question, context, ifStillCurrent(call, admitted, Effect.void), terms.grant)
   if (question?.tool === undefined && !(yield* decisions.audit({ ...decision, decision: "allowed" }, context)))
     return yield* new ToolBlocked({ skill: decision.skill, tool: call.tool, reason: UNRECORDED })
   return yield* ifStillCurrent(call, admitted, run(call, admitted))

@@ -33,6 +33,7 @@ export interface Listing {
   readonly diagnostics: () => ReadonlyArray<Diagnostic>
   readonly leftOut: () => ReadonlyArray<LeftOutSkill>
   readonly searched: ReadonlyArray<string>
+  readonly release: string | undefined
   /** Why the listing may lack skills. `entries` then includes the last good ones. */
   readonly failure: SourceError | undefined
   /** Set if the provider cannot tell which skills it has, so that `entries` are the pinned ones. */
@@ -214,5 +215,6 @@ export const fetchListing = Effect.fn("SkillService.askProvider")(function* (
     )
   }
   const searched = Array.isArray(answer.searched) ? answer.searched.filter(Predicate.isString) : []
-  return { entries, diagnostics, leftOut, searched, failure, cannotList, admitted }
+  const release = Predicate.isString(answer.release) ? answer.release : failure && own?.release
+  return { entries, diagnostics, leftOut, searched, release, failure, cannotList, admitted }
 })

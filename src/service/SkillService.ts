@@ -8,6 +8,7 @@ import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as FiberRef from "effect/FiberRef"
+import { identity } from "effect/Function"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
@@ -26,7 +27,7 @@ import {
 } from "../internal/options.js"
 import { refuseGuards } from "../provider/validate.js"
 import { AuditLog } from "../security/AuditLog.js"
-import { pathOf, type ServicePath } from "../security/approval.js"
+import { pathOf, type ServicePath, tenantOf } from "../security/approval.js"
 import { currentTerms, NO_TERMS, type ReadTerms } from "../skill/files.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import { isAbsolutePath, pathSegments } from "../skill/paths.js"
@@ -43,7 +44,8 @@ import { usedAfterClose } from "./Registration.js"
 import { makeRegister, openProvider, type Registry } from "./Registry.js"
 import * as Reads from "./reads.js"
 import { type CallOptions, checkLookup, type Lookup, type Skills } from "./Skills.js"
-import { makeSearch, modelsIn, type Search } from "./search.js"
+import { makeSearch, modelsIn, type Search, type SearchHit } from "./search.js"
+import { makeTrack, type Outlets, openOutlets, type Track, type Use, useOfFile } from "./UsageLog.js"
 
 // Read through `globalThis`, since the root entry point also runs where there is no process.
 const isWindows = (): boolean => globalThis.process?.platform === "win32"
@@ -69,6 +71,7 @@ interface Parts {
   readonly defaultCwd: () => string
   readonly search: Search
   readonly decisions: Decisions
+  readonly track: Track
   readonly limits: Limits
 }
 
@@ -88,7 +91,7 @@ const assertSecured = (catalog: Catalog): Effect.Effect<void, UnsecuredRawSkill 
 }
 
 /** The methods that start from a catalog, each in its span. */
-export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }: Parts): ReadMethods => {
+export const makeReadMethods = ({ cache, defaultCwd, search, decisions, track, limits }: Parts): ReadMethods => {
   const manifests = new Lru<Manifest>(MAX_MANIFEST_FILES)
   const catalogFor = (lookup: Lookup): Effect.Effect<Catalog> =>
     Effect.suspend(() => cache.catalog(normalizeCwd(lookup.cwd ?? ".", defaultCwd)))
@@ -107,7 +110,9 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }
     method: string,
     attributes: Record<string, string>,
     lookup: Lookup | undefined = {},
-    use: (reading: Reads.Read) => Effect.Effect<A, E>
+    answer: (reading: Reads.Read) => Effect.Effect<A, E>,
+    use?: Use,
+    hitsOf?: (result: A) => ReadonlyArray<SearchHit>
   ): Effect.Effect<A, E> =>
     Effect.suspend(() => {
       checkLookup(lookup)
@@ -116,57 +121,87 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, limits }
       let context: CallContext | undefined
       return Effect.flatMap(FiberRef.get(currentTerms), (given) => {
         const terms: ReadTerms = { ...given, audience: given.audience ?? (invoker === undefined ? "host" : "shared") }
-        const reading = Effect.flatMap(catalogFor(lookup), (catalog) =>
-          use({
-            cache,
-            catalog,
-            invoker,
-            heldTo,
-            terms,
-            decisions,
-            manifests,
-            context: () => (context ??= contextFor(lookup))
-          })
-        )
         // The terms are for this read, and not for those that an approver or a provider makes meanwhile.
-        return given === NO_TERMS ? reading : Effect.locally(reading, currentTerms, NO_TERMS)
+        const withoutTerms = <B, E2>(effect: Effect.Effect<B, E2>): Effect.Effect<B, E2> =>
+          given === NO_TERMS ? effect : Effect.locally(effect, currentTerms, NO_TERMS)
+        return Effect.flatMap(withoutTerms(catalogFor(lookup)), (catalog) => {
+          const answered = withoutTerms(
+            answer({
+              cache,
+              catalog,
+              invoker,
+              heldTo,
+              terms,
+              decisions,
+              manifests,
+              context: () => (context ??= contextFor(lookup))
+            })
+          )
+          if (use === undefined) return answered
+          const { caller, conversation, callId = context?.callId } = lookup
+          return track(catalog.snapshot, { invoker, caller, conversation, callId, ...use }, answered, hitsOf)
+        })
       })
     }).pipe(Effect.withSpan(`SkillService.${method}`, { attributes, captureStackTrace: false }))
 
   const gated =
-    <A, E>(method: string, gate: (call: Gate.Call) => Effect.Effect<A, E>) =>
+    <A, E>(method: string, gate: (call: Gate.Call) => Effect.Effect<A, E>, type?: "call") =>
     (skill: string, tool: string, input: unknown, options: CallOptions = {}): Effect.Effect<A, E> =>
-      read(method, { "skill.name": skill, "skill.tool": tool }, options, (reading) =>
-        gate({
-          read: reading,
-          current: catalogFor(options),
-          hasOwnId: options.callId !== undefined,
-          limits,
-          context: { ...reading.context(), ...(options.files && { files: options.files }) },
-          skill,
-          tool,
-          input,
-          shown: options.shown
-        })
+      read(
+        method,
+        { "skill.name": skill, "skill.tool": tool },
+        options,
+        (reading) =>
+          gate({
+            read: reading,
+            current: catalogFor(options),
+            hasOwnId: options.callId !== undefined,
+            limits,
+            context: { ...reading.context(), ...(options.files && { files: options.files }) },
+            skill,
+            tool,
+            input,
+            shown: options.shown
+          }),
+        type && { type, skill, tool }
       )
 
   const methods: ReadMethods = {
     list: (lookup) => read("list", {}, lookup, ({ catalog, invoker }) => Effect.succeed(catalog.openTo(invoker))),
     snapshot: (lookup) => read("snapshot", {}, lookup, ({ catalog }) => Effect.succeed(catalog.snapshot)),
-    get: (name, lookup) => read("get", { "skill.name": name }, lookup, (reading) => Reads.get(reading, name)),
+    get: (name, lookup) =>
+      read("get", { "skill.name": name }, lookup, (reading) => Reads.get(reading, name), { type: "load", skill: name }),
     listResources: (name, lookup) =>
       read("listResources", { "skill.name": name }, lookup, (reading) => Reads.listResources(reading, name)),
     readResource: (name, path, lookup) =>
-      read("readResource", { "skill.name": name, "skill.resource": path }, lookup, (reading) =>
-        Reads.readResource(reading, name, path)
+      read(
+        "readResource",
+        { "skill.name": name, "skill.resource": path },
+        lookup,
+        (reading) => Reads.readResource(reading, name, path),
+        { ...useOfFile(path), skill: name }
       ),
     discover: (provider, lookup) =>
       read("discover", { "skill.provider": provider }, lookup, (reading) => Reads.discover(reading, provider)),
     search: (query, options = {}) =>
-      read("search", {}, options, ({ catalog }) => search.search(catalog, query, options)),
+      read(
+        "search",
+        {},
+        options,
+        ({ catalog }) => search.search(catalog, query, options),
+        { type: "search", query },
+        identity
+      ),
     suggest: (message, options = {}) =>
-      read("suggest", {}, options, ({ catalog }) => search.suggest(catalog, message, options)),
-    callTool: gated("callTool", Gate.callTool),
+      read(
+        "suggest",
+        {},
+        options,
+        ({ catalog }) => search.suggest(catalog, message, options),
+        { type: "suggest", query: message },
+        identity
+      ),
+    callTool: gated("callTool", Gate.callTool, "call"),
     requestApproval: gated("requestApproval", Gate.requestApproval),
     assertSecured: (lookup) => read("assertSecured", {}, lookup, ({ catalog }) => assertSecured(catalog))
   }
@@ -203,6 +238,8 @@ interface Inheritance {
   readonly cache: CatalogCache
   readonly defaultCwd: () => string
   readonly auditLogs: ReadonlyArray<Context.Tag.Service<AuditLog>>
+  readonly outlets: Outlets
+  readonly track: Track
   readonly models: Context.Context<never>
   readonly options: Omit<ServiceOptions<never>, "name" | "providers">
 }
@@ -210,11 +247,14 @@ interface Inheritance {
 /** What each service hands down to its children, kept off its public face. */
 const inheritances = new WeakMap<Skills, Inheritance>()
 
+/** A host's own stand-in for a service has none. */
+export const trackOf = (skills: Skills): Track | undefined => inheritances.get(skills)?.track
+
 export const inheritanceOf = (parent: Skills): Effect.Effect<Inheritance> => {
   const inheritance = inheritances.get(parent)
   return inheritance
     ? Effect.succeed(inheritance)
-    : Effect.dieMessage("A child needs a parent that SkillService.layer or layerChild made.")
+    : Effect.dieMessage("This needs a service that SkillService.layer or layerChild made.")
 }
 
 export const makeSkills = Effect.fnUntraced(function* <E, R>(
@@ -250,6 +290,8 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const path = pathOf(given.name, parent?.path)
   const register = yield* makeRegister(registry, limits, path.length - 1)
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
+  const outlets = yield* openOutlets(parent?.outlets)
+  const track = makeTrack(outlets, tenantOf(path))
   const models = Context.merge(parent?.models ?? Context.empty(), modelsIn(yield* Effect.context<never>()))
 
   yield* Effect.addFinalizer(() =>
@@ -265,6 +307,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       cache,
       defaultCwd,
       limits,
+      track,
       search: makeSearch(models, registry.scope),
       decisions: makeDecisions(path, auditLogs, registry.scope)
     }),
@@ -280,7 +323,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, models, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, options })
   return skills
 })
 

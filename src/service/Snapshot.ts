@@ -19,6 +19,8 @@ export interface ProviderStatus {
   readonly inherited: boolean
   /** The places that it looked in. */
   readonly searched: ReadonlyArray<string>
+  /** The release or commit that is served, if its source has such. */
+  readonly release?: string | undefined
 }
 
 /** All that the service knows for one cwd at one revision. */

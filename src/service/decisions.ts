@@ -22,7 +22,7 @@ import {
   type Verdict
 } from "../security/approval.js"
 import type { CallContext } from "../skill/Tool.js"
-import { ApprovalDenied, type ApprovalError, ApprovalPending } from "../skill/ToolError.js"
+import { ApprovalDenied, type ApprovalError, ApprovalPending, type ApprovalRequest } from "../skill/ToolError.js"
 import * as metrics from "./metrics.js"
 
 export const UNRECORDED = "the decision could not be written to the audit log"
@@ -32,7 +32,8 @@ type Decision = Pick<AuditEvent, "skill" | "tool" | "action" | "input" | "decisi
 type Seek = <E = never>(
   subject: Subject,
   context: CallContext,
-  beforeYes?: Effect.Effect<void, E>
+  beforeYes?: Effect.Effect<void, E>,
+  grant?: ApprovalRequest
 ) => Effect.Effect<void, ApprovalError | E>
 
 export interface Decisions {
@@ -96,8 +97,8 @@ export const makeDecisions = (
     if (decision === "pending") return yield* new ApprovalPending({ request })
   })
 
-  const seekApproval: Seek = (subject, context, beforeYes = Effect.void) =>
-    approvals.seek(subject, context).pipe(
+  const seekApproval: Seek = (subject, context, beforeYes = Effect.void, grant = undefined) =>
+    approvals.seek(subject, context, grant).pipe(
       Effect.onInterrupt(() => audit({ ...subject, decision: "denied", reason: "the call was interrupted" }, context)),
       Effect.tap(({ decision }) => (decision === "approved" ? beforeYes : Effect.void)),
       Effect.flatMap((verdict) => enforce(verdict, context))

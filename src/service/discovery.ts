@@ -93,10 +93,11 @@ export const askProvider = (
       () => unavailable("its discovery returned no list of candidates")
     ),
     Effect.map(
-      ({ candidates, diagnostics, searched, complete, permanent }): Answer => ({
+      ({ candidates, diagnostics, searched, release, complete, permanent }): Answer => ({
         candidates,
         diagnostics,
         searched,
+        release,
         failure: complete === false ? unavailable("part of it is out of reach", permanent === true) : undefined
       })
     ),

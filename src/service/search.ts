@@ -7,6 +7,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { type InFlight, makeInFlight } from "../internal/concurrency.js"
 import { checkText } from "../internal/options.js"
@@ -16,8 +17,9 @@ import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
 import { type Match, rank, type Selection, topMatches } from "../search/rank.js"
 import { endsOf, hasTopic, isClearByMeaning, isClearByWords, isRival } from "../search/suggestion.js"
 import { byName, lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
-import { type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
+import { descriptorFields, type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
 import { QueryTooLong } from "../skill/SkillError.js"
+import type { CallOrigin } from "../skill/Tool.js"
 import { type Catalog, coveredBy, findOffered, openIn } from "./Catalog.js"
 import { retryBodies, selectionsOf, updateCorpus } from "./Corpus.js"
 import type { Entry } from "./Entry.js"
@@ -28,8 +30,8 @@ const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10
 const DEFAULT_SUGGESTIONS = 5
 
-/** How a search is narrowed. */
-export interface SearchOptions {
+/** How a search is narrowed. Who asks matters only to the usage log. */
+export interface SearchOptions extends CallOrigin {
   readonly cwd?: string | undefined
   /** `model` by default. A withheld skill is never found. */
   readonly invoker?: Invoker | undefined
@@ -49,6 +51,12 @@ export interface SuggestOptions extends Omit<SearchOptions, "invoker" | "limit">
 export interface SearchHit extends SkillDescriptor {
   readonly score: number
 }
+
+/** The Schema of a `SearchHit`. */
+export const SearchHit: Schema.Schema<SearchHit> = Schema.Struct({
+  ...descriptorFields,
+  score: Schema.Number
+}).annotations({ identifier: "SearchHit" })
 
 type Hits = ReadonlyArray<SearchHit>
 

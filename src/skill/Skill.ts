@@ -31,6 +31,18 @@ export interface Resource {
   readonly executable?: boolean | undefined
 }
 
+const Text = Schema.optional(Schema.String)
+const Texts = Schema.optional(Schema.Array(Schema.String))
+const Flag = Schema.optional(Schema.Boolean)
+const Keys = Schema.Record({ key: Schema.String, value: Schema.Unknown })
+
+/** The Schema of a `Resource`. */
+export const Resource: Schema.Schema<Resource> = Schema.Struct({
+  path: Schema.String,
+  size: Schema.optional(Schema.Number),
+  executable: Flag
+}).annotations({ identifier: "Resource" })
+
 /** What a skill says about itself. Only `name` and `description` have no default. */
 export interface SkillFields {
   readonly name: string
@@ -108,12 +120,69 @@ export interface SkillDescriptor extends SkillFields, SkillOrigin {
   readonly tools: ReadonlyArray<ToolSummary>
 }
 
+export const descriptorFields = {
+  name: Schema.String,
+  description: Schema.String,
+  whenToUse: Text,
+  whenNotToUse: Text,
+  category: SkillCategory,
+  modelInvocable: Schema.Boolean,
+  userInvocable: Schema.Boolean,
+  allowedTools: Texts,
+  argumentHint: Text,
+  version: Text,
+  tags: Texts,
+  license: Text,
+  compatibility: Text,
+  metadata: Keys,
+  frontmatter: Keys,
+  provider: Schema.String,
+  source: Schema.String,
+  path: Text,
+  repositoryPath: Text,
+  resourceBase: Schema.optional(
+    Schema.Union(
+      Schema.Struct({ kind: Schema.Literal("directory"), path: Schema.String, pluginRoot: Text }),
+      Schema.Struct({ kind: Schema.Literal("url"), url: Schema.String }),
+      Schema.Struct({ kind: Schema.Literal("opaque"), description: Schema.String })
+    )
+  ),
+  plugin: Text,
+  instance: Text,
+  withheld: Schema.Boolean,
+  load: Schema.optional(SecurityLevel),
+  exportable: Schema.optional(Schema.Literal(false)),
+  tools: Schema.Array(
+    Schema.Struct({
+      name: Schema.String,
+      description: Schema.String,
+      parameters: Keys,
+      level: Schema.Literal(...SecurityLevel.literals, "CONDITIONAL"),
+      readOnly: Flag,
+      destructive: Flag,
+      openWorld: Flag
+    })
+  )
+} satisfies Record<keyof SkillDescriptor, Schema.Struct.Field>
+
+/** The Schema of a `SkillDescriptor`, as for an `HttpApi`. It includes paths and addresses of the host's. */
+export const SkillDescriptor: Schema.Schema<SkillDescriptor> = Schema.Struct(descriptorFields).annotations({
+  identifier: "SkillDescriptor"
+})
+
 /** A skill with its instructions. */
 export interface SkillDefinition extends SkillDescriptor {
   readonly body: string
   /** For a skill from an MCP server, the digest of all its files. Pass it as `heldTo` to read this version or none. */
   readonly digest?: string | undefined
 }
+
+/** The Schema of a `SkillDefinition`. */
+export const SkillDefinition: Schema.Schema<SkillDefinition> = Schema.Struct({
+  ...descriptorFields,
+  body: Schema.String,
+  digest: Text
+}).annotations({ identifier: "SkillDefinition" })
 
 /** A skill that lost its name to another. */
 export interface ShadowedSkill extends SkillDescriptor {

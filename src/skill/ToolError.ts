@@ -125,10 +125,24 @@ export class ApprovalPending extends Schema.TaggedError<ApprovalPending>()("Appr
 
 /** A pending request cannot be answered. */
 export class ApprovalNotFound extends Schema.TaggedError<ApprovalNotFound>()("ApprovalNotFound", {
-  id: Schema.String
+  id: Schema.String,
+  /** Set when it is the grant that `runApproved` has not found. */
+  wanted: Schema.optional(Schema.Literal("grant"))
 }) {
   override get message(): string {
-    return `The approval request "${this.id}" is unknown, has expired or was already answered. Make the call again for a new one.`
+    return this.wanted === "grant"
+      ? `No granted call to a tool has the id "${this.id}" in this service. Grant it first, and run it in the service that asked. It may also have expired, or have run already.`
+      : `The approval request "${this.id}" is unknown, has expired or was already answered. Make the call again for a new one.`
+  }
+}
+
+/** The store cannot tell which requests wait. That does not mean that there are none. */
+export class ApprovalListingNotSupported extends Schema.TaggedError<ApprovalListingNotSupported>()(
+  "ApprovalListingNotSupported",
+  {}
+) {
+  override get message(): string {
+    return 'The approval store cannot list its requests. Give it a "pending" function, or use a store that has one.'
   }
 }
 

@@ -13,6 +13,7 @@ import type { Limits } from "./Limits.js"
 import { isSkillFileName, pathSegments } from "./paths.js"
 import type { Resource } from "./Skill.js"
 import type { SkillFiles } from "./Tool.js"
+import type { ApprovalRequest } from "./ToolError.js"
 
 /** Folders of history and of installed packages. No skill is looked for in them. */
 export const SKIPPED_FOLDERS: ReadonlySet<string> = new Set([
@@ -144,6 +145,10 @@ export interface ReadTerms {
   readonly pluginRoot?: string | undefined
   /** The other MCP servers whose skills the reading model has loaded. */
   readonly otherServers?: ReadonlyArray<string> | undefined
+  /** It makes no usage event: it is a part of a use that has one, or repeats an earlier use. */
+  readonly isUnreported?: boolean | undefined
+  /** For a call: the grant that was taken for it. Nobody is asked, and no other grant is looked for. */
+  readonly grant?: ApprovalRequest | undefined
 }
 
 export const NO_TERMS: ReadTerms = {}
@@ -153,6 +158,9 @@ export const currentTerms: FiberRef.FiberRef<ReadTerms> = FiberRef.unsafeMake(NO
 
 export const withTerms = <A, E, R>(effect: Effect.Effect<A, E, R>, terms: ReadTerms): Effect.Effect<A, E, R> =>
   Effect.locallyWith(effect, currentTerms, (outer) => ({ ...outer, ...terms }))
+
+export const unreported = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  withTerms(effect, { isUnreported: true })
 
 /** The same files, read on these terms. */
 export const onTerms = (files: SkillFiles, termsFor: (name: string) => ReadTerms): SkillFiles => ({

@@ -153,7 +153,7 @@ it("takes pins, the page size and substitution from the configuration file, and 
   expect(stdout).toContain("Skills: b, c, a.")
   expect(stdout).toContain(`Sail to Dover from ${join(folder, "skills/c")}.`)
   expect(stdout).toContain("This is page 1 of")
-  expect(stderr).toContain('The pin "typo" has no effect')
+  expect(stderr).toMatch(/typo.* has no effect.*pin-unused/)
 })
 
 it("answers on stdio while a source is silent, and announces its arrival", async () => {

@@ -10,6 +10,7 @@ import * as Stream from "effect/Stream"
 import * as SubscriptionRef from "effect/SubscriptionRef"
 import { monotonicMillis } from "../../internal/concurrency.js"
 import type { Skills } from "../../service/Skills.js"
+import type { Snapshot } from "../../service/Snapshot.js"
 
 /** Long enough for folders and a source that is near. Codex soon goes on without a server. */
 const PATIENCE_MILLIS = 500
@@ -24,16 +25,24 @@ export interface Arrivals {
   readonly isListed: (skills: Skills) => Effect.Effect<boolean>
   /** The same until the first catalog has come, and then always true: a client never loses tools to a slow source. */
   readonly hasStarted: (skills: Skills, isOneWay: boolean) => Effect.Effect<boolean>
+  /** Whether every source has given a listing, fresh or cached. It then stays true, since the last good one stands. */
+  readonly isReady: (skills: Skills) => Effect.Effect<boolean>
   /** Each change to the catalog, and each late arrival, which moves no revision. */
   readonly changes: (skills: Skills) => Stream.Stream<unknown>
 }
 
 interface State {
   hasListed: boolean
+  isReady: boolean
   /** A client has gone without the listing that is under way. */
   isOverdue: boolean
   readonly arrivedAt: SubscriptionRef.SubscriptionRef<number>
 }
+
+const hasEverySource = ({ providers, skills, shadowed }: Snapshot): boolean =>
+  providers.every(
+    ({ name, complete }) => complete || [...skills, ...shadowed].some(({ provider }) => provider === name)
+  )
 
 export const makeArrivals = Effect.fnUntraced(function* (
   cwd: string | undefined
@@ -44,7 +53,7 @@ export const makeArrivals = Effect.fnUntraced(function* (
     const known = states.get(skills)
     if (known !== undefined) return known
     const arrivedAt = yield* SubscriptionRef.make(Number.NEGATIVE_INFINITY)
-    const state = states.get(skills) ?? { hasListed: false, isOverdue: false, arrivedAt }
+    const state = states.get(skills) ?? { hasListed: false, isReady: false, isOverdue: false, arrivedAt }
     states.set(skills, state)
     return state
   })
@@ -82,6 +91,12 @@ export const makeArrivals = Effect.fnUntraced(function* (
         if (state.hasListed) return Effect.succeed(true)
         return isOneWay ? waitFor(skills, state, ONE_WAY_PATIENCE_MILLIS) : soon(skills, state)
       }),
+    isReady: Effect.fnUntraced(function* (skills) {
+      const state = yield* stateOf(skills)
+      if (!state.isReady && (yield* soon(skills, state)))
+        state.isReady = hasEverySource(yield* skills.snapshot({ cwd }))
+      return state.isReady
+    }),
     changes: (skills) =>
       Stream.merge(
         skills.changes,

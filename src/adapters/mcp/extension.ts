@@ -26,7 +26,9 @@ import { Approver } from "../../security/Approver.js"
 import { sharedFiles } from "../../service/exports.js"
 import type { Lookup, Skills } from "../../service/Skills.js"
 import { missingSkill } from "../../service/Snapshot.js"
+import { useOfFile } from "../../service/UsageLog.js"
 import { warning } from "../../skill/Diagnostic.js"
+import { unreported } from "../../skill/files.js"
 import { compareText, isAsciiName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { isOpenTo, type SkillDescriptor, shownPathOf } from "../../skill/Skill.js"
@@ -156,39 +158,40 @@ export const askingNobody = <A, E>(read: Effect.Effect<A, E>): Effect.Effect<A, 
  * Reads and hashes every file afresh: a changed resource moves no revision, so a kept digest could be wrong. The gate
  * loads the skill at each read, so it is passed before and after the other files, and not for each of them.
  */
-export const entryOf = Effect.fnUntraced(function* (
-  access: Access,
-  skill: SkillDescriptor
-): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
-  const reason = obstacleOf(skill)
-  if (reason !== undefined) return yield* new NotCarried({ reason })
-  const { name } = skill
-  const lookup = lookupFor(access, skill)
-  const shared = sharedFiles(access.skills, lookup.cwd)
-  const own = yield* access.skills.readResource(name, SKILL_FILE, lookup)
-  const files = yield* Effect.catchTag(
-    shared.listResources(name),
-    "ResourceListingNotSupported",
-    () => new NotCarried({ reason: "its source cannot list its files" })
-  )
-  const source: SkillFiles = {
-    ...shared,
-    listResources: () => Effect.succeed(files),
-    readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
-  }
-  const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
-    Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
-  ).pipe(
-    Effect.catchTag("LimitExceeded", (failure) =>
-      Effect.fail(
-        failure.limit === "filesPerSkill" ? tooManyFiles : failure.limit === "archiveBytes" ? tooManyBytes : failure
+export const entryOf = Effect.fnUntraced(
+  function* (access: Access, skill: SkillDescriptor): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
+    const reason = obstacleOf(skill)
+    if (reason !== undefined) return yield* new NotCarried({ reason })
+    const { name } = skill
+    const lookup = lookupFor(access, skill)
+    const shared = sharedFiles(access.skills, lookup.cwd)
+    const own = yield* access.skills.readResource(name, SKILL_FILE, lookup)
+    const files = yield* Effect.catchTag(
+      shared.listResources(name),
+      "ResourceListingNotSupported",
+      () => new NotCarried({ reason: "its source cannot list its files" })
+    )
+    const source: SkillFiles = {
+      ...shared,
+      listResources: () => Effect.succeed(files),
+      readResource: (_, path) => (path === SKILL_FILE ? Effect.succeed(own) : shared.readResource(name, path))
+    }
+    const resources = yield* readWholeSkill(source, name, EXTENSION_LIMITS, ({ path, content }) =>
+      Effect.succeed({ uri: uriOf(name, path), digest: digestOf(content), size: content.length })
+    ).pipe(
+      Effect.catchTag("LimitExceeded", (failure) =>
+        Effect.fail(
+          failure.limit === "filesPerSkill" ? tooManyFiles : failure.limit === "archiveBytes" ? tooManyBytes : failure
+        )
       )
     )
-  )
-  const entry = yield* parseEntry(name, own)
-  if (files.length > 0) yield* access.skills.get(name, lookup)
-  return { ...entry, resources: [...resources] }
-}, askingNobody)
+    const entry = yield* parseEntry(name, own)
+    if (files.length > 0) yield* access.skills.get(name, lookup)
+    return { ...entry, resources: [...resources] }
+  },
+  askingNobody,
+  unreported
+)
 
 const HASHED_AT_ONCE = 8
 
@@ -288,7 +291,11 @@ export const readResource = Effect.fnUntraced(function* (
   access: Access,
   uri: string
 ): Effect.fn.Return<ReadResourceResult, Error> {
-  const { skill, path } = yield* locate(access, uri, "file")
+  const { skill, path } = yield* Effect.catchAll(locate(access, uri, "file"), (missing) => {
+    const address = parseUri(uri)
+    const refusal = Effect.fail(missing)
+    return address ? access.asOneUse({ ...useOfFile(address.path), skill: address.name }, refusal) : refusal
+  })
   if (path === "") return yield* nothingAt(uri, "file")
   const bytes = yield* Effect.catchTag(
     access.skills.readResource(skill.name, path, lookupFor(access, skill)),

@@ -96,7 +96,7 @@ export interface HandlerOptions extends ServerOptions {
   readonly authenticate?: Authenticate | undefined
 }
 
-/** Answers at any path that ends in `/mcp` or `/health`, and for the files in `/.well-known/agent-skills`. */
+/** Answers at any path that ends in `/mcp`, `/health` or `/ready`, and for the files in `/.well-known/agent-skills`. */
 export interface FetchHandler {
   readonly fetch: (request: Request) => Promise<Response>
 }
@@ -107,10 +107,12 @@ const SMALL_BODY_BYTES = 16 * 1024
 const refuse = (status: number, message: string, headers: Record<string, string> = {}): Response =>
   Response.json(rejection(REFUSED, message), { status, headers })
 
+const NO_STORE = { "cache-control": "no-store" }
+
 const healthOf = ({ complete, revision, providers }: Snapshot): object => ({
   status: complete ? "ok" : "degraded",
   revision,
-  providers: providers.map(({ name, complete }) => ({ name, complete }))
+  providers: providers.map(({ name, complete, release }) => ({ name, complete, release }))
 })
 
 /** Only a handshake needs the instructions, which are costly to write while a large catalog changes. */
@@ -132,7 +134,7 @@ export type Responder = (request: Request, exchange: Exchange) => Promise<Respon
 export const isEventStream = ({ headers }: Response): boolean =>
   headers.get("content-type")?.startsWith("text/event-stream") ?? false
 
-const ENDPOINT = /\/(mcp|health)\/?$/
+const ENDPOINT = /\/(mcp|health|ready)\/?$/
 
 const siteFileAt = (pathname: string): string | undefined => {
   const last = pathname.lastIndexOf("/")
@@ -189,14 +191,24 @@ export const makeResponder = Effect.fnUntraced(function* (
       return refuse(404, "There is nothing at this path. The server is at /mcp.")
     if (isStopping) return refuse(503, "The server is stopping.")
 
+    if (path !== undefined && path !== "mcp" && method !== "GET" && method !== "HEAD")
+      return refuse(405, "Method not allowed.", { allow: "GET, HEAD" })
+    // A probe has no token, and learns one bit.
+    if (path === "ready") {
+      const isReady = await runner.run(arrivals.isReady(own), signal)
+      return Response.json(
+        { status: isReady ? "ready" : "starting" },
+        { status: isReady ? 200 : 503, headers: NO_STORE }
+      )
+    }
+
     const principal = authenticate && (await runner.run(principalOf(authenticate, request), signal))
     const isStranger = authenticate !== undefined && principal === undefined
     const context = contextFor(principal?.skills)
     const skills = Context.get(context, SkillService)
     if (path === "health") {
-      if (method !== "GET" && method !== "HEAD") return refuse(405, "Method not allowed.", { allow: "GET, HEAD" })
       const health = isStranger ? { status: "up" } : healthOf(await runner.run(skills.snapshot(options), signal))
-      return Response.json(health, { headers: { "cache-control": "no-store" } })
+      return Response.json(health, { headers: NO_STORE })
     }
     if (isStranger) return refuse(401, "The credentials are missing or wrong.", { "www-authenticate": "Bearer" })
     const asCaller = principal ? { ...options, caller: principal.caller } : options

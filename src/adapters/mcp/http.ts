@@ -146,6 +146,6 @@ const startHttp = Effect.fnUntraced(function* (options: HttpOptions) {
   return { url: `http://${hostname}:${port}/mcp`, done: Effect.never }
 })
 
-/** Serves the skills in context over streamable HTTP at `/mcp`, with `/health` and `/.well-known/agent-skills`. */
+/** Serves the skills in context over streamable HTTP at `/mcp`, with `/health`, `/ready` and `/.well-known/agent-skills`. */
 export const layerHttp = (options: HttpOptions): Layer.Layer<RunningServer, ServerNotStarted, SkillService> =>
   Layer.scoped(RunningServer, startHttp(options))

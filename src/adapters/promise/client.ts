@@ -18,8 +18,9 @@ import {
 } from "../../agent/Conversation.js"
 import { checkOptions, list, type Rules } from "../../internal/options.js"
 import type { MemorySkill } from "../../provider/memoryStore.js"
-import type { ApprovalStore } from "../../security/ApprovalStore.js"
+import type { ApprovalStore, PendingFilter } from "../../security/ApprovalStore.js"
 import { denyApproval, grantApproval } from "../../security/pending.js"
+import { pendingApprovals, runApproved } from "../../service/inbox.js"
 import type { ProviderEntry } from "../../service/ProviderEntry.js"
 import { type ServiceOptions, SkillService, serviceRules } from "../../service/SkillService.js"
 import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
@@ -65,6 +66,13 @@ export interface SkillsClient extends Handle {
   /** Says yes to a pending request. The same call by the same caller then runs, once. */
   readonly grantApproval: (id: string) => Promise<ApprovalRequest>
   readonly denyApproval: (id: string) => Promise<ApprovalRequest>
+  /** The requests that wait for a person, in this service and its children. */
+  readonly pendingApprovals: (filter?: PendingFilter) => Promise<ReadonlyArray<ApprovalRequest>>
+  /** Runs the call that a granted request holds, once, and gives the tool's result. */
+  readonly runApproved: (
+    id: string,
+    options?: Pick<CallOptions, "cwd" | "files"> & { readonly signal?: AbortSignal | undefined }
+  ) => Promise<unknown>
   /** Rejects if any raw skill has no policy. */
   readonly assertSecured: (lookup?: Pick<Lookup, "cwd">) => Promise<void>
   /** The catalog, for a system prompt. */
@@ -160,6 +168,8 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
     callTool: (skill, tool, input, options) => run(skills.callTool(skill, tool, input, options), options?.signal),
     grantApproval: (id) => run(grantApproval(id)),
     denyApproval: (id) => run(denyApproval(id)),
+    pendingApprovals: (filter) => run(pendingApprovals(filter)),
+    runApproved: (id, options) => run(runApproved(id, options), options?.signal),
     assertSecured: (lookup) => run(skills.assertSecured(lookup)),
     prompt: async (options = {}) => {
       // A host may keep one object for its prompt and its conversations.

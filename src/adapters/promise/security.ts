@@ -1,5 +1,5 @@
 /**
- * A host's callbacks for approvals and auditing, as the services that the gate asks.
+ * A host's callbacks for approvals, auditing and usage, as the services that the library asks.
  * @module
  */
 import * as Context from "effect/Context"
@@ -9,6 +9,7 @@ import { callback, hasMethod, type Rules } from "../../internal/options.js"
 import { ApprovalStore, makeMemoryApprovalStore, type PendingFilter } from "../../security/ApprovalStore.js"
 import { type Answer, Approver, type ApproverOptions, checkApproverOptions } from "../../security/Approver.js"
 import { type AuditEvent, AuditLog } from "../../security/AuditLog.js"
+import { type UsageEvent, UsageLog } from "../../service/UsageLog.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 import { attempt } from "./Handle.js"
 
@@ -30,18 +31,21 @@ export interface SecurityOptions {
     | undefined
   /** Receives every decision, a child's too. If it throws, the call does not run. */
   readonly audit?: ((event: AuditEvent) => unknown) | undefined
+  /** Receives each search, suggestion, load, read and call once it has ended, a child's too. Nobody waits for it. */
+  readonly onEvent?: ((event: UsageEvent) => unknown) | undefined
 }
 
 export const securityRules: Rules<SecurityOptions> = {
   approve: callback,
   approval: [Predicate.isRecord, "an object, such as { timeout }"],
   approvalStore: [(value) => hasMethod(value, "put") && hasMethod(value, "take"), "an object with put and take"],
-  audit: callback
+  audit: callback,
+  onEvent: callback
 }
 
 /** The services that a client's calls run with. */
 export const securityContext = (
-  { approve, approval, approvalStore: store, audit }: SecurityOptions,
+  { approve, approval, approvalStore: store, audit, onEvent }: SecurityOptions,
   parent: Context.Context<ApprovalStore> | undefined
 ): Context.Context<ApprovalStore> => {
   checkApproverOptions(approval)
@@ -65,5 +69,7 @@ export const securityContext = (
   if (approve)
     context = Context.add(context, Approver, { ...approval, ask: (request) => attempt(() => approve(request)) })
   if (audit) context = Context.add(context, AuditLog, { record: (event) => Effect.asVoid(attempt(() => audit(event))) })
+  if (onEvent)
+    context = Context.add(context, UsageLog, { record: (event) => Effect.asVoid(attempt(() => onEvent(event))) })
   return context
 }

@@ -15,6 +15,7 @@ interface FindRequest {
   readonly category?: SkillCategory | undefined
   readonly limit?: number | undefined
   readonly page?: number | undefined
+  readonly callId?: string | undefined
 }
 
 export const MAX_FOUND = 50
@@ -28,7 +29,7 @@ const rowOf = (skill: SkillDescriptor): string =>
 /** Searches, or without a query lists, the skills that a model may load. */
 export const findSkills = Effect.fnUntraced(function* (
   access: Access,
-  { query, category, limit, page = 1 }: FindRequest
+  { query, category, limit, page = 1, callId }: FindRequest
 ): Effect.fn.Return<ToolResult, Error> {
   const size = Math.min(limit ?? (query === undefined ? MAX_FOUND : DEFAULT_HITS), MAX_FOUND)
   const [start, end] = [(page - 1) * size, page * size]
@@ -36,8 +37,7 @@ export const findSkills = Effect.fnUntraced(function* (
     query === undefined
       ? (yield* access.list("model")).filter((skill) => skill.category === (category ?? skill.category))
       : yield* access.skills.search(query, {
-          cwd: access.options.cwd,
-          invoker: "model",
+          ...access.lookup("model", callId),
           category,
           // One more than is shown tells whether there is a next page.
           limit: end + 1,

@@ -53,6 +53,7 @@ export interface LoadRequest {
   readonly arguments?: string | undefined
   readonly callId?: string | undefined
   readonly heldTo?: string | undefined
+  readonly preloaded?: true | undefined
   /** Whether the framework can offer this tool in the current run. */
   readonly isOffered?: ((tool: string) => boolean) | undefined
 }
@@ -192,11 +193,7 @@ const sourceForModel = (skill: SkillDescriptor): string | undefined => {
 export const notLoaded = (name: string, failure: Error): string =>
   note(`The skill "${name}" was not loaded. ${fitForModel(failure).message}`)
 
-/** Reads a skill through the gate, and writes it for a model. */
-export const loadSkill = Effect.fnUntraced(function* (
-  access: Access,
-  request: LoadRequest
-): Effect.fn.Return<Load, Error> {
+const readAndWrite = Effect.fnUntraced(function* (access: Access, request: LoadRequest): Effect.fn.Return<Load, Error> {
   const { invoker, callId } = request
   yield* access.admit(request.name, invoker)
   const isOpening = request.section === undefined && (request.page ?? 1) === 1
@@ -254,3 +251,12 @@ export const loadSkill = Effect.fnUntraced(function* (
     text: writeWhole() ?? writePage()
   }
 })
+
+/** Reads a skill through the gate, and writes it for a model. */
+export const loadSkill = (access: Access, request: LoadRequest): Effect.Effect<Load, Error> => {
+  const { name, invoker, callId, section, page, preloaded } = request
+  return access.asOneUse(
+    { type: "load", skill: name, invoker, callId, section, page, preloaded },
+    readAndWrite(access, request)
+  )
+}

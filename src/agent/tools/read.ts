@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Encoding from "effect/Encoding"
+import { useOfFile } from "../../service/UsageLog.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { compareText } from "../../skill/names.js"
 import { isAbsolutePath, nearPaths, pathSegments, plainPath } from "../../skill/paths.js"
@@ -196,8 +197,10 @@ const readPath = (access: Access, request: ReadRequest, meant: string): Effect.E
 }
 
 /** One of a skill's files or folders, for a model, by its path or as the skill's text mentions it. */
-export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> =>
-  Effect.zipRight(
-    access.admit(request.name, request.invoker),
-    readPath(access, request, plainPath(request.path, request.name))
+export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> => {
+  const { name, path, page, invoker, callId } = request
+  return access.asOneUse(
+    { ...useOfFile(path), skill: name, page, invoker, callId },
+    Effect.zipRight(access.admit(name, invoker), readPath(access, request, plainPath(path, name)))
   )
+}

@@ -3,6 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import type * as Layer from "effect/Layer"
 import { hostnameOf } from "../../adapters/mcp/callers.js"
 import {
@@ -14,13 +15,12 @@ import {
   type ServerNotStarted
 } from "../../adapters/mcp/index.js"
 import { MIN_PAGE_SIZE } from "../../agent/Access.js"
-import { SkillService } from "../../service/SkillService.js"
-import { offeredAs, type Snapshot } from "../../service/Snapshot.js"
-import { lookupKey } from "../../skill/names.js"
-import { isOpenTo } from "../../skill/Skill.js"
+import type { SkillService } from "../../service/SkillService.js"
+import { UsageLog } from "../../service/UsageLog.js"
 import { isLoopback } from "../../system/urls.js"
+import { openUsageFile } from "../../system/usageFile.js"
 import * as Command from "../Command.js"
-import { writeDiagnostics } from "../diagnostics.js"
+import { logCatalog } from "../catalogLog.js"
 import { UsageError } from "../exit.js"
 import { writeErr } from "../output.js"
 import * as Parameter from "../Parameter.js"
@@ -51,7 +51,8 @@ const serverOptions = {
     MIN_PAGE_SIZE,
     "Characters of a skill or file in one result. By default a whole result stays under 40,000."
   ),
-  substitute: Parameter.flag("substitute", "Fill in $ARGUMENTS and, over stdio, a skill's folder variables.")
+  substitute: Parameter.flag("substitute", "Fill in $ARGUMENTS and, over stdio, a skill's folder variables."),
+  usageLog: Parameter.path("usage-log", "FILE", "Append each search, load, read and call, as a line of JSON.")
 }
 
 type ServerOptions = Parameter.Values<typeof serverOptions>
@@ -75,20 +76,22 @@ const withConfiguration = Effect.fnUntraced(function* (
   const pinned = namesIn(flags.pinned) ?? []
   if (file === undefined) return { ...flags, pinned }
   const { withConfigurationFile } = yield* Effect.promise(() => import("../../config/file.js"))
-  const { serve = {} } = yield* Effect.mapError(withConfigurationFile(file, Effect.succeed), ({ message }) =>
-    wrong(message)
-  )
+  const serve = yield* withConfigurationFile(file, ({ serve = {} }, resolve) =>
+    Effect.succeed({ ...serve, usageLog: serve.usageLog && resolve(serve.usageLog) })
+  ).pipe(Effect.mapError(({ message }) => wrong(message)))
   return {
     ...flags,
     budget: flags.budget ?? serve.budget,
     pinned: [...pinned, ...(serve.pinned ?? [])],
     pageSize: flags.pageSize ?? serve.pageSize,
-    substitute: flags.substitute || serve.substitute === true
+    substitute: flags.substitute || serve.substitute === true,
+    usageLog: flags.usageLog ?? serve.usageLog
   }
 })
 
 const serverFor = Effect.fnUntraced(function* ({
   port,
+  usageLog: _usageLog,
   ...rest
 }: ServerOptions): Effect.fn.Return<ServerLayer, UsageError> {
   const options = { ...rest, info: { name: "effect-skills", version: PACKAGE_VERSION } }
@@ -106,37 +109,26 @@ const serverFor = Effect.fnUntraced(function* ({
   return layerHttp({ ...options, port, authenticate })
 })
 
-/** A pin that is misspelt would otherwise do nothing, unnoticed. While a source is down, nobody can tell. */
-const idlePins = (snapshot: Snapshot, pinned: ReadonlyArray<string>): ReadonlyArray<string> =>
-  pinned.filter((name) => {
-    const skill = offeredAs(snapshot, lookupKey(name))
-    return skill === undefined ? snapshot.complete : !isOpenTo(skill, "model")
-  })
-
-const reportOnCatalog = Effect.fnUntraced(function* (pinned: ReadonlyArray<string>) {
-  const snapshot = yield* (yield* SkillService).snapshot()
-  // An outage is in the log already.
-  yield* writeDiagnostics(snapshot.diagnostics.filter(({ code }) => code !== "provider-failed"))
-  for (const name of idlePins(snapshot, pinned))
-    yield* writeErr(`The pin ${JSON.stringify(name)} has no effect yet: no skill of that name is listed for a model.\n`)
-})
-
 const runServer = Effect.fnUntraced(function* ({ pinned }: ServerOptions) {
   const { url, done } = yield* RunningServer
+  // Scripts read the address from this line, so it alone is not in the log's format.
   yield* writeErr(`Serving MCP ${url === undefined ? "over stdio" : `at ${url}`}\n`)
   // Aside, so that a slow source does not keep the process once its input has ended.
-  yield* Effect.fork(reportOnCatalog(pinned))
+  yield* Effect.fork(logCatalog(pinned))
   yield* done
 })
 
 export const command = Command.make(
   "Serve the skills to MCP clients, over stdio or HTTP.",
   { ...serverOptions, ...sourceOptions },
-  ({ port, host, allowedHosts, budget, pinned, pageSize, substitute, ...sources }) =>
+  ({ port, host, allowedHosts, budget, pinned, pageSize, substitute, usageLog, ...sources }) =>
     Effect.gen(function* () {
-      const flags = { port, host, allowedHosts, budget, pinned, pageSize, substitute }
+      const flags = { port, host, allowedHosts, budget, pinned, pageSize, substitute, usageLog }
       const options = yield* withConfiguration(flags, sources.config)
       const server = yield* serverFor(options)
-      yield* withSkills(sources, Effect.provide(runServer(options), server), { live: true })
+      const record = options.usageLog && (yield* openUsageFile(options.usageLog))
+      yield* withSkills(sources, Effect.provide(runServer(options), server), { live: true }).pipe(
+        record ? Effect.provideService(UsageLog, { record }) : identity
+      )
     })
 )

@@ -85,6 +85,7 @@ const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, 
     )
   })
   const discovery: Discovery = {
+    release: commit,
     candidates,
     diagnostics: diagnosticsOf(address.url, files, manifest, found),
     searched: found.searched

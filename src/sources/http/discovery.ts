@@ -218,6 +218,7 @@ export const makeDiscover = (
     const path = shown(index.url)
     if (outage) diagnostics.push(warning("index-from-cache", `The cached index is used: ${outage.reason}.`, { path }))
     const complete = outage === undefined && answered === bare.length
-    return { candidates, diagnostics, searched: [path], complete, permanent: outage?.permanent }
+    const release = index.copy.digest.slice(0, "sha256:".length + 12)
+    return { candidates, diagnostics, release, searched: [path], complete, permanent: outage?.permanent }
   })
 }
