@@ -8,9 +8,19 @@ const run = (...args: Array<string>) => execFileSync(process.execPath, args, { e
 
 it.each([
   ["compose-layers", "references/causes.md"],
+  ["coding-host", "migrations offered: false\nwith a .sql file open: true\n/review answers: ran, refused\n"],
   ["embed-in-scope", "after: greet\n"]
 ])("examples/%s.ts runs", (name, expected) => {
   expect(run(bundled(`examples/${name}.ts`))).toContain(expected)
+})
+
+it("examples/credential-handoff.ts goes on after a sign-in, and tells the model no token or address", () => {
+  const [before, after] = run(bundled("examples/credential-handoff.ts")).split(/^person is shown: .*\n/m)
+  expect([before, after]).toEqual([
+    expect.stringContaining("asked to sign in"),
+    "model is told: Order A1 has shipped.\n"
+  ])
+  expect(before).not.toMatch(/token|http/)
 })
 
 it("the example skills load without a diagnostic", () => {

@@ -15,6 +15,7 @@ import {
 import type { PastMessage } from "../agent/state.js"
 import type { MessagePart } from "../agent/suggestions.js"
 import type { Skills } from "../service/Skills.js"
+import { isReservedToolName } from "../skill/Tool.js"
 
 /** How a framework's messages are read and written. */
 export interface Dialect<M> {
@@ -71,6 +72,12 @@ export const withCatalog = <M>(messages: Array<M>, catalog: string, system: Syst
   return host === undefined
     ? [system.make(catalog), ...messages]
     : messages.with(leading.lastIndexOf(host), system.append(host, `\n\n${catalog}`))
+}
+
+/** A framework would run the host's other tool of that name, which no policy guards. */
+export const refuseClash = (ours: ReadonlyArray<{ readonly name: string }>, theirs: ReadonlyArray<unknown>): void => {
+  const taken = ours.find(({ name }) => !isReservedToolName(name) && theirs.includes(name))
+  if (taken) throw new TypeError(`The tool name "${taken.name}" is among the hostTools too. Offer it in one place.`)
 }
 
 /** One call to the model, and the tool calls that come of it. */

@@ -12,9 +12,18 @@ import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
 import type { Use } from "../service/UsageLog.js"
 import { unreported } from "../skill/files.js"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isOpenTo, qualifiedNameOf, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
+import {
+  type Invoker,
+  isOpenTo,
+  permittedTools,
+  qualifiedNameOf,
+  type SkillCategory,
+  type SkillDescriptor,
+  type ToolSummary
+} from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
 import { shorten } from "./markup.js"
+import type { OnLoad } from "./onLoad.js"
 
 export const MIN_PAGE_SIZE = 100
 
@@ -35,7 +44,8 @@ export const agentRules = {
   conversation: text,
   pageSize: size(MIN_PAGE_SIZE),
   images: flag,
-  substitute: flag
+  substitute: flag,
+  onLoad: callback
 }
 
 /** Narrows the skills that a model gets. A skill must pass each member that is set. */
@@ -108,6 +118,8 @@ export interface ToolOptions extends SkillFilter {
   readonly images?: boolean | undefined
   /** Fills in `$ARGUMENTS` and the skill-folder variables. Bodies are verbatim by default. */
   readonly substitute?: boolean | undefined
+  /** Sees each load, and may give the model another text. The skill then does not count as loaded. */
+  readonly onLoad?: OnLoad | undefined
 }
 
 /** The service as one model gets it: through a filter, and in a caller's name. */
@@ -130,6 +142,8 @@ export interface Access {
   /** Fails for a name outside the filter as if there were no such skill, before anything is read or asked. */
   readonly admit: (name: string, invoker: Invoker) => Effect.Effect<void, SkillNotFound | SkillUnavailable>
   readonly isComplete: Effect.Effect<boolean>
+  /** The host's tools that a model may be shown: all of them, or those that one skill gets. */
+  readonly hostTools: (skill?: SkillDescriptor) => Effect.Effect<ReadonlyArray<ToolSummary>>
   /** Reports all that one load or read takes as one use, with the outcome that the model gets. */
   readonly asOneUse: <A, E>(use: Use, effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
 }
@@ -166,6 +180,7 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     finder,
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
+    hostTools: (skill) => Effect.map(skills.snapshot({ cwd }), (snapshot) => behind(snapshot).hostTools(skill)),
     asOneUse: (use, effect) =>
       track === undefined
         ? effect
@@ -178,3 +193,9 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     })
   }
 }
+
+const withTools = perListing<ReadonlyArray<SkillDescriptor>>()
+
+/** The skills that have a tool which this invoker could call. */
+export const toolBearing = (access: Access, invoker: Invoker): Effect.Effect<ReadonlyArray<SkillDescriptor>> =>
+  access.derive(withTools, invoker, (all) => all.filter((skill) => permittedTools(skill).length > 0))

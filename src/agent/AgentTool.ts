@@ -54,11 +54,11 @@ export const settle = (call: Effect.Effect<ToolResult, Error>): Effect.Effect<To
 
 /** A tool as a model gets it, in no framework's terms. */
 export interface AgentTool extends ToolDescription {
-  /** The skill that it belongs to. Absent for the three tools. */
+  /** The skill that it belongs to, or that asked the host for it. Absent for the three tools. */
   readonly skill?: string | undefined
   /** Takes the model's arguments unchecked. Whatever goes wrong is a result with `isError`. */
   readonly run: (input: unknown, callId?: string) => Effect.Effect<ToolResult>
-  /** Stores a pending request if this call needs approval, and runs nothing. Only a skill's own tools have it. */
+  /** Stores a pending request if this call needs approval, and runs nothing. The three tools lack it. */
   readonly requestApproval?:
     | ((input: unknown, callId?: string) => Effect.Effect<ApprovalRequest | undefined>)
     | undefined

@@ -8,20 +8,19 @@ import { printingValues } from "../internal/frozen.js"
 import { anything, checkOptions, inRange, type Rules, texts } from "../internal/options.js"
 import { SkillService } from "../service/SkillService.js"
 import type { Skills } from "../service/Skills.js"
-import { unreported } from "../skill/files.js"
 import { acceptedToolName } from "../skill/Tool.js"
 import { agentRules, makeAccess, type ToolOptions } from "./Access.js"
 import { type AgentTool, errorResult, type ToolResult } from "./AgentTool.js"
 import { type CatalogOptions, currentCatalog, type RenderedCatalog } from "./catalog.js"
 import { invocationsIn } from "./invocation.js"
-import { makeLedger } from "./Ledger.js"
+import { currentAmong, makeLedger } from "./Ledger.js"
 import { note, shorten, wrap } from "./markup.js"
 import { takingPortable } from "./portable.js"
 import { type Preloads, preload } from "./preload.js"
-import { ConversationState, fingerprintOf, loadsIn, type PastMessage } from "./state.js"
+import { ConversationState, fingerprintOf, type LoadedSkill, loadsIn, type PastMessage } from "./state.js"
 import { type MessagePart, makeSuggester, type Suggestions, writeSuggestions } from "./suggestions.js"
 import { MAX_FOUND } from "./tools/find.js"
-import { coreTools, toolsOfSkill } from "./tools/index.js"
+import { coreTools, hostToolsIn, loadedIn, toolsOfSkill } from "./tools/index.js"
 import { type Load, type LoadRequest, loadSkill, notLoaded } from "./tools/load.js"
 
 /** What a model gets in a conversation. A filter binds the tools as well as the catalog. */
@@ -144,13 +143,20 @@ export const openConversation = (
       )
     : Effect.succeed([])
 
-  const invoked = Effect.fnUntraced(function* (message: string): Effect.fn.Return<ReadonlyArray<Load | string>> {
+  const invoked = Effect.fnUntraced(function* (
+    message: string,
+    earlier: ReadonlyArray<LoadedSkill>,
+    isReplay = false
+  ): Effect.fn.Return<ReadonlyArray<Load | string>> {
     // Most messages name nothing, and need not wait for a listing.
     if (invocationsIn(message).length === 0) return []
     yield* preloaded
     const find = yield* access.finder
     const known = invocationsIn(message, (name) => find(name, "user") !== undefined)
-    const loads = yield* Effect.forEach(known.slice(0, MAX_INVOKED), (each) => tryLoad({ ...each, invoker: "user" }))
+    const taken = known.slice(0, MAX_INVOKED)
+    const before = (yield* currentAmong(access, [...ledger.preloaded(), ...earlier])).map(({ skill }) => skill)
+    const loaded = [...before, ...taken.flatMap(({ name }) => find(name, "user") ?? [])]
+    const loads = yield* Effect.forEach(taken, (each) => tryLoad({ ...each, invoker: "user", loaded, isReplay }))
     const tooMany = note(`Only the first ${MAX_INVOKED} skills that this message names were loaded.`)
     return known.length > MAX_INVOKED ? [...loads, tooMany] : loads
   })
@@ -164,14 +170,21 @@ export const openConversation = (
     const asked = new Map<string, ReadonlyArray<Load | string>>()
     // A framework stores none of our additions, so each run loads again what every earlier message invoked.
     const newest = messages.findLastIndex(({ isContinued }, index) => !isContinued && index < messages.length - 1) + 1
+    const earlier = new Map<string, LoadedSkill>()
     const wanted = yield* Effect.forEach(messages, ({ role, text }, index) => {
+      for (const skill of held[index] ?? []) earlier.set(skill.name, skill)
       const isAnswered =
         messages[index + 1]?.role === "user" && held[index + 1]?.some(({ invoker }) => invoker === "user")
       if (role !== "user" || isAnswered) return Effect.succeed([])
       const key = `${index} ${text}`
       const before = answers.invoked.get(key)
-      const load = index < newest ? unreported(invoked(text)) : invoked(text)
-      return Effect.tap(before ? Effect.succeed(before) : load, (loads) => void asked.set(key, loads))
+      return Effect.tap(
+        before ? Effect.succeed(before) : invoked(text, [...earlier.values()], index < newest),
+        (loads) => {
+          asked.set(key, loads)
+          for (const load of loads) if (typeof load !== "string") earlier.set(load.skill.name, load.skill)
+        }
+      )
     })
     answers.invoked.clear()
     for (const [key, loads] of asked) answers.invoked.set(key, loads)
@@ -185,13 +198,12 @@ export const openConversation = (
     })
   })
 
-  const ownTools = preloaded.pipe(
-    Effect.flatMap(() => Effect.forEach(ledger.names(), ledger.current)),
-    Effect.map((all) => {
-      const tools = all.flatMap((now) => (now ? toolsOfSkill(access, now.skill, now.invoker, ledger) : []))
-      return [...new Map(tools.map((tool) => [tool.name, isPortable ? takingPortable(tool) : tool])).values()]
-    })
-  )
+  const ownTools = Effect.gen(function* () {
+    yield* preloaded
+    const own = (yield* ledger.active).flatMap(({ skill, invoker }) => toolsOfSkill(access, skill, invoker, ledger))
+    const tools = [...own, ...(yield* hostToolsIn(access, ledger))]
+    return [...new Map(tools.map((tool) => [tool.name, isPortable ? takingPortable(tool) : tool])).values()]
+  })
 
   const call: Conversation["call"] = Effect.fnUntraced(function* (name, input, callId) {
     const tools = [...core, ...(yield* ownTools)]
@@ -213,7 +225,11 @@ export const openConversation = (
     catalog,
     call,
     recover,
-    invoke: (message) => Effect.map(invoked(message), record),
+    invoke: (message) =>
+      Effect.map(
+        Effect.suspend(() => invoked(message, ledger.loaded())),
+        record
+      ),
     suggest: (message) =>
       Effect.map(Effect.zipRight(preloaded, suggester.forMessage(message)), (found) =>
         writeSuggestions(found, ledger.names())
@@ -234,8 +250,9 @@ export const openConversation = (
       return hasSkills || !(yield* access.isComplete) ? [...core, ...own] : []
     }),
     reinject: Effect.gen(function* () {
+      const loaded = yield* loadedIn(ledger)
       const loads = yield* Effect.forEach(ledger.loaded(), ({ name }) =>
-        Effect.flatMap(ledger.standing(name), (reader) => unreported(tryLoad({ name, ...reader })))
+        Effect.flatMap(ledger.standing(name), (reader) => tryLoad({ name, ...reader, loaded, isReplay: true }))
       )
       ledger.clear()
       return record(loads)

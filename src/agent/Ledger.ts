@@ -3,12 +3,14 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { unreported } from "../skill/files.js"
 import { lookupKey } from "../skill/names.js"
-import { type Invoker, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
+import { type Invoker, isBare, isSameSkill, type SkillDescriptor, serverOf } from "../skill/Skill.js"
 import type { Access } from "./Access.js"
 import { note } from "./markup.js"
 import type { LoadedSkill } from "./state.js"
-import type { Memory } from "./tools/index.js"
+import type { Active, Memory } from "./tools/index.js"
 import { identityOf } from "./tools/load.js"
 
 export interface Ledger extends Memory {
@@ -21,15 +23,54 @@ export interface Ledger extends Memory {
   readonly preload: (skills: ReadonlyArray<LoadedSkill>) => void
   /** Of loaded and preloaded skills. */
   readonly names: () => ReadonlySet<string>
-  /** The skill as it is listed now, if it is still the one that was loaded and is still open. */
-  readonly current: (
-    name: string
-  ) => Effect.Effect<{ readonly skill: SkillDescriptor; readonly invoker: Invoker } | undefined>
+  readonly preloaded: () => ReadonlyArray<LoadedSkill>
 }
 
 /** By provider and bare name: `server:name` leads to the skill too, and its bare name may have gone to another. */
 const isLoadOf = (load: LoadedSkill, skill: SkillDescriptor): boolean =>
   load.name.slice(load.name.lastIndexOf(":") + 1) === skill.name && isSameSkill(load, identityOf(skill))
+
+type Find = (name: string, invoker: Invoker) => SkillDescriptor | undefined
+
+/** The skill as it is listed now, if it is still the one that was loaded and is still open. */
+const currentOf = (find: Find, load: LoadedSkill): Active | undefined => {
+  for (const invoker of new Set<Invoker>([load.invoker, "model"])) {
+    const skill = find(load.name, invoker)
+    if (skill !== undefined && isSameSkill(identityOf(skill), load)) return { skill, invoker }
+  }
+  return undefined
+}
+
+const withOwnKeys = new WeakMap<SkillDescriptor, SkillDescriptor>()
+
+/** A bare listing does not say which tools its skill names, so the file is read, once for each listed version. */
+const completed = Effect.fnUntraced(function* (
+  { skills, options }: Access,
+  listed: SkillDescriptor
+): Effect.fn.Return<SkillDescriptor> {
+  if (!isBare(listed)) return listed
+  const known = withOwnKeys.get(listed)
+  if (known !== undefined) return known
+  const file = yield* Effect.option(unreported(skills.get(listed.name, { cwd: options.cwd })))
+  if (Option.isNone(file) || !isSameSkill(file.value, listed)) return listed
+  const { metadata, frontmatter, allowedTools } = file.value
+  const skill = Object.freeze({ ...listed, metadata, frontmatter, allowedTools })
+  withOwnKeys.set(listed, skill)
+  return skill
+})
+
+/** Those of these loads that still stand. */
+export const currentAmong = Effect.fnUntraced(function* (
+  access: Access,
+  loads: ReadonlyArray<LoadedSkill>
+): Effect.fn.Return<ReadonlyArray<Active>> {
+  if (loads.length === 0) return []
+  const find = yield* access.finder
+  const current = loads.flatMap((load) => currentOf(find, load) ?? [])
+  return yield* Effect.forEach(new Map(current.map((each) => [each.skill.name, each])).values(), ({ skill, invoker }) =>
+    Effect.map(completed(access, skill), (whole) => ({ skill: whole, invoker }))
+  )
+})
 
 export const makeLedger = (access: Access): Ledger => {
   const loaded = new Map<string, LoadedSkill>()
@@ -53,19 +94,9 @@ export const makeLedger = (access: Access): Ledger => {
     loaded.set(skill.name, { ...skill, invoker, arguments: given, digest: skill.digest ?? kept?.digest })
   }
 
-  const current: Ledger["current"] = Effect.fnUntraced(function* (name) {
-    const entry = entryOf(name)
-    if (entry === undefined) return undefined
-    for (const invoker of new Set<Invoker>([entry.invoker, "model"])) {
-      const skill = yield* access.find(entry.name, invoker)
-      if (skill !== undefined && isSameSkill(identityOf(skill), entry)) return { skill, invoker }
-    }
-    return undefined
-  })
-
   const standing: Ledger["standing"] = Effect.fnUntraced(function* (name) {
-    const now = yield* current(name)
     const entry = entryOf(name)
+    const now = entry && currentOf(yield* access.finder, entry)
     const reader = { invoker: now?.invoker ?? "model", arguments: now && entry?.arguments }
     const held = [...preloaded.values(), ...all()].filter(({ heldTo }) => heldTo !== undefined)
     if (held.length === 0) return reader
@@ -83,9 +114,15 @@ export const makeLedger = (access: Access): Ledger => {
     })
     return { ...reader, heldTo, otherServers: [...new Set(labels)] }
   })
+  const names: Ledger["names"] = () => new Set([...preloaded.keys(), ...loaded.keys()])
   return {
     add,
-    current,
+    active: Effect.suspend(() =>
+      currentAmong(
+        access,
+        [...names()].flatMap((name) => entryOf(name) ?? [])
+      )
+    ),
     loaded: () => [...loaded.values()],
     all,
     clear: () => {
@@ -95,7 +132,8 @@ export const makeLedger = (access: Access): Ledger => {
     preload: (skills) => {
       preloaded = new Map(skills.map((skill) => [skill.name, skill]))
     },
-    names: () => new Set([...preloaded.keys(), ...loaded.keys()]),
+    names,
+    preloaded: () => [...preloaded.values()],
     standing,
     record: ({ skill, text }) => {
       const isRepeatOf = (before: LoadedSkill | undefined): boolean =>

@@ -24,6 +24,7 @@ export const preload = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Array<Load | string>> {
   const find = yield* access.finder
   const loads = new Map<string, Load | string>()
+  const loaded = names.flatMap((name) => find(name, "model") ?? find(name, "user") ?? [])
   for (const name of names) {
     const invoker = find(name, "model") ? "model" : "user"
     const [skill, before] = [find(name, invoker), known.get(name)]
@@ -33,7 +34,9 @@ export const preload = Effect.fnUntraced(function* (
       known.set(name, { skill })
     } else if (before?.skill === skill && before.load !== undefined) loads.set(skill.name, before.load)
     else {
-      const result = yield* Effect.either(loadSkill(access, { name: skill.name, invoker, isOffered, preloaded: true }))
+      const result = yield* Effect.either(
+        loadSkill(access, { name: skill.name, invoker, isOffered, loaded, preloaded: true })
+      )
       const load = Either.getOrElse(result, (failure) => notLoaded(skill.name, failure))
       // A person who has said no is not asked again. Any other failure may pass.
       const isFinal = Either.isRight(result) || result.left instanceof ApprovalDenied

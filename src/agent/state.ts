@@ -5,6 +5,7 @@
 import * as Schema from "effect/Schema"
 import { sha256 } from "../internal/digest.js"
 import type { Invoker } from "../skill/Skill.js"
+import { LOAD_SKILL } from "../skill/Tool.js"
 import { unescapeXml } from "./markup.js"
 
 /** What a conversation remembers, as JSON. It holds no text of a skill, and grants nothing that the gate refuses. */
@@ -42,9 +43,6 @@ export interface LoadedSkill {
   /** What followed `/name`, where variables are filled in. */
   readonly arguments?: string | undefined
 }
-
-export const LOAD_SKILL = "load_skill"
-export const READ_RESOURCE = "read_skill_resource"
 
 /** What matters of a past message: a user's words, or a tool's result with the tool's name. */
 export type PastMessage =

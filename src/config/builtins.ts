@@ -74,7 +74,7 @@ const builtins: Readonly<Record<string, Builtin>> = {
     return layer({
       ...options,
       policy,
-      workspace: workspace && resolve(workspace),
+      workspace: typeof workspace === "string" ? resolve(workspace) : undefined,
       mounts: mounts?.map((mount) => ({ ...mount, path: resolve(mount.path) }))
     })
   })

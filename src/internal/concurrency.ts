@@ -175,3 +175,11 @@ export const makePoll: Effect.Effect<Poll> = Effect.gen(function* () {
     changes: Stream.fromQueue(announcements)
   }
 })
+
+/** A host's callback as an Effect, whether it answers at once, with a Promise or with an Effect. A throw is a defect. */
+export const awaited = <A>(call: () => A | PromiseLike<A> | Effect.Effect<A, unknown>): Effect.Effect<A, unknown> =>
+  Effect.suspend(() => {
+    const answer = call()
+    // `isEffect` cannot narrow a type parameter.
+    return Effect.isEffect(answer) ? (answer as Effect.Effect<A, unknown>) : Effect.promise(async () => answer as A)
+  })

@@ -2,11 +2,10 @@
  * Skills made in code, checked, copied and held in memory. `MemoryProvider` and `register` both serve from here.
  * @module
  */
-import * as Context from "effect/Context"
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import * as Tracer from "effect/Tracer"
 import type { Secured } from "../security/Policy.js"
 import type { SecureSkill } from "../security/SecureSkill.js"
 import { claimsRaw } from "../skill/file/fields.js"
@@ -16,7 +15,14 @@ import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { compareText } from "../skill/names.js"
 import { matchPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import { InvalidSkill, LimitExceeded, ResourceNotFound, SkillNotFound } from "../skill/SkillError.js"
-import type { AnyTool, CodeSkill, ResourceContent, Tool, ToolSkill } from "../skill/Tool.js"
+import {
+  type AnyTool,
+  bindTool,
+  type CodeSkill,
+  type ResourceContent,
+  type Tool,
+  type ToolSkill
+} from "../skill/Tool.js"
 import type { Candidate, ProviderMembers, SkillContent } from "./Provider.js"
 import { problemWithFields } from "./validate.js"
 
@@ -52,20 +58,6 @@ const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
 
 const skillFileOf = ({ content }: StoredSkill): Uint8Array => encoder.encode(renderSkillFile(content))
 
-/** Provides a handler with the services that were at hand when its skill was added. */
-const bind = (tool: AnyTool, services: Context.Context<never>): Tool => {
-  // The types of `layer` and `register` demand every requirement of the tool from this context.
-  const provided = Context.omit(Tracer.ParentSpan)(services) as Context.Context<unknown>
-  return {
-    ...tool,
-    prepare: (input) =>
-      Effect.map(tool.prepare(input), ({ params, run }) => ({
-        params,
-        run: (context) => Effect.provide(run(context), provided)
-      }))
-  }
-}
-
 export const storeSkill = (
   skill: MemorySkill<AnyTool>,
   limits: Limits,
@@ -100,7 +92,7 @@ export const storeSkill = (
   const content = claimsRaw(fields) ? { ...fields, category: "raw" as const } : fields
   return Either.right({
     content: { ...content, frontmatter: toFrontmatter(content) },
-    tools: tools.map((tool) => bind(tool, services)),
+    tools: tools.map((tool) => bindTool(tool, services)),
     files
   })
 }

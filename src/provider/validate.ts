@@ -8,14 +8,12 @@ import { isSecurityLevel, PolicyKey } from "../security/Policy.js"
 import { isAsciiName, NAME_RULE, validName } from "../skill/names.js"
 import { joinedToolName, MAX_TOOL_NAME_LENGTH } from "../skill/Tool.js"
 
-/** What is wrong with a skill's tools or its policy, if anything. */
-const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string): string | undefined => {
-  const { tools = [], [PolicyKey]: policy = new Map() } = skill
-  if (!Array.isArray(tools) || !(policy instanceof Map)) return "its tools must be a list"
-  if (tools.length > 0 && skill.category === undefined)
-    return 'it has tools, so it must state its category, "standard" or "raw"'
-  if (tools.length > 0 && !isAsciiName(skillName))
-    return "it has tools, so its name must be ASCII, as models want of a tool's name"
+/** What is wrong with some tools or their policy, if anything. `problemWithName` adds what their owner asks of a name. */
+export const problemWithToolset = (
+  tools: ReadonlyArray<unknown>,
+  policy: ReadonlyMap<string, unknown>,
+  problemWithName: (name: string) => string | undefined
+): string | undefined => {
   const names = new Set<string>()
   for (const tool of tools) {
     if (
@@ -26,9 +24,10 @@ const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string
     ) {
       return "its tools must be made with SkillTool.make or defineTool"
     }
-    if (!/^[a-zA-Z][\w-]*$/.test(tool.name) || joinedToolName(skillName, tool.name).length > MAX_TOOL_NAME_LENGTH) {
-      return `the name of its tool "${tool.name}" must be letters, digits, "_" and "-", and at most ${MAX_TOOL_NAME_LENGTH} characters with the skill's`
-    }
+    const problem = /^[a-zA-Z][\w-]*$/.test(tool.name)
+      ? problemWithName(tool.name)
+      : `the name of its tool "${tool.name}" must be letters, digits, "_" and "-"`
+    if (problem !== undefined) return problem
     if (!Predicate.isRecord(tool.parameters) || tool.parameters.type !== "object")
       return `the parameters of its tool "${tool.name}" must be an object`
     if (names.has(tool.name)) return `it has two tools named "${tool.name}"`
@@ -41,6 +40,20 @@ const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string
     }
   }
   return undefined
+}
+
+const problemWithTools = (skill: Record<PropertyKey, unknown>, skillName: string): string | undefined => {
+  const { tools = [], [PolicyKey]: policy = new Map() } = skill
+  if (!Array.isArray(tools) || !(policy instanceof Map)) return "its tools must be a list"
+  if (tools.length > 0 && skill.category === undefined)
+    return 'it has tools, so it must state its category, "standard" or "raw"'
+  if (tools.length > 0 && !isAsciiName(skillName))
+    return "it has tools, so its name must be ASCII, as models want of a tool's name"
+  return problemWithToolset(tools, policy, (name) =>
+    joinedToolName(skillName, name).length > MAX_TOOL_NAME_LENGTH
+      ? `the name of its tool "${name}" must be at most ${MAX_TOOL_NAME_LENGTH} characters with the skill's`
+      : undefined
+  )
 }
 
 const isResourceBase = (value: unknown): boolean =>

@@ -8,6 +8,7 @@ import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { awaited } from "../internal/concurrency.js"
 import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import type { CallContext } from "../skill/Tool.js"
 import { type ApprovalRequest, actionOf } from "../skill/ToolError.js"
@@ -56,10 +57,7 @@ export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Ap
     checkApproverOptions(options)
     return Layer.succeed(Approver, {
       ...options,
-      ask: (request, context) => {
-        const answer = ask(request, context)
-        return Effect.isEffect(answer) ? answer : Effect.promise(async () => answer)
-      }
+      ask: (request, context) => awaited(() => ask(request, context))
     })
   }
 

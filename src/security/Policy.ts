@@ -4,7 +4,8 @@
  */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { SecurityLevel, type SkillCategory } from "../skill/Skill.js"
+import { awaited } from "../internal/concurrency.js"
+import { SecurityLevel, type SkillCategory, type ToolSummary } from "../skill/Skill.js"
 import type { AnyTool, CallContext, Tool } from "../skill/Tool.js"
 
 /** A tool's level, or a function that decides it from the decoded arguments. One that fails means `BLOCKED`. */
@@ -38,12 +39,25 @@ export const ruleFor = (skill: Partial<Secured>, category: SkillCategory, tool: 
   return policy.get(tool) ?? "BLOCKED"
 }
 
+/** A tool as a descriptor has it. */
+export const summarize = (
+  { name, description, parameters, readOnly, destructive, openWorld }: AnyTool,
+  rule: Rule
+): ToolSummary => ({
+  name,
+  level: typeof rule === "function" ? "CONDITIONAL" : rule,
+  description,
+  parameters,
+  readOnly,
+  destructive,
+  openWorld
+})
+
 /** The level of one call. */
 export const levelOf = (rule: Rule, params: unknown, context: CallContext): Effect.Effect<SecurityLevel> =>
   Effect.gen(function* () {
     // `Policy` typed the rule by the tool whose decoder made these.
-    const answer = typeof rule === "function" ? rule(params as never, context) : rule
-    const level = yield* Effect.isEffect(answer) ? answer : Effect.promise(async () => answer)
+    const level = yield* awaited(() => (typeof rule === "function" ? rule(params as never, context) : rule))
     return isSecurityLevel(level) ? level : "BLOCKED"
   }).pipe(
     Effect.catchAllCause((cause) => Effect.as(Effect.logWarning("A policy's rule failed", cause), "BLOCKED" as const))

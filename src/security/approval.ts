@@ -54,7 +54,7 @@ const DEFAULT_EXPIRY = Duration.hours(1)
 const newRequest = Effect.fnUntraced(function* (
   path: ServicePath,
   { source, ...subject }: Subject,
-  { caller, conversation, callId }: CallContext
+  { caller, conversation, callId, loaded }: CallContext
 ): Effect.fn.Return<ApprovalRequest> {
   processId ??= crypto.randomUUID()
   const approver = Option.getOrUndefined(yield* Effect.serviceOption(Approver))
@@ -64,6 +64,9 @@ const newRequest = Effect.fnUntraced(function* (
     id: crypto.randomUUID(),
     tenant: tenantOf(path),
     service: path.every(Predicate.isString) ? { path } : { path, process: processId, source: sha256(source) },
+    ...(loaded && {
+      loaded: loaded.map(({ name, allowedTools }) => ({ name, ...(allowedTools && { allowedTools }) }))
+    }),
     caller,
     conversation,
     callId,

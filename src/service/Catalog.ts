@@ -23,6 +23,7 @@ import {
 } from "../skill/Skill.js"
 import type { Corpus } from "./Corpus.js"
 import { byPrecedence, type Entry } from "./Entry.js"
+import { reportHostTools, type Toolset, toolsBehind } from "./HostTools.js"
 import { hasGuards, type Offer, wordsWithoutEffect } from "./HostWord.js"
 import type { Listing } from "./Listing.js"
 import { losersAmong, namesakesAmong } from "./namesakes.js"
@@ -55,6 +56,8 @@ export interface Catalog {
   readonly levels: ReadonlyArray<{ readonly merge: Merge; readonly contributions: ReadonlyArray<Contribution> }>
   readonly contributions: ReadonlyArray<Contribution>
   readonly revision: number
+  /** Its own service's, for inherited skills too. */
+  readonly toolset: Toolset
   /** The winners, or the winners and namesakes that an invoker may see: the same array on every call. */
   readonly openTo: (invoker: Invoker | undefined) => Descriptors
   readonly snapshot: Snapshot
@@ -214,13 +217,16 @@ const offersOf = (contributions: ReadonlyArray<Contribution>): Array<Offer> =>
 /** The losers, and all that there is to say about the catalog. */
 const reportOn = (
   levels: Catalog["levels"],
-  contributions: Catalog["contributions"]
+  contributions: Catalog["contributions"],
+  toolset: Toolset
 ): Pick<Snapshot, "shadowed" | "diagnostics"> => {
   const shadowed: Array<ShadowedSkill> = []
   const diagnostics = contributions
     .flatMap((each) => each.diagnostics())
     .concat(wordsWithoutEffect(offersOf(contributions)))
-  forEachName(allEntries({ levels }), ({ name, descriptor: winner }, contenders) => {
+  forEachName(allEntries({ levels }), (first, contenders) => {
+    const { name, descriptor: winner } = first
+    diagnostics.push(...reportHostTools(toolset, first))
     if (winner.withheld)
       diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(winner)}`, { path: shownPathOf(winner) }))
     if (contenders === undefined) return
@@ -239,14 +245,13 @@ const reportOn = (
 }
 
 const makeCatalog = (
-  levels: Catalog["levels"],
-  revision: number,
+  { levels, revision, toolset }: Pick<Catalog, "levels" | "revision" | "toolset">,
   openTo: Catalog["openTo"],
   listOnce: Behind["listOnce"] = openTo
 ): Catalog => {
   const contributions = levels.flatMap((level) => level.contributions)
   const providers = levels.flatMap((level, depth) => level.contributions.map((each) => statusOf(each, depth > 0)))
-  const report = once(() => reportOn(levels, contributions))
+  const report = once(() => reportOn(levels, contributions, toolset))
   const snapshot: Snapshot = printingValues({
     get skills() {
       return openTo(undefined)
@@ -266,20 +271,22 @@ const makeCatalog = (
     find: (name) => findOffered({ levels }, name),
     isFixture: ({ name }) => FixtureKey in (findEntry({ levels }, name)?.candidate ?? {}),
     listOnce,
+    ...toolsBehind(toolset, (name) => findEntry({ levels }, name)),
     mayRecover: () => contributions.some(({ failure }) => failure !== undefined && !isPermanent(failure))
   })
-  return { levels, contributions, revision, openTo, snapshot }
+  return { levels, contributions, revision, toolset, openTo, snapshot }
 }
 
 /** Merges listings that are given in registration order, with as little work as one of the `earlier` catalogs allows. */
 export const mergeCatalog = (
   contributions: ReadonlyArray<Contribution>,
   revision: number,
+  toolset: Toolset,
   earlier: ReadonlyArray<Catalog | undefined>
 ): Catalog => {
   const bases = new Set(earlier.flatMap((catalog) => catalog?.levels[0]?.merge ?? []))
   const merge = mergeFrom(new Map(contributions.map(({ provider, entries }) => [provider.name, entries])), [...bases])
-  return makeCatalog([{ merge, contributions }], revision, (invoker) => openIn(merge, invoker))
+  return makeCatalog({ levels: [{ merge, contributions }], revision, toolset }, (invoker) => openIn(merge, invoker))
 }
 
 /** How the skills of the services `above` change what those `below` offer, for each name that both have. */
@@ -313,7 +320,8 @@ export const overlayCatalog = (child: Catalog, parent: Catalog): Catalog => {
     return list
   }
   const listOnce: Behind["listOnce"] = (invoker) => over(behind(parent.snapshot).listOnce(invoker), invoker)
-  return makeCatalog([...child.levels, ...parent.levels], child.revision + parent.revision, openTo, listOnce)
+  const [levels, revision] = [[...child.levels, ...parent.levels], child.revision + parent.revision]
+  return makeCatalog({ levels, revision, toolset: child.toolset }, openTo, listOnce)
 }
 
 /** An alias that several skills declare is for the one that is named after it, or else for none. */

@@ -21,6 +21,7 @@ import { warning } from "../skill/Diagnostic.js"
 import { type Catalog, type Contribution, mergeCatalog, overlayCatalog } from "./Catalog.js"
 import * as State from "./cacheState.js"
 import { type Entry, isStricter, type Restriction, restrict } from "./Entry.js"
+import type { Toolset } from "./HostTools.js"
 import { fetchListing, type Listing } from "./Listing.js"
 import * as metrics from "./metrics.js"
 import { readContent } from "./providerCalls.js"
@@ -233,6 +234,7 @@ export interface CatalogCache {
 export const makeCatalogCache = Effect.fnUntraced(function* (
   store: Store,
   capacity: number,
+  toolset: Toolset,
   isClosed: () => boolean
 ): Effect.fn.Return<CatalogCache, never, Scope.Scope> {
   const share = makeInFlight<Catalog>(yield* Effect.scope, usedAfterClose)
@@ -252,7 +254,7 @@ export const makeCatalogCache = Effect.fnUntraced(function* (
       const known = now.providers.get(provider)
       return listing && known ? [contributionOf(store, provider, listing, known)] : []
     })
-    const catalog = mergeCatalog(contributions, state.revision, State.earlierCatalogs(now, cwd))
+    const catalog = mergeCatalog(contributions, state.revision, toolset, State.earlierCatalogs(now, cwd))
     yield* store.update((current) => State.putCatalog(current, cwd, catalog))
     return catalog
   })

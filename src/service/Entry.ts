@@ -5,11 +5,10 @@
  */
 import { frozenCopy } from "../internal/frozen.js"
 import { type Candidate, originalNameOf, Rank } from "../provider/Provider.js"
-import { PolicyKey, ruleFor } from "../security/Policy.js"
+import { PolicyKey, ruleFor, summarize } from "../security/Policy.js"
 import { claimsRaw } from "../skill/file/fields.js"
 import { byName, validName } from "../skill/names.js"
-import type { SecurityLevel, SkillCategory, SkillDescriptor, SkillFields, ToolSummary } from "../skill/Skill.js"
-import type { AnyTool } from "../skill/Tool.js"
+import type { SecurityLevel, SkillDescriptor, SkillFields } from "../skill/Skill.js"
 import { levelByName } from "./HostWord.js"
 import type { Registration } from "./Registration.js"
 
@@ -53,20 +52,6 @@ const rawLevel = (skill: Candidate, given: SecurityLevel | undefined): SecurityL
   return skill.tools?.length && given !== "BLOCKED" ? undefined : given
 }
 
-const summarize = (skill: Candidate, category: SkillCategory, tool: AnyTool): ToolSummary => {
-  const { name, description, parameters, readOnly, destructive, openWorld } = tool
-  const rule = ruleFor(skill, category, name)
-  return {
-    name,
-    level: typeof rule === "function" ? "CONDITIONAL" : rule,
-    description,
-    parameters,
-    readOnly,
-    destructive,
-    openWorld
-  }
-}
-
 /** Fills in the defaults and applies the host's word. Keys that a descriptor does not have are dropped. */
 export const describe = (skill: Candidate, provider: Registration): SkillDescriptor => {
   const name = validName(skill.name) ?? skill.name
@@ -84,7 +69,7 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
     withheld: load === "BLOCKED" || (category === "raw" && load === undefined),
     provider: provider.name,
     source: skill.source ?? provider.name,
-    tools: frozenCopy(skill.tools?.map((tool) => summarize(skill, category, tool))) ?? noTools,
+    tools: frozenCopy(skill.tools?.map((tool) => summarize(tool, ruleFor(skill, category, tool.name)))) ?? noTools,
     metadata: frozenCopy(skill.metadata) ?? noKeys,
     frontmatter: frozenCopy(skill.frontmatter) ?? noKeys
   }

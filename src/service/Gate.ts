@@ -8,13 +8,21 @@ import * as Effect from "effect/Effect"
 import { sha256 } from "../internal/digest.js"
 import { describeCause } from "../internal/problems.js"
 import type { Subject } from "../security/approval.js"
-import { levelOf, ruleFor } from "../security/Policy.js"
+import { levelOf, type Rule, ruleFor } from "../security/Policy.js"
 import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { prepareCall } from "../skill/parameters.js"
-import { type Identity, isOpenTo, isSameSkill, permittedTools, qualifiedNameOf, serverOf } from "../skill/Skill.js"
+import {
+  type Identity,
+  isOpenTo,
+  isSameSkill,
+  permittedTools,
+  qualifiedNameOf,
+  type SkillDefinition,
+  serverOf
+} from "../skill/Skill.js"
 import { changedSince, fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
-import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy } from "../skill/Tool.js"
+import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy, type Tool } from "../skill/Tool.js"
 import {
   type ApprovalDenied,
   type ApprovalError,
@@ -28,6 +36,7 @@ import {
 import { type Catalog, findEntry } from "./Catalog.js"
 import { UNRECORDED } from "./decisions.js"
 import type { Entry } from "./Entry.js"
+import { hostToolsOf, stillAsksFor } from "./HostTools.js"
 import { agreesWith, type Manifest, makeManifest } from "./Manifest.js"
 import { pinOf, stamp } from "./providerCalls.js"
 import { callProvider, getErrorTags } from "./Registration.js"
@@ -55,6 +64,8 @@ export interface Call {
 
 interface Admitted {
   readonly entry: Entry
+  /** The tool is the host's, and not the skill's own. */
+  readonly isHosts: boolean
   readonly decision: Pick<Subject, "skill" | "tool" | "input">
   readonly prepared: PreparedCall
   /** What a person must approve first, if anything. */
@@ -137,10 +148,38 @@ const usualNameOf = (catalog: Catalog, name: string): string => {
   return findEntry(catalog, entry.name) === entry ? entry.name : (qualifiedNameOf(entry.descriptor) ?? name)
 }
 
+/** A skill's own tool or one that it gets from the host, with its rule. */
+const findTool = Effect.fnUntraced(function* (
+  { read, tool }: Call,
+  entry: Entry,
+  definition: SkillDefinition
+): Effect.fn.Return<{ readonly implementation: Tool; readonly rule: Rule; readonly isHosts: boolean }, Refusal> {
+  const { provider, locator, candidate, name: skill } = entry
+  const { tools } = provider.members
+  const hosts = hostToolsOf(read.catalog.toolset, entry, definition)
+  const ofHost = hosts.find(({ summary }) => summary.name === tool)
+  const notFound = new ToolNotFound({
+    skill,
+    tool: tool.slice(0, 80),
+    available: permittedTools({
+      ...definition,
+      tools: [...definition.tools, ...hosts.map(({ summary }) => summary)]
+    }).map(({ name }) => name)
+  })
+  if (ofHost === undefined && !definition.tools.some(({ name }) => name === tool)) return yield* notFound
+  const rule = ofHost?.rule ?? ruleFor(candidate, definition.category, tool)
+  if (rule === "BLOCKED") return yield* new ToolBlocked({ skill, tool, reason: "the host's policy blocks this tool" })
+  if (ofHost !== undefined) return { implementation: ofHost.tool, rule, isHosts: true }
+  if (tools === undefined) return yield* notFound
+  const implementation = yield* callProvider(provider, getErrorTags, () =>
+    Effect.map(tools(locator), (all) => all.find(({ name }) => name === tool))
+  ).pipe(Effect.mapError((failure) => stamp(failure, definition)))
+  return implementation ? { implementation, rule, isHosts: false } : yield* notFound
+})
+
 const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn.Return<Admitted, Refusal> {
   const { read, tool } = call
   const entry = yield* resolve(read, call.skill)
-  const { provider, locator } = entry
   const skill = entry.descriptor.name
   const blocked = (reason: string): ToolBlocked => new ToolBlocked({ skill, tool, reason })
   if (findEntry(read.catalog, skill) !== entry || !isSameSkill(call.shown ?? entry.descriptor, entry.descriptor))
@@ -151,20 +190,7 @@ const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn
     return yield* definition.load === "BLOCKED"
       ? blocked("the host has blocked the skill")
       : new UnsecuredRawSkill({ skills: [skill] })
-  const { tools } = provider.members
-  const notFound = new ToolNotFound({
-    skill,
-    tool: tool.slice(0, 80),
-    available: permittedTools(definition).map(({ name }) => name)
-  })
-  if (tools === undefined || !definition.tools.some(({ name }) => name === tool)) return yield* notFound
-  const rule = ruleFor(entry.candidate, definition.category, tool)
-  if (rule === "BLOCKED") return yield* blocked("the host's policy blocks this tool")
-
-  const implementation = yield* callProvider(provider, getErrorTags, () =>
-    Effect.map(tools(locator), (all) => all.find(({ name }) => name === tool))
-  ).pipe(Effect.mapError((failure) => stamp(failure, definition)))
-  if (implementation === undefined) return yield* notFound
+  const { rule, implementation, isHosts } = yield* findTool(call, entry, definition)
   const { prepared, json } = yield* prepareCall(implementation, given).pipe(
     Effect.catchAllCause((cause) => new InvalidToolInput({ skill, tool, reason: describeCause(cause) }))
   )
@@ -181,7 +207,7 @@ const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn
     runs === undefined ? { files: call.context.files } : yield* scriptsOf(call, runs, level !== "SAFE")
   const { files, consent } = scripts
   const decision = { skill, tool, input: JSON.parse(json) }
-  const admitted = { entry, prepared, decision, files }
+  const admitted = { entry, prepared, decision, files, isHosts }
   if (level === "SAFE")
     return {
       ...admitted,
@@ -223,7 +249,7 @@ const MAX_LOOKS = 16
  */
 const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
   call: Call,
-  { entry, decision }: Admitted,
+  { entry, decision, isHosts }: Admitted,
   next: Effect.Effect<A, E>
 ): Effect.fn.Return<A, E | ToolBlocked> {
   const { cache, invoker } = call.read
@@ -241,7 +267,9 @@ const ifStillCurrent = Effect.fnUntraced(function* <A, E>(
       now?.provider === entry.provider &&
       now.locator === entry.locator &&
       isOpenTo(now.descriptor, invoker) &&
-      permittedTools(now.descriptor).some(({ name }) => name === call.tool)
+      (isHosts
+        ? stillAsksFor(now.descriptor, call.tool)
+        : permittedTools(now.descriptor).some(({ name }) => name === call.tool))
     return yield* isPermitted ? next : refuse(REPLACED)
   }
   return yield* refuse("the skills keep changing")

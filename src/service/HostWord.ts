@@ -4,6 +4,7 @@
  * @module
  */
 import { listFew } from "../internal/text.js"
+import { type ProviderMembers, Rank } from "../provider/Provider.js"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
 import { aliasOf, lookupKey } from "../skill/names.js"
 import {
@@ -31,6 +32,7 @@ export interface HostWord {
   /** A map's keys are as `lookupKey` gives them. */
   readonly load: SecurityLevel | Map<string, SecurityLevel> | undefined
   readonly choices: ReadonlyArray<Choice>
+  readonly hostTools: ProviderOptions["hostTools"]
 }
 
 type Named = SkillOrigin & Pick<SkillFields, "name" | "frontmatter">
@@ -45,13 +47,14 @@ const stricterLevel = <A extends SecurityLevel | undefined>(
 export const hostWordOf = (
   entry: Omit<ProviderOptions, "layer"> & { readonly [SharedChoiceKey]?: Choice | undefined }
 ): HostWord => {
-  const { rank, category, load, include, exclude, [SharedChoiceKey]: shared } = entry
+  const { rank, category, load, include, exclude, hostTools, [SharedChoiceKey]: shared } = entry
   const byName = new Map<string, SecurityLevel>()
   for (const [name, level] of typeof load === "object" ? Object.entries(load) : [])
     byName.set(lookupKey(name), stricterLevel(byName.get(lookupKey(name)), level))
   return {
     rank,
     category,
+    hostTools,
     load: typeof load === "object" ? byName : load,
     choices: [{ include, exclude }, shared ?? {}].filter((choice) => choice.include ?? choice.exclude)
   }
@@ -134,6 +137,15 @@ export const isTrustedByName = (host: HostWord, skill: SkillDescriptor, original
   levelByName(host, skill, originalName) === "SAFE" ||
   (skill.load !== "REQUIRES_HITL" &&
     host.choices.some(({ include }) => include && namesOf(skill).some((name) => patternsOf(include).exact.has(name))))
+
+/** Whether a provider's skills may have this tool of the host's. A provider is remote by its own rank, not the host's. */
+export const allowsHostTool = (
+  { host, members }: { readonly host: HostWord; readonly members: Pick<ProviderMembers, "rank"> },
+  tool: string
+): boolean => {
+  const { hostTools = members.rank !== Rank.remote } = host
+  return typeof hostTools === "boolean" ? hostTools : hostTools.includes(tool)
+}
 
 /** All that one provider lists, taken or left out. */
 export interface Offer {

@@ -5,7 +5,7 @@
 import type * as Duration from "effect/Duration"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
-import { checkOptions, duration, finite, oneOf, type Rules, text, texts } from "../internal/options.js"
+import { checkOptions, duration, finite, flag, oneOf, type Rules, text, texts } from "../internal/options.js"
 import type { SkillProvider } from "../provider/Provider.js"
 import { isSecurityLevel } from "../security/Policy.js"
 import type { SecurityLevel, SkillCategory } from "../skill/Skill.js"
@@ -25,6 +25,8 @@ export interface ProviderOptions<E = never, R = never> {
   readonly include?: ReadonlyArray<string> | undefined
   /** These skills are left out, even if `include` has them. */
   readonly exclude?: ReadonlyArray<string> | undefined
+  /** Whether its skills get the host's tools that they ask for, or which. By default a remote source's get none. */
+  readonly hostTools?: boolean | ReadonlyArray<string> | undefined
   /** How long one call to it may take. */
   readonly timeout?: Duration.DurationInput | undefined
 }
@@ -59,6 +61,7 @@ const entryRules: Rules<ProviderOptions> = {
   ],
   include: texts,
   exclude: texts,
+  hostTools: [(value) => flag[0](value) || texts[0](value), "true, false or a list of tools' names"],
   timeout: duration
 }
 

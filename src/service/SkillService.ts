@@ -32,12 +32,13 @@ import { currentTerms, NO_TERMS, type ReadTerms } from "../skill/files.js"
 import { type Limits, resolveLimits } from "../skill/Limits.js"
 import { isAbsolutePath, pathSegments } from "../skill/paths.js"
 import { type ProviderNameTaken, SkillUnavailable } from "../skill/SkillError.js"
-import type { CallContext } from "../skill/Tool.js"
+import type { AnyTool, CallContext, Tool, ToolRequirements } from "../skill/Tool.js"
 import { UnsecuredRawSkill } from "../skill/ToolError.js"
 import { allEntries, type Catalog } from "./Catalog.js"
 import { type CatalogCache, makeCatalogCache, makeStore, overlayCache } from "./CatalogCache.js"
 import { type Decisions, makeDecisions } from "./decisions.js"
 import * as Gate from "./Gate.js"
+import { type HostTools, makeToolset, NO_TOOLS, type Toolset } from "./HostTools.js"
 import type { Manifest } from "./Manifest.js"
 import { type ErrorOf, type ProviderEntry, type RequirementsOf, toOptions } from "./ProviderEntry.js"
 import { usedAfterClose } from "./Registration.js"
@@ -96,14 +97,14 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, track, l
   const catalogFor = (lookup: Lookup): Effect.Effect<Catalog> =>
     Effect.suspend(() => cache.catalog(normalizeCwd(lookup.cwd ?? ".", defaultCwd)))
 
-  const contextFor = ({ cwd, caller, conversation, callId = crypto.randomUUID() }: Lookup): CallContext => {
-    const asModel: Lookup = { cwd, caller, conversation, callId, invoker: "model" }
+  const contextFor = ({ cwd, caller, conversation, loaded, callId = crypto.randomUUID() }: Lookup): CallContext => {
+    const asModel: Lookup = { cwd, caller, conversation, callId, loaded, invoker: "model" }
     const files: CallContext["files"] = {
       get: (name) => methods.get(name, asModel),
       listResources: (name) => methods.listResources(name, asModel),
       readResource: (name, path) => methods.readResource(name, path, asModel)
     }
-    return { caller, conversation, callId, files }
+    return { caller, conversation, callId, files, ...(loaded && { loaded }) }
   }
 
   const read = <A, E>(
@@ -209,11 +210,13 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, track, l
 }
 
 /** How a service is set up. A child takes from its parent whatever it leaves out, but for `name` and `providers`. */
-export interface ServiceOptions<P> {
+export interface ServiceOptions<P, T extends AnyTool = Tool> {
   /** Tells a tenant's service from its siblings, in every process. A grant is good only in a service of this name. */
   readonly name?: string | undefined
   /** In order: between equal ranks, the earlier wins. */
   readonly providers?: ReadonlyArray<P> | undefined
+  /** Tools that a skill gets by naming them, once it is loaded. A child's replace its parent's, for every skill. */
+  readonly hostTools?: HostTools<T> | undefined
   /** For lookups that name no cwd. The process's by default. */
   readonly cwd?: string | undefined
   /** How long one call to a provider may take. By default the provider's own figure, or else 10 seconds. */
@@ -227,6 +230,7 @@ export interface ServiceOptions<P> {
 export const serviceRules: Rules<ServiceOptions<unknown>> = {
   name: [(value) => Predicate.isString(value) && value !== "", "text, and not empty"],
   providers: list,
+  hostTools: [Predicate.isRecord, "an object with tools and a policy"],
   cwd: text,
   timeout: duration,
   maxCwds: atLeast(0),
@@ -241,7 +245,8 @@ interface Inheritance {
   readonly outlets: Outlets
   readonly track: Track
   readonly models: Context.Context<never>
-  readonly options: Omit<ServiceOptions<never>, "name" | "providers">
+  readonly toolset: Toolset
+  readonly options: Omit<ServiceOptions<never>, "name" | "providers" | "hostTools">
 }
 
 /** What each service hands down to its children, kept off its public face. */
@@ -257,8 +262,8 @@ export const inheritanceOf = (parent: Skills): Effect.Effect<Inheritance> => {
     : Effect.dieMessage("This needs a service that SkillService.layer or layerChild made.")
 }
 
-export const makeSkills = Effect.fnUntraced(function* <E, R>(
-  given: ServiceOptions<ProviderEntry<E, R>>,
+export const makeSkills = Effect.fnUntraced(function* <E, R, T extends AnyTool = never>(
+  given: ServiceOptions<ProviderEntry<E, R>, T>,
   parent?: Inheritance
 ): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {
   refuseGuards("The service", given)
@@ -271,9 +276,12 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const baseCwd = parent?.defaultCwd ?? processCwd
   const defaultCwd = (): string => normalizeCwd(given.cwd ?? ".", baseCwd)
 
+  const services = yield* Effect.context<never>()
+  const toolset = given.hostTools ? makeToolset(given.hostTools, services) : (parent?.toolset ?? NO_TOOLS)
+
   const store = yield* makeStore
   let isClosed = false
-  const own = yield* makeCatalogCache(store, options.maxCwds, () => isClosed)
+  const own = yield* makeCatalogCache(store, options.maxCwds, toolset, () => isClosed)
   const cache = parent ? yield* overlayCache(own, parent.cache) : own
 
   const entries = (given.providers ?? []).map(toOptions)
@@ -292,7 +300,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const auditLogs = [...(parent?.auditLogs ?? []), ...Option.toArray(yield* Effect.serviceOption(AuditLog))]
   const outlets = yield* openOutlets(parent?.outlets)
   const track = makeTrack(outlets, tenantOf(path))
-  const models = Context.merge(parent?.models ?? Context.empty(), modelsIn(yield* Effect.context<never>()))
+  const models = Context.merge(parent?.models ?? Context.empty(), modelsIn(services))
 
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => {
@@ -323,7 +331,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, toolset, options })
   return skills
 })
 
@@ -338,20 +346,22 @@ const typed = <P, R = never>(
 /** Finds skills in many providers, merges them by rank, and loads them on demand. */
 export class SkillService extends Context.Tag("effect-skills/SkillService")<SkillService, Skills>() {
   /** A service over these providers. Its errors and requirements are the union of theirs. */
-  static layer<P extends AnyEntry = never>(
-    options: ServiceOptions<P> = {}
-  ): Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P>> {
-    return typed<P>(Layer.scoped(SkillService, makeSkills<unknown, unknown>(options)))
+  static layer<P extends AnyEntry = never, T extends AnyTool = never>(
+    options: ServiceOptions<P, T> = {}
+  ): Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P> | ToolRequirements<HostTools<T>>> {
+    return typed<P, ToolRequirements<HostTools<T>>>(
+      Layer.scoped(SkillService, makeSkills<unknown, unknown, T>(options))
+    )
   }
 
   /** Lays providers over the service in context, for one agent or tenant. Nothing of it shows in the parent or a sibling. */
-  static layerChild<P extends AnyEntry = never>(
-    options: ServiceOptions<P> = {}
-  ): Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P> | SkillService> {
+  static layerChild<P extends AnyEntry = never, T extends AnyTool = never>(
+    options: ServiceOptions<P, T> = {}
+  ): Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P> | ToolRequirements<HostTools<T>> | SkillService> {
     const child = SkillService.pipe(
       Effect.flatMap(inheritanceOf),
-      Effect.flatMap((parent) => makeSkills<unknown, unknown>(options, parent))
+      Effect.flatMap((parent) => makeSkills<unknown, unknown, T>(options, parent))
     )
-    return typed<P, SkillService>(Layer.scoped(SkillService, child))
+    return typed<P, ToolRequirements<HostTools<T>> | SkillService>(Layer.scoped(SkillService, child))
   }
 }

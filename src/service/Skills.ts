@@ -6,7 +6,7 @@ import type * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
-import { checkKnownOptions, keysOnly, oneOf, type Rules, text } from "../internal/options.js"
+import { checkKnownOptions, keysOnly, list, oneOf, type Rules, text } from "../internal/options.js"
 import type { MemorySkill } from "../provider/memoryStore.js"
 import type { Identity, Invoker, Resource, SkillDefinition, SkillDescriptor } from "../skill/Skill.js"
 import type {
@@ -37,6 +37,8 @@ export interface Lookup extends CallOrigin {
   readonly invoker?: Invoker | undefined
   /** The `digest` that `get` gave. The read fails with `SkillVerificationFailed` if the skill has changed since. */
   readonly heldTo?: string | undefined
+  /** The skills that the conversation has loaded, for a policy, an approver and a sandbox. Conversations set it. */
+  readonly loaded?: ReadonlyArray<SkillDescriptor> | undefined
 }
 
 /** A lookup for a call to a tool. */
@@ -106,6 +108,7 @@ export const lookupRules: Rules<Lookup> = {
   cwd: text,
   invoker: oneOf("model", "user"),
   heldTo: text,
+  loaded: list,
   caller: text,
   conversation: text,
   callId: text

@@ -4,8 +4,16 @@
  */
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { byName, nearNames } from "../skill/names.js"
-import { type Invoker, isOpenTo, qualifiedNameOf, type ShadowedSkill, type SkillDescriptor } from "../skill/Skill.js"
+import {
+  type Invoker,
+  isOpenTo,
+  qualifiedNameOf,
+  type ShadowedSkill,
+  type SkillDescriptor,
+  type ToolSummary
+} from "../skill/Skill.js"
 import { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
+import type { Runners } from "../skill/Tool.js"
 
 /** One provider's part in a snapshot. The `supports` flags come from the services in its Layer, and from its answers. */
 export interface ProviderStatus {
@@ -50,6 +58,10 @@ export interface Behind {
   readonly isFixture: (winner: SkillDescriptor) => boolean
   /** The skills that an invoker may see. For a tenant this is a copy of its parent's list, which nothing keeps. */
   readonly listOnce: (invoker: Invoker) => ReadonlyArray<SkillDescriptor>
+  /** The host's tools that may be shown to a model: all of them, or those that one skill gets. */
+  readonly hostTools: (skill?: SkillDescriptor) => ReadonlyArray<ToolSummary>
+  /** Those of a skill's permitted tools, its own or the host's, that run other skills' scripts. */
+  readonly runnersOf: (skill: SkillDescriptor) => Runners
   /** Whether some provider has failed in a way that may pass by itself. */
   readonly mayRecover: () => boolean
 }
@@ -65,6 +77,8 @@ export const behind = (snapshot: Snapshot): Behind =>
       snapshot.shadowed.find((skill) => qualifiedNameOf(skill) === name),
     isFixture: () => false,
     listOnce: (invoker) => snapshot.skills.filter((skill) => isOpenTo(skill, invoker)).sort(byName),
+    hostTools: () => [],
+    runnersOf: () => ({}),
     mayRecover: () => true
   }
 

@@ -46,7 +46,8 @@ export interface Exports {
 }
 
 /** Whether a catalog's diagnostic is worth repeating for a copy. Copying names the LFS pointers that it really meets. */
-export const concernsCopy = ({ code }: Diagnostic): boolean => code !== "withheld" && code !== "git-lfs-pointer"
+export const concernsCopy = ({ code }: Diagnostic): boolean =>
+  code !== "withheld" && code !== "git-lfs-pointer" && !code.startsWith("host-tool-")
 
 export const exportsOf = (snapshot: Snapshot): Exports => {
   const allowed = snapshot.skills.filter((skill) => whyNotExported(skill) === undefined)

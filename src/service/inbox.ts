@@ -13,6 +13,7 @@ import { ApprovalListingNotSupported, ApprovalNotFound, type ApprovalRequest } f
 import type { CallToolError } from "./Gate.js"
 import { inheritanceOf, SkillService } from "./SkillService.js"
 import type { CallOptions } from "./Skills.js"
+import { behind } from "./Snapshot.js"
 
 /**
  * The requests that wait for a person, from the service in context and its children. Those that expire first come first.
@@ -60,7 +61,13 @@ export const runApproved = Effect.fn("runApproved")(function* (
   const grant = yield* Effect.uninterruptible(Effect.orDie(takeGrantById(store, id, isOwn)))
   if (grant?.tool === undefined) return yield* new ApprovalNotFound({ id: String(id).slice(0, 80), wanted: "grant" })
   const { skill, tool, input, caller, conversation, callId } = grant
-  const call = skills.callTool(skill, tool, input, { ...options, caller, conversation, callId, shown: grant })
+  const { find } = behind(yield* skills.snapshot({ cwd: options.cwd }))
+  // As they were when the person was asked, since a policy may go by them.
+  const loaded = grant.loaded?.flatMap(({ name, allowedTools }) => {
+    const now = find(name)
+    return now ? [{ ...now, allowedTools }] : []
+  })
+  const call = skills.callTool(skill, tool, input, { ...options, caller, conversation, callId, loaded, shown: grant })
   return yield* Effect.tapError(withTerms(call, { grant }), (failure) =>
     isOutage(failure) ? Effect.orDie(keepGrant(store, grant)) : Effect.void
   )

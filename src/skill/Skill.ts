@@ -196,6 +196,10 @@ export type Invoker = "model" | "user"
 export const isOpenTo = (skill: SkillDescriptor, invoker: Invoker | undefined): boolean =>
   invoker === undefined || (!skill.withheld && (invoker === "model" ? skill.modelInvocable : skill.userInvocable))
 
+/** Whether its listing has none of its file's other keys, as a site's index has not. */
+export const isBare = ({ frontmatter, metadata }: SkillDescriptor): boolean =>
+  Object.keys(frontmatter).length + Object.keys(metadata).length === 0
+
 /** The tools that may be shown to a model. */
 export const permittedTools = ({ withheld, tools }: SkillDescriptor): ReadonlyArray<ToolSummary> =>
   withheld ? [] : tools.filter(({ level }) => level !== "BLOCKED")
@@ -213,6 +217,9 @@ export const shownPathOf = ({ repositoryPath, path }: SkillOrigin): string | und
 /** The host's label for the MCP server that a skill comes from, if it comes from one. */
 export const serverOf = ({ source }: SkillOrigin): string | undefined =>
   source?.startsWith("mcp:") ? source.slice("mcp:".length) : undefined
+
+/** Whether a sandbox's commands see the skill once it is loaded. An MCP server's scripts need a yes of their own. */
+export const isMounted = (skill: SkillOrigin): boolean => serverOf(skill) === undefined
 
 /** `plugin:name` or `server:name`, which finds a skill even when another has its name. */
 export const qualifiedNameOf = (skill: SkillOrigin & { readonly name: string }): string | undefined => {

@@ -2,10 +2,19 @@
  * A skill made in code, its tools, and what their handlers know about a call.
  * @module
  */
-import type * as Effect from "effect/Effect"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Tracer from "effect/Tracer"
 import { sha256 } from "../internal/digest.js"
-import type { Resource, SkillCategory, SkillDefinition, SkillFields, ToolDescription } from "./Skill.js"
+import type {
+  Resource,
+  SkillCategory,
+  SkillDefinition,
+  SkillDescriptor,
+  SkillFields,
+  ToolDescription
+} from "./Skill.js"
 import type { GetError, ListResourcesError, ReadResourceError } from "./SkillError.js"
 import type { ApprovalError } from "./ToolError.js"
 
@@ -30,6 +39,8 @@ export interface CallContext extends CallOrigin {
   readonly callId: string
   /** The skills that this call's model may read, and no others. */
   readonly files: SkillFiles
+  /** The skills that this call's conversation has loaded. Absent for a call outside a conversation. */
+  readonly loaded?: ReadonlyArray<SkillDescriptor> | undefined
 }
 
 /** A call whose arguments have been decoded, and which has not run. */
@@ -50,6 +61,17 @@ export type AnyTool = Tool<string, unknown, unknown>
 
 /** The most that model providers allow in a tool's name. */
 export const MAX_TOOL_NAME_LENGTH = 64
+
+export const FIND_SKILLS = "find_skills"
+export const LOAD_SKILL = "load_skill"
+export const READ_RESOURCE = "read_skill_resource"
+
+/** Whether it is one of the three tools that every agent has. */
+export const isCoreToolName = (name: unknown): boolean =>
+  name === FIND_SKILLS || name === LOAD_SKILL || name === READ_RESOURCE
+
+/** Whether the name is, or could come to be, that of a tool that is not the host's. */
+export const isReservedToolName = (name: string): boolean => isCoreToolName(name) || name.includes("__")
 
 /** No skill's name has an underscore, so this splits one way. */
 export const joinedToolName = (skill: string, tool: string): string => `${skill}__${tool}`
@@ -81,6 +103,52 @@ export const scriptsRunBy = (tool: Tool, params: unknown): string | undefined =>
   Predicate.hasProperty(tool, ScriptsKey) && Predicate.isFunction(tool[ScriptsKey])
     ? tool[ScriptsKey](params)
     : undefined
+
+/** Where a command finds a loaded skill, by that skill's name. */
+type FolderOf = (skill: string) => string
+
+/** On a tool whose commands may see the loaded skills: where, which depends on the services that it runs with. */
+const MountsKey = Symbol.for("effect-skills/MountsSkills")
+
+interface Mounting {
+  readonly [MountsKey]?: (services: Context.Context<never>) => FolderOf | undefined
+}
+
+/** Marks a tool, so that a model is told the folders that its commands see. */
+export const mountingSkills = <T extends AnyTool>(tool: T, folderOf: NonNullable<Mounting[typeof MountsKey]>): T => ({
+  ...tool,
+  [MountsKey]: folderOf
+})
+
+/** The tools that can run a skill's scripts, by the names that a model calls them. */
+export interface Runners {
+  readonly commands?: { readonly tool: string; readonly folderOf: FolderOf } | undefined
+  readonly scripts?: string | undefined
+}
+
+export const runnersAmong = (tools: ReadonlyArray<readonly [calledAs: string, tool: AnyTool & Mounting]>): Runners => {
+  const [commands] = tools.flatMap(([name, tool]) => {
+    const folderOf = tool[MountsKey]?.(Context.empty())
+    return folderOf ? [{ tool: name, folderOf }] : []
+  })
+  return { commands, scripts: tools.find(([, tool]) => ScriptsKey in tool)?.[0] }
+}
+
+/** Provides a handler with the services that were at hand when its tool was added. */
+export const bindTool = (tool: AnyTool & Mounting, services: Context.Context<never>): Tool => {
+  // The types of `layer` and `register` demand every requirement of the tool from this context.
+  const provided = Context.omit(Tracer.ParentSpan)(services) as Context.Context<unknown>
+  const folderOf = tool[MountsKey]?.(services)
+  const bound: Tool = {
+    ...tool,
+    prepare: (input) =>
+      Effect.map(tool.prepare(input), ({ params, run }) => ({
+        params,
+        run: (context) => Effect.provide(run(context), provided)
+      }))
+  }
+  return folderOf ? mountingSkills(bound, () => folderOf) : bound
+}
 
 /** A file's text or bytes. */
 export type ResourceContent =

@@ -32,6 +32,10 @@ export const ApprovalRequest = Schema.Struct({
   ),
   /** The exact arguments. */
   input: Schema.Unknown,
+  /** The skills that the conversation had loaded. They are for the approver to see, and bind nothing. */
+  loaded: Schema.optional(
+    Schema.Array(Schema.Struct({ name: Schema.String, allowedTools: Schema.optional(Schema.Array(Schema.String)) }))
+  ),
   caller: Schema.optional(Schema.String),
   conversation: Schema.optional(Schema.String),
   callId: Schema.String,

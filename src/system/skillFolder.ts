@@ -85,16 +85,13 @@ export const writeSkillFolder = Effect.fnUntraced(function* (
   return written
 }, Effect.scoped)
 
-/**
- * Lays a skill from any provider out whole and read-only, and gives its folder, which goes when the Scope closes.
- * `files` is a `SkillService`, or a tool's `context.files`.
- */
-export const materialize = Effect.fnUntraced(function* (
+/** Lays a skill out in a temporary folder, with the `writable` bits added to read-only modes, whatever the umask. */
+const layOut = Effect.fnUntraced(function* (
   files: SkillFiles,
   name: string,
+  writable: number,
   options?: WriteOptions
 ): Effect.fn.Return<string, WriteSkillError, Scope.Scope> {
-  checkKnownOptions("materialize", options, keysOnly("limits"))
   const parent = yield* temporaryFolder(
     (cause) => new SkillWriteFailed({ skill: name, folder: tmpdir(), reason: String(cause) })
   )
@@ -110,10 +107,30 @@ export const materialize = Effect.fnUntraced(function* (
   yield* onDisk(name, folder, async () => {
     const folders = new Set([folder])
     for (const { path, executable } of written) {
-      await chmod(join(folder, path), executable ? 0o555 : 0o444)
+      await chmod(join(folder, path), (executable ? 0o555 : 0o444) | writable)
       for (let above = dirname(join(folder, path)); !folders.has(above); above = dirname(above)) folders.add(above)
     }
-    for (const each of folders) await chmod(each, 0o555)
+    for (const each of folders) await chmod(each, 0o555 | writable)
   })
   return folder
 })
+
+/**
+ * Lays a skill from any provider out whole and read-only, and gives its folder, which goes when the Scope closes.
+ * `files` is a `SkillService`, or a tool's `context.files`.
+ */
+export const materialize = (
+  files: SkillFiles,
+  name: string,
+  options?: WriteOptions
+): Effect.Effect<string, WriteSkillError, Scope.Scope> =>
+  Effect.suspend(() => {
+    checkKnownOptions("materialize", options, keysOnly("limits"))
+    return layOut(files, name, 0, options)
+  })
+
+/** The same with the usual modes, for a sandbox. Scripts copy a template with its mode, and then edit the copy. */
+export const layOutForCommands = (
+  files: SkillFiles,
+  name: string
+): Effect.Effect<string, WriteSkillError, Scope.Scope> => layOut(files, name, 0o200)

@@ -187,6 +187,18 @@ export const adapterContract = (drive: Drive, { unknownToolFails = false } = {})
     expect([calls.map(({ amount }) => amount), answers]).toEqual([[1, 3], []])
   })
 
+  it("offers the host's tools under their own names once a skill that names them is loaded", async () => {
+    const { skill: raw, calls } = bank()
+    const skills = await clientOf([skill("orders", { metadata: { include_tools: "quote pay close" } })], {
+      hostTools: { tools: raw.tools, policy: bankPolicy },
+      approve: () => false
+    })
+    const script = calling(["load_skill", { name: "orders" }], ["quote", { amount: 2 }], ["pay", { amount: 3 }])
+    const seen = await drive(skills, script)
+    expect(seen.slice(0, 2).map(({ tools }) => tools)).toEqual([THREE, [...THREE, "quote", "pay"]])
+    expect([seen[3]?.results[1], calls.length]).toEqual(['{"moved":2}', 1])
+  })
+
   it("shows each tenant's model its own skills", async () => {
     const skills = await clientOf([skill("shared")])
     const [one, two] = [await skills.child(), await skills.child()]

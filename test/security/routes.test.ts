@@ -17,7 +17,7 @@ import { drive as aiSdk } from "../adapters/ai-sdk/drive.js"
 import { calling } from "../adapters/contract.js"
 import { drive as effectAi } from "../adapters/effect-ai/drive.js"
 import { drive as langchain } from "../adapters/langchain/drive.js"
-import { connect } from "../adapters/mcp/support.js"
+import { connect, send } from "../adapters/mcp/support.js"
 import { skillMd, tempTree } from "../support/files.js"
 import { hasPostgres, startPostgres } from "../support/postgres.js"
 import { requiredProgram } from "../support/required.js"
@@ -104,6 +104,13 @@ const table = `
   skills/get                   +     -       -        -        -        -        +      -      -       +       -      -
   well-known index             +     -       -        -        -        -        +      +      +       +       +      +
   well-known download          +     -       -        -        -        -        +      -      -       +       -      -
+  host tool callTool           +     -       +        -        -        -        -      +      +       +       +      +
+  host tool                    +     -       -        -        -        -        -      +      +       +       +      +
+  host tool ai-sdk             +     -       -        -        -        -        -      +      +       +       +      +
+  host tool effect-ai          +     -       -        -        -        -        -      +      +       +       +      +
+  host tool langchain          +     -       -        -        -        -        -      +      +       +       +      +
+  host tool tools/call         +     -       -        -        -        -        -      +      +       +       +      +
+  run_command                  +     -       -        -        -        -        -      -      -       +       -      -
   run_skill_script             +     -       -        -        -        -        -      +      +       +       -      -
   build                        +     -       +        -        +        -        +      -      -       +       -      -
   publish                      +     -       +        -        +        -        +      -      -       +       -      -
@@ -113,6 +120,8 @@ const [[...columns], ...rows] = table
   .split("\n")
   .filter((line) => line !== "")
   .map((line, index) => line.trim().split(index === 0 ? / +/ : / {2,}/))
+
+const HOST_TOOLS = ["safe", "asked", "blocked", "unnamed"]
 
 const contentOf = (file) => `THE-FILE(${file})`
 
@@ -124,7 +133,11 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
     "repository/unlisted/SKILL.md": skillMd("unlisted"),
     "repository/kit/unlisted/SKILL.md": skillMd("unlisted"),
     "repository/kit/skills/knots/SKILL.md": skillMd("knots"),
-    "store/tides/SKILL.md": skillMd("tides", frontmatter, "THE-BODY"),
+    "store/tides/SKILL.md": skillMd(
+      "tides",
+      `metadata: { include_tools: safe asked blocked unnamed }\n${frontmatter}`,
+      "THE-BODY"
+    ),
     ...linkTo("SKILL.md", "../../../../store/tides/SKILL.md"),
     [own("show.sh")]: `cd "$(dirname "$0")"; cat ${Object.keys(files).join(" ")}`,
     ...Object.assign(
@@ -152,12 +165,23 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
   const peek = codeSkill("peek", ({ files }) => Effect.map(files.readResource("tides", asked.file), textOf))
   const plugins = [join(top, "repository/kit")]
   const folders = { layer: FileSystemProvider.layerNode({ roots: [], plugins, watch: false }), ...entry("tides") }
+  const reached = []
+  const hostTool = (name) => ({
+    ...gauge.tools[0],
+    name,
+    description: "Of the host.",
+    prepare: () => Effect.succeed({ params: {}, run: () => Effect.sync(() => reached.push(name)) })
+  })
   const skills = await createSkills({
+    hostTools: {
+      tools: HOST_TOOLS.map(hostTool),
+      policy: { safe: "SAFE", asked: "REQUIRES_HITL", blocked: "BLOCKED" }
+    },
     providers: [
       folders,
       { layer: MemoryProvider.layer([gauge]), ...entry("gauge") },
       MemoryProvider.layer([peek]),
-      Execution.layer({ policy: { run_skill_script: "SAFE" } })
+      Execution.layer({ policy: { run_skill_script: "SAFE", run_command: "SAFE" } })
     ]
   })
   onTestFinished(skills.close)
@@ -170,7 +194,17 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
     return result
   }
   const service = Context.get(contextOf(skills), SkillService)
-  return { skills, service, folders, paths: Object.keys(files), asked, say, handler, client: await connect(handler) }
+  return {
+    skills,
+    service,
+    folders,
+    paths: Object.keys(files),
+    asked,
+    reached,
+    say,
+    handler,
+    client: await connect(handler)
+  }
 }
 
 const textOf = (bytes) => Buffer.from(bytes).toString()
@@ -191,6 +225,26 @@ const load = (name) => ["load_skill", { name }]
 const read = (path) => ["read_skill_resource", { name: "tides", path }]
 const adapter = (drive) => [FILE, ({ skills, file }) => drive(skills, calling(load("tides"), read(file))), EACH]
 const mcp = (method, params) => (world) => world.client.request({ method, params: params?.(world) }, anything)
+
+/**
+ * `attempt` makes some calls in a conversation of its own. Without a load no handler may be reached, and after one only
+ * the safe one.
+ */
+const hostTools = (attempt) => [
+  "THE-HANDLER",
+  async (world) => {
+    const reachedBy = async (calls) => {
+      await attempt(world, calls).catch(() => {})
+      return world.reached.splice(0)
+    }
+    const [safe, ...guarded] = HOST_TOOLS.map((name) => [name, {}])
+    const wrongly = [await reachedBy([load("knots"), safe])]
+    for (const call of guarded) wrongly.push(await reachedBy([load("tides"), call]))
+    expect.soft(wrongly.flat()).toEqual([])
+    return (await reachedBy([load("tides"), safe])).length > 0 ? "THE-HANDLER" : ""
+  }
+]
+const hostToolsIn = (drive) => hostTools(({ skills }, calls) => drive(skills, calling(...calls)))
 
 /** All that a search sends to the model that `optionsWith` sets up. */
 const sentTo = async ({ folders }, optionsWith) => {
@@ -271,6 +325,23 @@ const routes = {
   "well-known download": [
     FILE,
     async ({ handler }) => textOf(gunzipSync(await (await fromSite(handler, "tides.tar.gz")).arrayBuffer()))
+  ],
+  "host tool callTool": hostTools(({ skills }, [[, { name }], [tool]]) => skills.callTool(name, tool, {}, asModel)),
+  "host tool": hostTools(({ say }, calls) => say(...calls)),
+  "host tool ai-sdk": hostToolsIn(aiSdk),
+  "host tool effect-ai": hostToolsIn(effectAi),
+  "host tool langchain": hostToolsIn(langchain),
+  "host tool tools/call": hostTools(async ({ skills }, calls) => {
+    await using handler = await createFetchHandler(skills)
+    for (const [name, input] of calls) await send(handler, "tools/call", { name, arguments: input })
+  }),
+  run_command: hasSandbox && [
+    FILE,
+    ({ say }) =>
+      say(load("execution-debugging"), load("tides"), [
+        "execution-debugging__run_command",
+        { command: "sh /skills/tides/show.sh" }
+      ])
   ],
   run_skill_script: hasSandbox && [
     FILE,

@@ -11,7 +11,7 @@ import {
   type Skills,
   SkillTool
 } from "effect-skills"
-import { defineTool, type SkillsClient } from "effect-skills/promise"
+import { createSkills, defineTool, type SkillsClient } from "effect-skills/promise"
 import { expectTypeOf } from "vitest"
 import { z } from "zod"
 
@@ -90,3 +90,17 @@ expectTypeOf(Layer.provide(SkillService.layerChild({ providers: [plain] }), Skil
 >()
 expectTypeOf<ResourceListingNotSupported>().toExtend<Effect.Effect.Error<ReturnType<Skills["listResources"]>>>()
 expectTypeOf<ResourceListingNotSupported>().not.toExtend<Effect.Effect.Error<ReturnType<Skills["get"]>>>()
+
+const hostTools = { tools: [query, notify] }
+expectTypeOf(
+  SkillService.layer({ hostTools: { ...hostTools, policy: { query: ({ sql }) => (sql ? "SAFE" : "BLOCKED") } } })
+).toEqualTypeOf<Layer.Layer<SkillService, never, Db | Mail>>()
+// @ts-expect-error: a policy for a tool that the host does not offer
+SkillService.layer({ hostTools: { ...hostTools, policy: { qeury: "SAFE" } } })
+// @ts-expect-error: the host's tools need a policy
+SkillService.layer({ hostTools })
+createSkills({ hostTools: { tools: [erase], policy: { erase: ({ id }) => (id > 0 ? "SAFE" : "BLOCKED") } } })
+// @ts-expect-error: a policy for a tool that the host does not offer
+client.child({ hostTools: { tools: [erase], policy: { earse: "SAFE" } } })
+// @ts-expect-error: the Promise API cannot provide what a handler requires
+createSkills({ hostTools: { ...hostTools, policy: {} } })

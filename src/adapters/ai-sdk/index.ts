@@ -16,18 +16,18 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { makeAccess } from "../../agent/Access.js"
-import { type AgentTool, errorResult } from "../../agent/AgentTool.js"
+import { makeAccess, toolBearing } from "../../agent/Access.js"
+import { errorResult } from "../../agent/AgentTool.js"
 import { type AgentOptions, type Conversation, stepRules } from "../../agent/Conversation.js"
 import { canBeStrict, strictSchema } from "../../agent/portable.js"
-import { coreTools, toolBearing, toolsOfSkill } from "../../agent/tools/index.js"
+import { coreTools, shownTool, toolsOfSkill } from "../../agent/tools/index.js"
 import { callback, checkOptions, type Rules } from "../../internal/options.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { Approver } from "../../security/Approver.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Skills } from "../../service/Skills.js"
-import { permittedTools } from "../../skill/Skill.js"
-import { acceptedToolName, joinedToolName } from "../../skill/Tool.js"
+import { permittedTools, type ToolDescription } from "../../skill/Skill.js"
+import { acceptedToolName, isCoreToolName, joinedToolName } from "../../skill/Tool.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { runIn } from "../promise/Handle.js"
 import { afterSystem, makeSteps } from "../steps.js"
@@ -77,11 +77,15 @@ const NOT_GRANTED = new Error(
 const everyTool = Effect.fnUntraced(function* (
   skills: Skills,
   options: AgentOptions
-): Effect.fn.Return<ReadonlyMap<string, AgentTool>> {
+): Effect.fn.Return<ReadonlyMap<string, ToolDescription>> {
   // The predicate may let a skill in at a later step.
   const access = makeAccess(skills, { ...options, filter: undefined })
   const bearing = new Set([...(yield* toolBearing(access, "model")), ...(yield* toolBearing(access, "user"))])
-  const tools = [...coreTools(access), ...[...bearing].flatMap((skill) => toolsOfSkill(access, skill, "model"))]
+  const tools = [
+    ...coreTools(access),
+    ...[...bearing].flatMap((skill) => toolsOfSkill(access, skill, "model")),
+    ...(yield* access.hostTools()).map(shownTool)
+  ]
   const byName = new Map(tools.map((tool) => [tool.name, tool]))
   for (const skill of bearing)
     for (const name of permittedTools(skill).map((tool) => joinedToolName(skill.name, tool.name))) {
@@ -125,13 +129,13 @@ const makeSettings = async <Own extends ToolSet>(
     return conversation
   }
 
-  const toTool = ({ name, description, parameters, skill }: AgentTool): Tool<unknown, Output> => ({
+  const toTool = ({ name, description, parameters }: ToolDescription): Tool<unknown, Output> => ({
     description,
     inputSchema: jsonSchema(strictSchema(parameters)),
     ...(!canBeStrict(parameters) && { strict: false }),
     toModelOutput,
     needsApproval: async (input, { toolCallId, messages }) => {
-      if (skill === undefined || hostApproves) return false
+      if (isCoreToolName(name) || hostApproves) return false
       // The SDK asks again when it resumes. A second request would let replayed messages run the call twice.
       if (answersIn(messages).has(toolCallId)) return true
       const tool = (await run((await conversationOf(messages)).tools)).find((each) => each.name === name)

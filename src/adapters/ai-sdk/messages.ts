@@ -4,7 +4,7 @@
  */
 import type { ModelMessage, ToolResultPart } from "ai"
 import { type ToolResult, textOf } from "../../agent/AgentTool.js"
-import { READ_RESOURCE } from "../../agent/state.js"
+import { READ_RESOURCE } from "../../skill/Tool.js"
 import type { Dialect } from "../steps.js"
 
 export const dialect: Dialect<ModelMessage> = {

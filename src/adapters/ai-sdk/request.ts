@@ -6,7 +6,7 @@
 import type { LanguageModelMiddleware } from "ai"
 import * as Predicate from "effect/Predicate"
 import { imageAllowance, withoutImage } from "../../agent/images.js"
-import { READ_RESOURCE } from "../../agent/state.js"
+import { READ_RESOURCE } from "../../skill/Tool.js"
 import { type SystemMessages, withCatalog } from "../steps.js"
 
 type Transform = NonNullable<LanguageModelMiddleware["transformParams"]>

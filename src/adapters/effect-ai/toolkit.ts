@@ -9,6 +9,7 @@ import * as Schema from "effect/Schema"
 import { type AgentTool, textOf } from "../../agent/AgentTool.js"
 import type { Conversation } from "../../agent/Conversation.js"
 import { strictSchema } from "../../agent/portable.js"
+import { refuseClash } from "../steps.js"
 
 type AnyArguments = Schema.Struct<Record<never, never>>
 
@@ -54,11 +55,14 @@ export const toolkitsOf = (conversation: Conversation): Toolkits => {
   return {
     toolkit,
     toolkitWith: (own) =>
-      Effect.zipWith(own, toolkit, (theirs, ours) => ({
-        tools: { ...ours.tools, ...theirs.tools },
-        // Each name goes to the toolkit that declared it, which the types cannot follow.
-        handle: (name: string, params: never) =>
-          Object.hasOwn(theirs.tools, name) ? theirs.handle(name, params) : ours.handle(name, params)
-      })) as never
+      Effect.zipWith(own, toolkit, (theirs, ours) => {
+        refuseClash(Object.values(ours.tools), Object.keys(theirs.tools))
+        return {
+          tools: { ...ours.tools, ...theirs.tools },
+          // Each name goes to the toolkit that declared it, which the types cannot follow.
+          handle: (name: string, params: never) =>
+            Object.hasOwn(theirs.tools, name) ? theirs.handle(name, params) : ours.handle(name, params)
+        }
+      }) as never
   }
 }

@@ -7,6 +7,7 @@ import { AIMessage, type BaseMessage, HumanMessage, type SystemMessage, ToolMess
 import { DynamicStructuredTool } from "@langchain/core/tools"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { type ToolResult, textOf } from "../../agent/AgentTool.js"
 import { type AgentOptions, type Conversation, stepRules } from "../../agent/Conversation.js"
 import { checkOptions } from "../../internal/options.js"
@@ -15,7 +16,7 @@ import type { ToolDescription } from "../../skill/Skill.js"
 import { acceptedToolName, qualifiedToolName } from "../../skill/Tool.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { runIn } from "../promise/Handle.js"
-import { type Dialect, makeSteps } from "../steps.js"
+import { type Dialect, makeSteps, refuseClash } from "../steps.js"
 import { addCatalog, providerOf, schemaFor, withinAllowance } from "./request.js"
 
 /** What LangChain tells a middleware about the current run. */
@@ -96,6 +97,10 @@ export const skillsMiddleware = (
       const given = optionsFor(request.runtime)
       const { conversation, messages } = await run(steps(request.messages, given))
       const [{ text }, tools] = await run(Effect.all([conversation.catalog, conversation.tools]))
+      refuseClash(
+        tools,
+        request.tools.map((tool) => (Predicate.hasProperty(tool, "name") ? tool.name : undefined))
+      )
       const provider = providerOf(request.model)
       const ours = tools.map((tool) =>
         toTool(conversation, { ...tool, parameters: schemaFor(provider, tool.parameters) })

@@ -6,8 +6,8 @@ import { type BaseMessage, SystemMessage, ToolMessage } from "@langchain/core/me
 import * as Predicate from "effect/Predicate"
 import { imageAllowance, withoutImage } from "../../agent/images.js"
 import { openApiSchema, strictSchema } from "../../agent/portable.js"
-import { READ_RESOURCE } from "../../agent/state.js"
 import type { JsonSchema } from "../../skill/parameters.js"
+import { READ_RESOURCE } from "../../skill/Tool.js"
 import { type SystemMessages, withCatalog } from "../steps.js"
 
 /** The provider's name, for a model from one of LangChain's packages. Those alone are serializable. */

@@ -4,6 +4,7 @@
  * @module
  */
 import * as Predicate from "effect/Predicate"
+import { isCoreToolName } from "../../skill/Tool.js"
 import { type Leave, Limiter } from "../../system/limiter.js"
 
 /** How many of one caller's requests run at once. Each kind has its own lane, so that slow tools hold up no read. */
@@ -21,13 +22,13 @@ export const BUSY = "Too many requests are waiting. Send this one again when som
 
 const LIGHT = new Set<unknown>(["ping", "subscriptions/listen"])
 
-/** A skill's own tool, named `skill__tool`, may run long or wait for a person. */
+/** Any tool but the three may run long or wait for a person. */
 export const laneOf = (message: unknown): Lane => {
   if (!Predicate.isRecord(message)) return "read"
   const { method, params } = message
   if (LIGHT.has(method) || !("id" in message)) return "light"
   const name = method === "tools/call" && Predicate.isRecord(params) ? params.name : undefined
-  return typeof name === "string" && name.includes("__") ? "tool" : "read"
+  return typeof name === "string" && !isCoreToolName(name) ? "tool" : "read"
 }
 
 /** One caller's requests: those that run, and those that wait. */

@@ -14,6 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
+import * as Stream from "effect/Stream"
 import { makeAccess } from "../../agent/Access.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Skills } from "../../service/Skills.js"
@@ -23,10 +24,11 @@ import type { Leave } from "../../system/limiter.js"
 import { isLoopback } from "../../system/urls.js"
 import { contextOf, type SkillsClient } from "../promise/client.js"
 import { type Handle, handleOf, open, runIn } from "../promise/Handle.js"
-import { type Arrivals, makeArrivals } from "./Arrivals.js"
+import { makeArrivals } from "./Arrivals.js"
 import { BUSY, laneOf, makeTurns } from "./admission.js"
 import { type Authenticate, hostGuard, hostnameOf, type Principal, principalOf } from "./callers.js"
 import { instructionsFor } from "./instructions.js"
+import { makeLoads } from "./Loads.js"
 import { checkServerOptions, requestLimitOf, type ServerOptions } from "./Options.js"
 import { NOT_JSON, parseMessage, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner, type Runner } from "./Runner.js"
@@ -45,7 +47,7 @@ const CHANGES = ["tools_list_changed", "prompts_list_changed", "resources_list_c
  */
 const makeDispatch = Effect.fnUntraced(function* (
   runner: Runner,
-  arrivals: Arrivals
+  changesOf: (skills: Skills) => Stream.Stream<unknown>
 ): Effect.fn.Return<Dispatch, never, Scope.Scope> {
   const handlers = new WeakMap<Skills, McpHttpHandler>()
   const servings = new WeakMap<Request, Serving>()
@@ -56,10 +58,10 @@ const makeDispatch = Effect.fnUntraced(function* (
 
   const open = (skills: Skills): McpHttpHandler => {
     const bus: ServerEventBus = {
-      // The catalog is the only source of events.
+      // The catalog and the loads are the only sources of events.
       publish: () => {},
       subscribe: (listener) => {
-        const stop = runner.follow(arrivals.changes(skills), () => {
+        const stop = runner.follow(changesOf(skills), () => {
           for (const kind of CHANGES) listener({ kind })
         })
         listening.set(stop, handler)
@@ -168,7 +170,10 @@ export const makeResponder = Effect.fnUntraced(function* (
   const guard = hostGuard(hostnames)
   const runner = yield* makeRunner
   const arrivals = yield* makeArrivals(options.cwd)
-  const dispatch = yield* makeDispatch(runner, arrivals)
+  const loads = yield* makeLoads
+  const dispatch = yield* makeDispatch(runner, (skills) =>
+    Stream.merge(arrivals.changes(skills), loads.changes(skills))
+  )
   const site = yield* makeSite
   const turnFor = makeTurns()
   let isStopping = false
@@ -241,6 +246,7 @@ export const makeResponder = Effect.fnUntraced(function* (
     return dispatch(request, message.right, {
       runner,
       arrivals,
+      loads,
       context,
       options: asCaller,
       instructions: isHandshake(message.right)

@@ -24,6 +24,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Access, makeAccess } from "../../agent/Access.js"
 import { oneLine } from "../../agent/markup.js"
+import { loadedIn, type Memory } from "../../agent/tools/index.js"
 import { loadSkill } from "../../agent/tools/load.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { SkillService } from "../../service/SkillService.js"
@@ -31,6 +32,7 @@ import type { Arrivals } from "./Arrivals.js"
 import { type Person, withApproval } from "./approval.js"
 import { concealFailure, concealResult } from "./conceal.js"
 import { getSkill, listResources, listSkills, readDirectory, readResource } from "./extension.js"
+import type { Loads } from "./Loads.js"
 import type { ServerOptions } from "./Options.js"
 import { pageAfter, toProtocolError } from "./protocol.js"
 import type { Runner } from "./Runner.js"
@@ -53,22 +55,24 @@ export const listPrompts = Effect.fnUntraced(function* (
 })
 
 /** `prompts/get`: the skill, then the person's own words. It is whole, since a model may not be let to ask for more. */
-export const getPrompt = (
+export const getPrompt = Effect.fnUntraced(function* (
   access: Access,
+  memory: Memory,
   name: string,
   given: Readonly<Record<string, string>> | undefined
-): Effect.Effect<GetPromptResult, Error> => {
+): Effect.fn.Return<GetPromptResult, Error> {
   const words = given?.[ARGUMENTS]?.trim()
   const unpaged = { ...access, pageSize: Number.MAX_SAFE_INTEGER }
-  return Effect.map(loadSkill(unpaged, { name, invoker: "user", arguments: words }), (load) => ({
-    messages: [load.text, ...(words ? [words] : [])].map((text) => ({ role: "user", content: { type: "text", text } }))
-  }))
-}
+  const load = yield* loadSkill(unpaged, { name, invoker: "user", arguments: words, loaded: yield* loadedIn(memory) })
+  const texts = [typeof load === "string" ? load : memory.record(load), ...(words ? [words] : [])]
+  return { messages: texts.map((text) => ({ role: "user", content: { type: "text", text } })) }
+})
 
 /** One client over stdio, or one request over HTTP. */
 export interface Serving {
   readonly runner: Runner
   readonly arrivals: Arrivals
+  readonly loads: Loads
   /** The skills, with whatever approver, store and audit log are their own. */
   readonly context: Context.Context<SkillService>
   readonly options: ServerOptions
@@ -100,8 +104,9 @@ const showsForms = (capabilities: unknown): boolean =>
  * `resources/list` nor ask for approval in `resources/read`.
  */
 export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server => {
-  const { runner, arrivals, context, options, instructions, howToFetch } = serving
+  const { runner, arrivals, loads, context, options, instructions, howToFetch } = serving
   const access: Access = { ...makeAccess(Context.get(context, SkillService), options), howToFetch }
+  const memory = loads.memoryOf(access)
   const isRemote = howToFetch !== undefined
   const isOneWay = era === "legacy" && isRemote
   const changing = { listChanged: !isOneWay }
@@ -138,13 +143,13 @@ export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server =
       request,
       Effect.flatMap(arrivals.hasStarted(access.skills, isOneWay), (hasStarted) =>
         hasStarted || params?.cursor !== undefined
-          ? listTools(access, params?.cursor)
+          ? listTools(access, memory, params?.cursor)
           : Effect.succeed(listCoreTools(access))
       )
     )
   )
   server.setRequestHandler("tools/call", ({ params }, request) => {
-    const call = callTool(access, personOf(request), params.name, params.arguments)
+    const call = callTool(access, memory, personOf(request), params.name, params.arguments)
     return answer(
       request,
       isRemote ? Effect.flatMap(call, (result) => concealResult(access, params.name, result)) : call
@@ -154,7 +159,7 @@ export const makeServer = (serving: Serving, era: "legacy" | "modern"): Server =
     answer(request, listPrompts(access, params?.cursor))
   )
   server.setRequestHandler("prompts/get", ({ params }, request) =>
-    answer(request, withApproval(personOf(request), "load", getPrompt(access, params.name, params.arguments)))
+    answer(request, withApproval(personOf(request), "load", getPrompt(access, memory, params.name, params.arguments)))
   )
   server.setRequestHandler("resources/list", ({ params }, request) =>
     answer(request, listResources(access, params?.cursor))

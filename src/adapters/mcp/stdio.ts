@@ -21,11 +21,13 @@ import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
+import * as Stream from "effect/Stream"
 import { SkillService } from "../../service/SkillService.js"
 import type { Leave } from "../../system/limiter.js"
 import { makeArrivals } from "./Arrivals.js"
 import { Admission, BACKLOG_BYTES, BUSY, laneOf, weightOf } from "./admission.js"
 import { instructionsFor } from "./instructions.js"
+import { makeLoads } from "./Loads.js"
 import { checkServerOptions, FLUSH_MILLIS, GRACE_MILLIS, requestLimitOf, type ServerOptions } from "./Options.js"
 import { NOT_JSON, parseMessage, REFUSED, rejection, tooLarge } from "./protocol.js"
 import { makeRunner } from "./Runner.js"
@@ -259,11 +261,15 @@ const startStdio = Effect.fnUntraced(function* (options: ServerOptions) {
   })
   const runner = yield* makeRunner
   const arrivals = yield* makeArrivals(options.cwd)
+  const loads = yield* makeLoads
 
   const connect = async ({ era }: { readonly era: "legacy" | "modern" }): Promise<Server> => {
     const instructions = await runner.run(instructionsFor(skills, arrivals, options), new AbortController().signal)
-    const server = makeServer({ runner, arrivals, context, options, instructions }, era)
-    server.onclose = runner.follow(arrivals.changes(skills), () => void announce(server))
+    const server = makeServer({ runner, arrivals, loads, context, options, instructions }, era)
+    server.onclose = runner.follow(
+      Stream.merge(arrivals.changes(skills), loads.changes(skills)),
+      () => void announce(server)
+    )
     return server
   }
   yield* Effect.acquireRelease(

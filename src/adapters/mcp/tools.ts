@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import { type Access, perListing } from "../../agent/Access.js"
 import { type AgentTool, errorResult, type ToolResult, textOf, WrongCall } from "../../agent/AgentTool.js"
 import { shorten } from "../../agent/markup.js"
-import { coreTools, toolsOfSkill } from "../../agent/tools/index.js"
+import { coreTools, hostToolsIn, type Memory, toolsOfSkill } from "../../agent/tools/index.js"
 import { firstNamed } from "../../internal/sorted.js"
 import type { ApprovalStore } from "../../security/ApprovalStore.js"
 import { missingSkill } from "../../service/Snapshot.js"
@@ -53,10 +53,10 @@ const toolNames = (access: Access): Effect.Effect<ReadonlyArray<ToolName>> =>
   )
 
 /** Makes only the tools of the skills that have these. */
-const toolsNamed = (access: Access, wanted: ReadonlyArray<ToolName>): ReadonlyArray<AgentTool> => {
+const toolsNamed = (access: Access, wanted: ReadonlyArray<ToolName>, memory?: Memory): ReadonlyArray<AgentTool> => {
   const names = new Set(wanted.map(({ name }) => name))
   return [...new Set(wanted.map(({ skill }) => skill))]
-    .flatMap((skill) => toolsOfSkill(access, skill, "model"))
+    .flatMap((skill) => toolsOfSkill(access, skill, "model", memory))
     .filter(({ name }) => names.has(name))
     .sort((left, right) => compareText(left.name, right.name))
 }
@@ -64,13 +64,14 @@ const toolsNamed = (access: Access, wanted: ReadonlyArray<ToolName>): ReadonlyAr
 /** `tools/list` while a source is still being listed. */
 export const listCoreTools = (access: Access): ListToolsResult => ({ tools: coreTools(access).map(describeTool) })
 
-/** `tools/list`. The three tools lead the first page, for clients that read no other. */
+/** `tools/list`. The three tools and the host's lead the first page, for clients that read no other. */
 export const listTools = Effect.fnUntraced(function* (
   access: Access,
+  memory: Memory,
   cursor: string | undefined
 ): Effect.fn.Return<ListToolsResult, Error> {
   const { items, next } = yield* pageAfter(yield* toolNames(access), cursor)
-  const core = cursor === undefined ? coreTools(access) : []
+  const core = cursor === undefined ? [...coreTools(access), ...(yield* hostToolsIn(access, memory))] : []
   return { tools: [...core, ...toolsNamed(access, items)].map(describeTool), ...next }
 })
 
@@ -81,14 +82,20 @@ const failIfError = (result: ToolResult): Effect.Effect<CallToolResult, Error> =
   return result.isError ? new WrongCall({ message: textOf(result) }) : Effect.succeed(toCallResult(result))
 }
 
-const findTool = Effect.fnUntraced(function* (access: Access, name: string): Effect.fn.Return<AgentTool, Error> {
-  const isNamed = (tool: AgentTool): boolean => tool.name === name
-  const core = coreTools(access).find(isNamed)
+const findTool = Effect.fnUntraced(function* (
+  access: Access,
+  memory: Memory,
+  name: string
+): Effect.fn.Return<AgentTool, Error> {
+  const isNamed = (tool: { readonly name: string }): boolean => tool.name === name
+  const core = coreTools(access, memory).find(isNamed) ?? (yield* hostToolsIn(access, memory)).find(isNamed)
   if (core !== undefined) return core
   const found = firstNamed(yield* toolNames(access), acceptedToolName(name))
-  const [tool] = found ? toolsNamed(access, [found]) : []
+  const [tool] = found ? toolsNamed(access, [found], memory) : []
   if (tool !== undefined) return tool
   const shown = shorten(name, 80)
+  if ((yield* access.hostTools()).some(isNamed))
+    return yield* new WrongCall({ message: `There is no tool "${shown}" until a skill that names it is loaded.` })
   const missing = missingSkill(yield* access.skills.snapshot({ cwd: access.options.cwd }), shown, [])
   return yield* missing._tag === "SkillNotFound"
     ? new WrongCall({ message: `There is no tool "${shown}". List the tools again.` })
@@ -98,11 +105,12 @@ const findTool = Effect.fnUntraced(function* (access: Access, name: string): Eff
 /** `tools/call`. Only an unknown tool is the protocol's error: any other failure is a result for the model. */
 export const callTool = Effect.fnUntraced(function* (
   access: Access,
+  memory: Memory,
   person: Person,
   name: string,
   input: unknown
 ): Effect.fn.Return<CallToolResult | InputRequiredResult, Error, ApprovalStore> {
-  const tool = yield* findTool(access, name)
+  const tool = yield* findTool(access, memory, name)
   const call = Effect.flatMap(tool.run(input), failIfError)
   return yield* Effect.catchAll(withApproval(person, tool.skill === undefined ? "load" : "tool", call), (failure) =>
     Effect.succeed(toCallResult(errorResult(failure)))

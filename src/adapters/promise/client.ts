@@ -27,6 +27,7 @@ import type { CallOptions, Lookup, Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import type { SearchHit, SearchOptions, SuggestOptions } from "../../service/search.js"
 import type { Resource, SkillDefinition, SkillDescriptor } from "../../skill/Skill.js"
+import type { Tool } from "../../skill/Tool.js"
 import type { ApprovalRequest } from "../../skill/ToolError.js"
 import type * as FileSystemProvider from "../../sources/filesystem/FileSystemProvider.js"
 import { optionRules } from "../../sources/filesystem/Options.js"
@@ -37,11 +38,11 @@ import { type ModelOptions, modelContext, modelRules } from "./models.js"
 import { type SecurityOptions, securityContext, securityRules } from "./security.js"
 
 /** Where skills come from. With no source named, they come from the default roots. */
-export interface SkillsOptions
+export interface SkillsOptions<T extends Tool = Tool>
   extends Omit<FileSystemProvider.Options, "name">,
     SecurityOptions,
     ModelOptions,
-    ServiceOptions<ProviderEntry<unknown>> {
+    ServiceOptions<ProviderEntry<unknown>, T> {
   /** Static sites of skills. `watch: false` also stops their polling. */
   readonly urls?: ReadonlyArray<string | HttpOptions> | undefined
 }
@@ -85,7 +86,7 @@ export interface SkillsClient extends Handle {
   /** Calls `listener` with the new revision after each change. */
   readonly onChange: (listener: (revision: number) => unknown) => Promise<Handle>
   /** These skills with a tenant's own on top. It closes with its parent at the latest. */
-  readonly child: (options?: SkillsOptions) => Promise<SkillsClient>
+  readonly child: <T extends Tool = Tool>(options?: SkillsOptions<T>) => Promise<SkillsClient>
 }
 
 const rules: Rules<SkillsOptions> = {
@@ -137,6 +138,9 @@ export const contextOf = (client: SkillsClient): ClientContext => {
   return context
 }
 
+// The tools' exact type only serves to check the policy against them, which the caller's compiler has done.
+const untyped = <T extends Tool>(options: SkillsOptions<T>): SkillsOptions => options as SkillsOptions
+
 const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsClient> => {
   checkOptions(parent ? "child" : "createSkills", options, rules)
   const security = securityContext(options, parent?.context)
@@ -181,11 +185,12 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
     registerProvider: (entry) => hold(skills.registerProvider(entry)),
     refresh: () => run(skills.refresh),
     onChange: (listener) => hold(follow(skills, listener)),
-    child: (options = {}) => connect(options, { context, scope })
+    child: (options = {}) => connect(untyped(options), { context, scope })
   }
   contexts.set(client, context)
   return client
 }
 
 /** Opens a skill service for a program without Effect. Close it when you are done. */
-export const createSkills = (options: SkillsOptions = {}): Promise<SkillsClient> => connect(options)
+export const createSkills = <T extends Tool = Tool>(options: SkillsOptions<T> = {}): Promise<SkillsClient> =>
+  connect(untyped(options))

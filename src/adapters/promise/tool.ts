@@ -30,6 +30,8 @@ export interface StandardSchema<A> {
 /** What an async handler knows about its call. */
 export interface HandlerContext extends CallOrigin {
   readonly callId: string
+  /** The skills that this call's conversation has loaded. */
+  readonly loaded?: CallContext["loaded"]
   /** Aborts when the call is cancelled. */
   readonly signal: AbortSignal
   /** The skills that this call's model may read. */

@@ -12,13 +12,19 @@ import { errorsToCollect, explainProblems } from "../../internal/problems.js"
 import type { CallOptions, Lookup } from "../../service/Skills.js"
 import { type ReadTerms, withTerms } from "../../skill/files.js"
 import { type JsonSchema, withoutReferences } from "../../skill/parameters.js"
-import { type Invoker, permittedTools, SkillCategory, type SkillDescriptor } from "../../skill/Skill.js"
+import {
+  type Invoker,
+  permittedTools,
+  SkillCategory,
+  type SkillDescriptor,
+  type ToolDescription,
+  type ToolSummary
+} from "../../skill/Skill.js"
 import type { GetError } from "../../skill/SkillError.js"
-import { qualifiedToolName, type SkillFiles } from "../../skill/Tool.js"
-import { type Access, perListing } from "../Access.js"
+import { FIND_SKILLS, LOAD_SKILL, qualifiedToolName, READ_RESOURCE, type SkillFiles } from "../../skill/Tool.js"
+import type { Access } from "../Access.js"
 import { type AgentTool, settle, type ToolResult, textResult, WrongCall } from "../AgentTool.js"
 import { contained, count, cut, note, visible } from "../markup.js"
-import { LOAD_SKILL, READ_RESOURCE } from "../state.js"
 import { findSkills, MAX_FOUND } from "./find.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { readResource } from "./read.js"
@@ -28,16 +34,31 @@ export interface Standing
   extends Pick<LoadRequest, "invoker" | "arguments" | "heldTo">,
     Pick<ReadTerms, "otherServers"> {}
 
+/** A loaded skill as it is listed now, and in whose name it is read. */
+export interface Active {
+  readonly skill: SkillDescriptor
+  readonly invoker: Invoker
+}
+
 /** What a conversation adds to the three tools. */
 export interface Memory {
   /** In whose name a skill is read: the user's, once they have invoked it. */
   readonly standing: (name: string) => Effect.Effect<Standing>
+  /** The loaded skills that are still listed and open. */
+  readonly active: Effect.Effect<ReadonlyArray<Active>>
   /** Records a load, and gives the text for the model. */
   readonly record: (load: Load) => string
   readonly isOffered?: LoadRequest["isOffered"]
 }
 
-export const forgetful: Memory = { standing: () => Effect.succeed({ invoker: "model" }), record: ({ text }) => text }
+export const forgetful: Memory = {
+  standing: () => Effect.succeed({ invoker: "model" }),
+  active: Effect.succeed([]),
+  record: ({ text }) => text
+}
+
+export const loadedIn = ({ active }: Memory): Effect.Effect<ReadonlyArray<SkillDescriptor>> =>
+  Effect.map(active, (all) => all.map(({ skill }) => skill))
 
 const text = (description: string): typeof Schema.String => Schema.String.annotations({ description })
 const whole = (description: string): Schema.Schema<number> =>
@@ -106,7 +127,7 @@ const define = <A>(
 
 const definitions = [
   define(
-    "find_skills",
+    FIND_SKILLS,
     "Search the skills: instructions for particular kinds of task. Use it when no skill that you were shown fits, " +
       "since there may be many more. Without a query it lists them. Each row has a name, a category and a description.",
     Schema.Struct({
@@ -130,20 +151,22 @@ const definitions = [
       section: Schema.optional(text("A heading's title or number, to get that part alone.")),
       page
     }),
-    (params, access, { standing, record, isOffered }) =>
-      standing(params.name).pipe(
-        Effect.flatMap((reader) => loadSkill(access, { ...params, ...reader, isOffered })),
-        Effect.map((load) => textResult(record(load)))
-      )
+    Effect.fnUntraced(function* (params, access, memory) {
+      const { standing, record, isOffered } = memory
+      const reader = yield* standing(params.name)
+      const load = yield* loadSkill(access, { ...params, ...reader, isOffered, loaded: yield* loadedIn(memory) })
+      return textResult(typeof load === "string" ? load : record(load))
+    })
   ),
   define(
     READ_RESOURCE,
     "Read a file that a skill lists or mentions, or list one of its folders. It does not run scripts.",
     Schema.Struct({ name, path: text("Relative to the skill's folder, such as references/guide.md."), page }),
-    (params, access, { standing }) =>
-      Effect.flatMap(standing(params.name), ({ invoker, heldTo, otherServers }) =>
-        withTerms(readResource(access, { ...params, invoker, heldTo }), { otherServers })
-      )
+    Effect.fnUntraced(function* (params, access, memory) {
+      const { invoker, heldTo, otherServers } = yield* memory.standing(params.name)
+      const request = { ...params, invoker, heldTo, loaded: yield* loadedIn(memory) }
+      return yield* withTerms(readResource(access, request), { otherServers })
+    })
   )
 ]
 
@@ -162,10 +185,14 @@ const resultOf = (value: unknown): ToolResult => {
 }
 
 /** A handler reads what its model could: nothing outside the filter, and a manual-only skill once it is invoked. */
-const filesFor = ({ skills, lookup, admit }: Access, { standing }: Memory, callId: string): SkillFiles => {
+const filesFor = (
+  { skills, lookup, admit }: Access,
+  { standing }: Memory,
+  call: Pick<Lookup, "callId" | "loaded">
+): SkillFiles => {
   const read = <A, E>(name: string, use: (as: Lookup) => Effect.Effect<A, E>): Effect.Effect<A, E | GetError> =>
     Effect.flatMap(standing(name), ({ invoker, heldTo }) =>
-      Effect.zipRight(admit(name, invoker), use({ ...lookup(invoker, callId), heldTo }))
+      Effect.zipRight(admit(name, invoker), use({ ...lookup(invoker), ...call, heldTo }))
     )
   return {
     get: (name) => read(name, (as) => skills.get(name, as)),
@@ -178,35 +205,61 @@ const shownSchema: (parameters: JsonSchema) => JsonSchema = perObject((parameter
   JSON.parse(visible(JSON.stringify(withoutReferences(parameters))))
 )
 
-/** A skill's permitted tools. Each call goes through the gate, bound to the skill that the model was shown. */
+/** A tool as a model is shown it. */
+export const shownTool = ({ level: _level, description, parameters, ...rest }: ToolSummary): ToolDescription => ({
+  ...rest,
+  description: contained(description),
+  parameters: shownSchema(parameters)
+})
+
+/** Each call goes through the gate, bound to the skill that the model was shown. */
+const gated = (access: Access, { skill, invoker }: Active, memory: Memory, tool: ToolSummary): AgentTool => {
+  const { skills, lookup } = access
+  const options = (callId: string = crypto.randomUUID()): Effect.Effect<CallOptions> =>
+    Effect.map(loadedIn(memory), (loaded) => ({
+      ...lookup(invoker, callId),
+      loaded,
+      shown: skill,
+      files: filesFor(access, memory, { callId, loaded })
+    }))
+  return {
+    ...shownTool(tool),
+    skill: skill.name,
+    run: (input, callId) =>
+      options(callId).pipe(
+        Effect.flatMap((given) => skills.callTool(skill.name, tool.name, input, given)),
+        Effect.map(resultOf),
+        settle
+      ),
+    // A call that the gate refuses needs no approval: running it gives the model the reason.
+    requestApproval: (input, callId) =>
+      options(callId).pipe(
+        Effect.flatMap((given) => skills.requestApproval(skill.name, tool.name, input, given)),
+        Effect.orElseSucceed(() => undefined)
+      )
+  }
+}
+
+/** A skill's own permitted tools. */
 export const toolsOfSkill = (
   access: Access,
   skill: SkillDescriptor,
   invoker: Invoker,
   memory: Memory = forgetful
 ): ReadonlyArray<AgentTool> =>
-  permittedTools(skill).map(({ level: _level, name, description, parameters, ...hints }) => {
-    const { skills, lookup } = access
-    const options = (callId: string = crypto.randomUUID()): CallOptions => ({
-      ...lookup(invoker, callId),
-      shown: skill,
-      files: filesFor(access, memory, callId)
-    })
-    return {
-      ...hints,
-      name: qualifiedToolName(skill.name, name),
-      description: contained(description),
-      parameters: shownSchema(parameters),
-      skill: skill.name,
-      run: (input, callId) => settle(Effect.map(skills.callTool(skill.name, name, input, options(callId)), resultOf)),
-      // A call that the gate refuses needs no approval: running it gives the model the reason.
-      requestApproval: (input, callId) =>
-        Effect.orElseSucceed(skills.requestApproval(skill.name, name, input, options(callId)), () => undefined)
-    }
-  })
+  permittedTools(skill).map((tool) => ({
+    ...gated(access, { skill, invoker }, memory, tool),
+    name: qualifiedToolName(skill.name, tool.name)
+  }))
 
-const withTools = perListing<ReadonlyArray<SkillDescriptor>>()
-
-/** The skills that have a tool which this invoker could call. */
-export const toolBearing = (access: Access, invoker: Invoker): Effect.Effect<ReadonlyArray<SkillDescriptor>> =>
-  access.derive(withTools, invoker, (all) => all.filter((skill) => permittedTools(skill).length > 0))
+/** The host's tools that the loaded skills ask for. Each is called for the first skill that does. */
+export const hostToolsIn = Effect.fnUntraced(function* (
+  access: Access,
+  memory: Memory
+): Effect.fn.Return<ReadonlyArray<AgentTool>> {
+  const tools = new Map<string, AgentTool>()
+  for (const each of yield* memory.active)
+    for (const tool of yield* access.hostTools(each.skill))
+      if (!tools.has(tool.name)) tools.set(tool.name, gated(access, each, memory, tool))
+  return [...tools.values()]
+})

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { identity } from "effect/Function"
 import type { Lookup } from "../../service/Skills.js"
-import { isLostLink, type Omission, withTerms } from "../../skill/files.js"
+import { isLostLink, type Omission, unreported, withTerms } from "../../skill/files.js"
 import { lookupKey } from "../../skill/names.js"
 import { firstPluginFileIn } from "../../skill/pluginFiles.js"
 import {
@@ -23,6 +23,7 @@ import { qualifiedToolName } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { WrongCall } from "../AgentTool.js"
 import { attribute, contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
+import { replacementOf } from "../onLoad.js"
 import {
   findSection,
   fitLists,
@@ -35,6 +36,7 @@ import {
   SKILL_PAGE_SIZE,
   sectionsOf
 } from "../pages.js"
+import { type Sandboxing, sandboxing } from "../scripts.js"
 import { fingerprintOf, type LoadedSkill } from "../state.js"
 import { folderOf, substitute } from "../substitution.js"
 import { foldedRows } from "./read.js"
@@ -54,6 +56,10 @@ export interface LoadRequest {
   readonly callId?: string | undefined
   readonly heldTo?: string | undefined
   readonly preloaded?: true | undefined
+  /** It repeats an earlier load. */
+  readonly isReplay?: boolean | undefined
+  /** The other skills that the model has, or gets along with this one. */
+  readonly loaded?: ReadonlyArray<SkillDescriptor> | undefined
   /** Whether the framework can offer this tool in the current run. */
   readonly isOffered?: ((tool: string) => boolean) | undefined
 }
@@ -61,6 +67,7 @@ export interface LoadRequest {
 export interface Load {
   readonly skill: LoadedSkill
   readonly text: string
+  readonly hasHostTools: boolean
 }
 
 const MAX_OUTLINE = 100
@@ -122,7 +129,8 @@ const filesOf = Effect.fnUntraced(function* (
   { skills, howToFetch }: Access,
   skill: SkillDescriptor,
   name: string,
-  lookup: Lookup
+  lookup: Lookup,
+  { howToRun }: Sandboxing
 ): Effect.fn.Return<Array<List>> {
   let lost = 0
   const onOmission = (omission: Omission): void => {
@@ -152,15 +160,15 @@ const filesOf = Effect.fnUntraced(function* (
           )
         ]
   if (paths.length === 0) return lost > 0 ? losses : [noteAlone("This skill has no other files.")]
-  const how = howToFetch && !paths.every((path) => PROSE.test(path)) ? [noteAlone(yield* howToFetch(skill))] : []
-  return [listFiles(paths), ...how, ...losses]
+  const needsFetching = howToFetch && skill.resourceBase === undefined && !paths.every((path) => PROSE.test(path))
+  const how = [yield* howToRun(listed.right), needsFetching ? yield* howToFetch(skill) : undefined]
+  return [listFiles(paths), ...how.flatMap((text) => (text ? noteAlone(text) : [])), ...losses]
 })
 
 const withMoreTools = (kept: ReadonlyArray<string>, omitted: number): ReadonlyArray<string> =>
   omitted > 0 ? [...kept, `and ${count(omitted, "more tool")}`] : kept
 
-const toolsOf = (skill: SkillDefinition, { isOffered = () => true }: LoadRequest): Array<List> => {
-  const names = permittedTools(skill).map(({ name }) => qualifiedToolName(skill.name, name))
+const toolsOf = (names: ReadonlyArray<string>, { isOffered = () => true }: LoadRequest): Array<List> => {
   const [now, later] = [names.filter(isOffered), names.filter((name) => !isOffered(name))]
   const lists: Array<List> = [
     {
@@ -193,14 +201,20 @@ const sourceForModel = (skill: SkillDescriptor): string | undefined => {
 export const notLoaded = (name: string, failure: Error): string =>
   note(`The skill "${name}" was not loaded. ${fitForModel(failure).message}`)
 
-const readAndWrite = Effect.fnUntraced(function* (access: Access, request: LoadRequest): Effect.fn.Return<Load, Error> {
-  const { invoker, callId } = request
+const readAndWrite = Effect.fnUntraced(function* (
+  access: Access,
+  request: LoadRequest
+): Effect.fn.Return<readonly [Load, SkillDefinition], Error> {
+  const { invoker, callId, loaded } = request
   yield* access.admit(request.name, invoker)
   const isOpening = request.section === undefined && (request.page ?? 1) === 1
   // Loading a skill anew takes its newest version. A further part must be of the one that the model has.
-  const lookup = { ...access.lookup(invoker, callId), heldTo: isOpening ? undefined : request.heldTo }
+  const lookup = { ...access.lookup(invoker, callId), loaded, heldTo: isOpening ? undefined : request.heldTo }
   const found = yield* access.skills.get(request.name, lookup)
-  const skill = access.howToFetch ? { ...found, resourceBase: undefined } : found
+  const offered = { ...found, name: (yield* access.find(request.name, invoker))?.name ?? found.name }
+  const sandbox = yield* sandboxing(access, offered, loaded ?? [])
+  const mounted = sandbox.folder === undefined ? undefined : ({ kind: "directory", path: sandbox.folder } as const)
+  const skill = mounted || access.howToFetch ? { ...found, resourceBase: mounted } : found
   // The bare name may belong to another skill, which shadows the plugin's.
   const name = lookupKey(request.name) === qualifiedNameOf(skill) ? lookupKey(request.name) : skill.name
   if (!access.matches(skill) && !access.matches({ ...skill, name }))
@@ -210,9 +224,13 @@ const readAndWrite = Effect.fnUntraced(function* (access: Access, request: LoadR
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)
   const text = section ? body.slice(section.start, section.end) : body
   const page = yield* pageOf(text, access.pageSize ?? SKILL_PAGE_SIZE, request.page)
-  const tools = toolsOf(skill, request)
+  const ofHost = (yield* access.hostTools(offered)).map((tool) => tool.name)
+  const tools = toolsOf(
+    [...permittedTools(skill).map((tool) => qualifiedToolName(skill.name, tool.name)), ...ofHost],
+    request
+  )
   const isFirstPage = (request.page ?? 1) === 1
-  const own = isFirstPage ? yield* filesOf(access, skill, name, { ...lookup, heldTo: skill.digest }) : []
+  const own = isFirstPage ? yield* filesOf(access, skill, name, { ...lookup, heldTo: skill.digest }, sandbox) : []
   const files = firstPluginFileIn(found) === undefined ? own : [...own, noteAlone(SHARED_FILES)]
   const digest = isOpening
     ? fingerprintOf(JSON.stringify([body, files.map(inFull), tools.map(inFull), skill.digest]))
@@ -232,7 +250,7 @@ const readAndWrite = Effect.fnUntraced(function* (access: Access, request: LoadR
     digest,
     held_to: skill.digest
   }
-  const lists = isFirstPage ? [...files, ...tools] : []
+  const lists = isFirstPage ? [...files, ...tools, ...(sandbox.moved ? [noteAlone(sandbox.moved)] : [])] : []
   const write = ({ text, label, next }: Page, after: ReadonlyArray<string>): string =>
     wrap("skill_content", { ...header, page: label }, [text, ...next, ...after].join("\n"))
   const writeWhole = (): string | undefined => {
@@ -246,17 +264,31 @@ const readAndWrite = Effect.fnUntraced(function* (access: Access, request: LoadR
     const room = access.pageSize === undefined ? MAX_RESULT - write(page, []).length : Number.POSITIVE_INFINITY
     return write(page, fitLists([...outline, ...lists], room))
   }
-  return {
-    skill: { name, ...identityOf(skill), invoker, digest, heldTo: skill.digest, arguments: given },
-    text: writeWhole() ?? writePage()
-  }
+  const record = { name, ...identityOf(skill), invoker, digest, heldTo: skill.digest, arguments: given }
+  return [{ skill: record, text: writeWhole() ?? writePage(), hasHostTools: ofHost.length > 0 }, found]
 })
 
-/** Reads a skill through the gate, and writes it for a model. */
-export const loadSkill = (access: Access, request: LoadRequest): Effect.Effect<Load, Error> => {
-  const { name, invoker, callId, section, page, preloaded } = request
-  return access.asOneUse(
-    { type: "load", skill: name, invoker, callId, section, page, preloaded },
-    readAndWrite(access, request)
-  )
-}
+/** Reads a skill through the gate, and writes it for a model. Plain text is what the host's hook gives instead. */
+export const loadSkill = Effect.fnUntraced(function* (
+  access: Access,
+  request: LoadRequest
+): Effect.fn.Return<Load | string, Error> {
+  const { name, invoker, callId, section, page, preloaded, isReplay = false } = request
+  const use = { type: "load", skill: name, invoker, callId, section, page, preloaded } as const
+  const reading = access.asOneUse(use, readAndWrite(access, request))
+  const [load, skill] = yield* isReplay ? unreported(reading) : reading
+  const { onLoad } = access.options
+  if (onLoad === undefined) return load
+  const { caller, conversation } = access.lookup(invoker)
+  const loading = {
+    skill,
+    text: load.text,
+    invoker,
+    arguments: request.arguments,
+    caller,
+    conversation,
+    callId,
+    isReplay
+  }
+  return (yield* replacementOf(onLoad, loading)) ?? load
+})

@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Encoding from "effect/Encoding"
+import type { Lookup } from "../../service/Skills.js"
 import { useOfFile } from "../../service/UsageLog.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
 import { compareText } from "../../skill/names.js"
@@ -108,6 +109,7 @@ interface ReadRequest {
   readonly invoker: Invoker
   readonly heldTo?: string | undefined
   readonly callId?: string | undefined
+  readonly loaded?: Lookup["loaded"]
 }
 
 /** A model can do little with base64, and pays dearly for it. */
@@ -183,8 +185,8 @@ const withNearPaths = (failure: Error, path: string, paths: ReadonlyArray<string
 
 /** Reads the request's path or, if there is nothing there, the path that it is `meant` as. */
 const readPath = (access: Access, request: ReadRequest, meant: string): Effect.Effect<ToolResult, Error> => {
-  const { name, path, invoker, callId, heldTo } = request
-  return access.skills.readResource(name, path, { ...access.lookup(invoker, callId), heldTo }).pipe(
+  const { name, path, invoker, callId, heldTo, loaded } = request
+  return access.skills.readResource(name, path, { ...access.lookup(invoker, callId), heldTo, loaded }).pipe(
     Effect.flatMap((bytes) => describeFile(access, request, bytes)),
     Effect.catchTag("ResourceNotFound", "InvalidResourcePath", (failure) =>
       listFolder(access, request, failure, (paths) =>

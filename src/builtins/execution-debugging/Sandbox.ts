@@ -23,9 +23,16 @@ const Mount = Schema.Struct({
   writable: Schema.optional(Schema.Boolean)
 })
 
+/** Gives the folder for one call. It is made if it is missing. */
+export type WorkspaceOf = (origin: Omit<CallOrigin, "callId">) => string | PromiseLike<string>
+
+const WorkspaceOf = Schema.declare((value): value is WorkspaceOf => typeof value === "function", {
+  identifier: "a function"
+})
+
 export const Options = Schema.Struct({
-  /** A folder of the host that every caller works in. By default each caller has a temporary one. */
-  workspace: Schema.optional(Path),
+  /** A folder of the host that every caller works in, or a function that gives each its own. A temporary one by default. */
+  workspace: Schema.optional(Schema.Union(Path, WorkspaceOf)),
   mounts: Schema.optional(Schema.Array(Mount)),
   /** Variables for the commands. None of the host's is passed on. */
   env: Schema.optional(keyed(ProcessText, (key) => /^[A-Za-z_]\w*$/.test(key), "the name of a variable")),
@@ -89,6 +96,8 @@ export interface Command {
   readonly stdin?: string | undefined
   /** A skill's folder on the host, which the command must find at `skillPath` of it. */
   readonly skillFolder?: string | undefined
+  /** The loaded skills' folders on the host, each to be seen read-only `at` what `mountPoint` gave for it. */
+  readonly mounts?: ReadonlyArray<{ readonly path: string; readonly at: string }> | undefined
 }
 
 /** The backend that the tools of `execution-debugging` require. */
@@ -101,5 +110,7 @@ export class Sandbox extends Context.Tag("effect-skills/execution-debugging/Sand
     ) => Effect.Effect<Outcome, SandboxUnavailable | CommandNotStarted>
     /** Where a command sees a skill's folder. */
     readonly skillPath: (skillFolder: string) => string
+    /** Where a command sees a loaded skill, by its name. A sandbox without this is given no `mounts`. */
+    readonly mountPoint?: ((skill: string) => string) | undefined
   }
 >() {}

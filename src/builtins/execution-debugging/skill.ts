@@ -5,14 +5,17 @@
 
 import { readFile, stat } from "node:fs/promises"
 import { extname, join } from "node:path"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { isSecret, MAY_HOLD_SECRETS } from "../../skill/files.js"
+import { isSecret, MAY_HOLD_SECRETS, onTerms } from "../../skill/files.js"
 import { normalizeResourcePath } from "../../skill/paths.js"
-import { InvalidResourcePath, ResourceNotFound } from "../../skill/SkillError.js"
+import { isMounted } from "../../skill/Skill.js"
+import { fitForModel, InvalidResourcePath, ResourceNotFound } from "../../skill/SkillError.js"
 import * as SkillTool from "../../skill/SkillTool.js"
-import { defineSkill, runningScriptsOf, type ToolSkill } from "../../skill/Tool.js"
-import { materialize } from "../../system/skillFolder.js"
+import { type CallContext, defineSkill, mountingSkills, runningScriptsOf, type ToolSkill } from "../../skill/Tool.js"
+import { layOutForCommands } from "../../system/skillFolder.js"
 import { Argument, CommandNotStarted, LogUnreadable, NAME, Outcome, Sandbox } from "./Sandbox.js"
 
 const BY_EXTENSION: Readonly<Record<string, string>> = {
@@ -50,10 +53,10 @@ Every call starts in your work folder. Files there last between calls. Nothing e
 or background processes. Start a server and test it in one command. Unless the host has opened them, there is no
 network and none of the user's files: if a download fails, say so and do not look for a way round.
 
-- \`run_command\` runs a shell command. It has no terminal, so pass the flags that skip prompts.
-- \`run_skill_script\` runs a script that another skill ships. Use it whenever a skill says to run one of its files, which
-  \`run_command\` cannot see. Give each argument as its own string, without shell quotes. The skill's folder is
-  read-only, and relative paths are in the work folder.
+- \`run_command\` runs a shell command. It has no terminal, so pass the flags that skip prompts. Where a skill's load
+  says so, it sees that skill's folder, read-only. Give the whole path of a skill's file, and write to the work folder.
+- \`run_skill_script\` runs one script of any skill, loaded or not. Give each argument as its own string, without shell
+  quotes. The skill's folder is read-only, and relative paths are in the work folder.
 - \`read_log_file\` reads the last lines of a file, or those from a given line.
 
 ## Finding a fault
@@ -76,14 +79,33 @@ const runsAnything = { readOnly: false, destructive: true, openWorld: true }
 
 const SHELL = 'command -v bash >/dev/null && exec bash -c -- "$1"; exec sh -c -- "$1"'
 
+/** The files that the model could read itself. A skill that cannot be laid out stops no command, which may not need it. */
+const layOutLoaded = ({ files, loaded = [] }: CallContext, mountPoint: (skill: string) => string) =>
+  Effect.partition(loaded.filter(isMounted), ({ name }) =>
+    Effect.mapBoth(
+      layOutForCommands(
+        onTerms(files, () => ({ audience: "shared" })),
+        name
+      ),
+      {
+        onSuccess: (path) => ({ path, at: mountPoint(name) }),
+        onFailure: (failure) => `[${mountPoint(name)} is missing. ${fitForModel(failure).message}]\n`
+      }
+    )
+  )
+
 const runCommand = SkillTool.make({
   name: "run_command",
   description: "Run a shell command in the work folder, and give its exit code, stdout and stderr.",
   ...runsAnything,
   parameters: Schema.Struct({ command: text(100_000, "A bash command line.") }),
   result: Outcome,
-  handler: ({ command }, context) =>
-    Effect.flatMap(Sandbox, ({ run }) => run({ argv: ["/bin/sh", "-c", SHELL, "sh", command] }, context))
+  handler: Effect.fnUntraced(function* ({ command }, context) {
+    const { run, mountPoint } = yield* Sandbox
+    const [failures, mounts] = mountPoint ? yield* layOutLoaded(context, mountPoint) : [[], undefined]
+    const outcome = yield* run({ argv: ["/bin/sh", "-c", SHELL, "sh", command], mounts }, context)
+    return { ...outcome, stderr: failures.join("") + outcome.stderr }
+  })
 })
 
 const runSkillScript = SkillTool.make({
@@ -105,7 +127,7 @@ const runSkillScript = SkillTool.make({
     const { run, skillPath } = yield* Sandbox
     const path = yield* normalizeResourcePath(script)
     if (isSecret(path)) return yield* new InvalidResourcePath({ skill, path, reason: MAY_HOLD_SECRETS })
-    const skillFolder = yield* materialize(context.files, skill)
+    const skillFolder = yield* layOutForCommands(context.files, skill)
     const interpreter = yield* interpreterOf(skill, skillFolder, path)
     return yield* run(
       { argv: [...interpreter, `${skillPath(skillFolder)}/${path}`, ...args], stdin, skillFolder },
@@ -145,5 +167,9 @@ export const skill: ToolSkill<"raw", typeof runCommand | typeof runSkillScript |
   whenToUse: "Code must be run, tested or debugged, or another skill says to run one of its scripts.",
   category: "raw",
   body,
-  tools: [runCommand, runningScriptsOf(runSkillScript, ({ skill }) => skill), readLogFile]
+  tools: [
+    mountingSkills(runCommand, (services) => Option.getOrUndefined(Context.getOption(services, Sandbox))?.mountPoint),
+    runningScriptsOf(runSkillScript, ({ skill }) => skill),
+    readLogFile
+  ]
 })

@@ -3,6 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { builtins } from "../../builtins/index.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
 import * as Command from "../Command.js"
@@ -39,12 +40,28 @@ const printList = Effect.fnUntraced(function* (category: SkillCategory | undefin
   )
 })
 
+const printBuiltins = (category: SkillCategory | undefined, asJson: boolean): Effect.Effect<void> => {
+  const skills = builtins.filter((skill) => skill.category === (category ?? skill.category))
+  const rows = skills.map((skill) => [
+    skill.name,
+    skill.category,
+    skill.importPath,
+    skill.tools.join(", "),
+    skill.description
+  ])
+  return asJson
+    ? writeJson(skills)
+    : writeOut(joinLines(table(["NAME", "CATEGORY", "IMPORT", "TOOLS", "DESCRIPTION"], rows, screenOf("stdout"))))
+}
+
 export const command = Command.make(
   "List the skills, and what is wrong with any.",
   {
     category: Parameter.choice("category", ["standard", "raw"], "Only the skills of this category."),
     json: Parameter.flag("json", "Print the whole snapshot as JSON."),
+    builtins: Parameter.flag("builtins", "List the skills that come with the package instead, and read no source."),
     ...sourceOptions
   },
-  ({ category, json, ...sources }) => withSkills(sources, printList(category, json))
+  ({ category, json, builtins, ...sources }) =>
+    builtins ? printBuiltins(category, json) : withSkills(sources, printList(category, json))
 )
