@@ -89,14 +89,14 @@ function* below(sorted: ReadonlyArray<string>, folder: string): Generator<string
  * The members without the one folder around them all, which zipping a skill's folder adds. It goes before any check,
  * so that each holds for the skill's own root.
  */
-const unwrapped = (members: ReadonlyArray<Member>): ReadonlyArray<Member> => {
+const unwrapped = (members: ReadonlyArray<Member>): readonly [ReadonlyArray<Member>, wrapper?: string] => {
   const namesOf = (name: string): Array<string> => Either.getOrElse(listedPath(name), () => "").split("/")
   const skillFiles = members.flatMap(({ kind, name }) => {
     const names = kind !== "folder" && /skill\.md$/i.test(name) ? namesOf(name) : []
     return names.length <= 2 && isSkillFileName(names.at(-1) ?? "") ? [names] : []
   })
   const [wrapper = "", inner] = skillFiles[0] ?? []
-  if (skillFiles.length !== 1 || inner === undefined) return members
+  if (skillFiles.length !== 1 || inner === undefined) return [members]
   const inside = (name: string): string | undefined => {
     const [first, ...rest] = namesOf(name)
     return first === wrapper && rest.length > 0 ? rest.join("/") : undefined
@@ -106,17 +106,30 @@ const unwrapped = (members: ReadonlyArray<Member>): ReadonlyArray<Member> => {
     const name = inside(member.name)
     if (name === undefined) {
       const isLitter = omissionOf(namesOf(member.name)[0] ?? "")?.reason === "clutter"
-      if (!(isLitter || isRoot(member) || (member.kind === "folder" && namesOf(member.name)[0] !== ""))) return members
+      if (!(isLitter || isRoot(member) || (member.kind === "folder" && namesOf(member.name)[0] !== "")))
+        return [members]
     } else if (member.kind === "hardlink") moved.push({ ...member, name, target: inside(member.target) ?? ".." })
     else moved.push({ ...member, name })
   }
-  return moved
+  return [moved, wrapper]
 }
 
-const assemble = Effect.fnUntraced(function* (
-  members: ReadonlyArray<Member>,
+/** A skill's files, with what they no longer show of the folder that was packed. */
+export interface UnpackedFolder {
+  readonly files: ArchiveFiles
+  /** The name of the one folder around them all. */
+  readonly wrapper: string | undefined
+  /** For each file that was a symbolic link, or lay below one: the path that it is a copy of. */
+  readonly targets: ReadonlyMap<string, string>
+}
+
+/** The skill that these members make up. One bad member refuses it all. */
+export const assemble = Effect.fnUntraced(function* (
+  given: ReadonlyArray<Member>,
   limits: ArchiveLimits
-): Effect.fn.Return<ArchiveFiles, ArchiveError> {
+): Effect.fn.Return<UnpackedFolder, ArchiveError> {
+  const [members, wrapper] = unwrapped(given)
+  const targets = new Map<string, string>()
   const files = new Map<string, ArchiveFile>()
   const links = new Map<string, Link>()
   let total = 0
@@ -152,6 +165,7 @@ const assemble = Effect.fnUntraced(function* (
     const target = followLink(path, links)
     if (target === undefined) return yield* refused(`the link ${quoted(path)} leads outside the skill, or in a loop`)
     const file = files.get(target)
+    if (links.get(path)?.kind === "symlink") targets.set(path, target)
     if (file !== undefined) yield* add(path, file)
     else if (!path.startsWith(`${target}/`)) folderLinks.push([path, target])
   }
@@ -159,20 +173,28 @@ const assemble = Effect.fnUntraced(function* (
   for (const [path, target] of folderLinks) {
     for (const inner of below(filePaths, target)) {
       const file = files.get(inner)
+      targets.set(path + inner.slice(target.length), targets.get(inner) ?? inner)
       if (file !== undefined) yield* add(path + inner.slice(target.length), file)
     }
   }
   const exceeded = exceededFileLimit([...files.keys()], limits)
   if (exceeded !== undefined) return yield* tooMany(exceeded)
   return files.has(SKILL_FILE)
-    ? files
+    ? { files, wrapper, targets }
     : yield* refused(`it has no ${SKILL_FILE} at its root, or in one folder that holds all else`)
 })
 
-/** The files of a tar.gz or zip, in memory. One bad entry refuses it all. */
-export const unpack = (packed: Uint8Array, limits: ArchiveLimits): Effect.Effect<ArchiveFiles, ArchiveError> => {
+/** `unpack`, for a caller that treats the archive as the folder that it was made from. */
+export const unpackFolder = (
+  packed: Uint8Array,
+  limits: ArchiveLimits
+): Effect.Effect<UnpackedFolder, ArchiveError> => {
   const read = isGzip(packed) ? readTarGz : isZip(packed) ? readZip : undefined
   return read === undefined
     ? refused("it is neither a tar.gz nor a zip")
-    : Effect.flatMap(read(packed, limits), (members) => assemble(unwrapped(members), limits))
+    : Effect.flatMap(read(packed, limits), (members) => assemble(members, limits))
 }
+
+/** The files of a tar.gz or zip, in memory. One bad entry refuses it all. */
+export const unpack = (packed: Uint8Array, limits: ArchiveLimits): Effect.Effect<ArchiveFiles, ArchiveError> =>
+  Effect.map(unpackFolder(packed, limits), ({ files }) => files)

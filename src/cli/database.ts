@@ -20,6 +20,8 @@ export const namespaceOption = Parameter.text(
   `The namespace in that database, "${DEFAULT_NAMESPACE}" unless given.`
 )
 
+export const authorOption = Parameter.text("author", "NAME", "Who makes the release, for its history.")
+
 export const jsonOption = Parameter.flag("json", "Print the result as JSON.")
 
 /** Runs a command against a database. The driver is loaded only now, so that help does not pay for it. */

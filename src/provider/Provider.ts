@@ -133,6 +133,12 @@ class SkillPinning extends Context.Tag("effect-skills/SkillPinning")<
   { readonly pin: (locator: string) => Effect.Effect<Pin | undefined, GetError> }
 >() {}
 
+/** Optional, and for the library's own sources: this process writes to the source, and must then read what it wrote. */
+class OwnWrites extends Context.Tag("effect-skills/OwnWrites")<
+  OwnWrites,
+  { readonly onWrite: (invalidate: Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope> }
+>() {}
+
 /** A provider as one object. Each optional member that is present becomes a capability. */
 export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
   readonly discover?: Context.Tag.Service<SkillDiscovery>["discover"] | undefined
@@ -142,13 +148,17 @@ export interface ProviderMembers extends Context.Tag.Service<SkillProvider> {
   readonly tools?: Context.Tag.Service<SkillTools>["tools"] | undefined
 }
 
-/** The members, with the capability that only the library's own sources have. */
+/** The members, with the capabilities that only the library's own sources have. */
 export interface SourceMembers extends ProviderMembers {
   readonly [PinKey]?: Context.Tag.Service<SkillPinning>["pin"] | undefined
+  readonly [OnWriteKey]?: Context.Tag.Service<OwnWrites>["onWrite"] | undefined
 }
 
 /** A symbol, so that no method of a host's provider is taken for it. */
 export const PinKey: unique symbol = Symbol.for("effect-skills/pin")
+
+/** A write runs `invalidate` before it returns, whereas a `ChangeFeed` is heard a moment later. */
+export const OnWriteKey: unique symbol = Symbol.for("effect-skills/onWrite")
 
 // Here and in `membersOf`, each member is called through its owner, which may be an instance of a class.
 
@@ -170,7 +180,7 @@ const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
   // The fields of a class's instance are its own state, so `texts` or `_changes` is no slip there.
   const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(members))
   if (isPlain) checkKnownOptions("providerLayer", members, memberRules)
-  const { discover, listResources, changes, text, tools, [PinKey]: pin } = members
+  const { discover, listResources, changes, text, tools, [PinKey]: pin, [OnWriteKey]: onWrite } = members
   let context = Context.make(SkillProvider, required(members))
   if (discover) context = Context.add(context, SkillDiscovery, { discover: discover.bind(members) })
   if (listResources) context = Context.add(context, ResourceListing, { list: listResources.bind(members) })
@@ -178,6 +188,7 @@ const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
   if (text) context = Context.add(context, SkillText, { text: text.bind(members) })
   if (tools) context = Context.add(context, SkillTools, { tools: tools.bind(members) })
   if (pin) context = Context.add(context, SkillPinning, { pin })
+  if (onWrite) context = Context.add(context, OwnWrites, { onWrite })
   return context
 }
 
@@ -202,7 +213,8 @@ export const membersOf = (output: Context.Context<SkillProvider>): SourceMembers
     changes: feed && (feed.changes ?? (feed as never)),
     text: text && ((locator) => text.text(locator)),
     tools: tools && ((locator) => tools.tools(locator)),
-    [PinKey]: capability(SkillPinning)?.pin
+    [PinKey]: capability(SkillPinning)?.pin,
+    [OnWriteKey]: capability(OwnWrites)?.onWrite
   }
 }
 

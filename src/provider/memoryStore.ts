@@ -43,7 +43,8 @@ export interface StoredSkill {
 
 const encoder = new TextEncoder()
 
-const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
+/** A copy of the bytes. Nothing if plain JavaScript gave what is neither text nor bytes. */
+export const toStoredFile = (resource: ResourceContent): StoredFile | undefined => {
   if (typeof resource === "string") return { bytes: encoder.encode(resource), executable: false }
   if (resource instanceof Uint8Array) return { bytes: new Uint8Array(resource), executable: false }
   const file = Predicate.hasProperty(resource, "content") ? toStoredFile(resource.content) : undefined

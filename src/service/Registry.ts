@@ -13,7 +13,7 @@ import { backOff } from "../internal/concurrency.js"
 import { checkKnownOptions, checkText, duration, finite, text, texts } from "../internal/options.js"
 import { describeCause } from "../internal/problems.js"
 import { type MemorySkill, makeMemoryStore, type StoredSkill, storeSkill } from "../provider/memoryStore.js"
-import { membersOf, providerLayer, Rank } from "../provider/Provider.js"
+import { membersOf, OnWriteKey, providerLayer, Rank } from "../provider/Provider.js"
 import { PolicyKey } from "../security/Policy.js"
 import type { Limits } from "../skill/Limits.js"
 import { ProviderNameTaken } from "../skill/SkillError.js"
@@ -104,6 +104,8 @@ export const openProvider = <E, R>(
         const leave = store.update((state) => State.removeProvider(state, provider))
         yield* Scope.addFinalizer(scope, leave)
         yield* Effect.addFinalizer((exit) => Effect.zipRight(leave, Scope.close(scope, exit)))
+        const following = members[OnWriteKey]?.(store.update((state) => State.invalidate(state, provider, undefined)))
+        if (following !== undefined) yield* Scope.extend(following, scope)
         if (members.changes !== undefined) {
           yield* Effect.forkIn(Effect.interruptible(follow(store, provider, members.changes)), scope)
           // Lets the feed subscribe before the caller goes on.

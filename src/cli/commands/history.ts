@@ -10,11 +10,37 @@ import { jsonOption, namespaceOption, urlOption, withDatabase } from "../databas
 import { table } from "../layout.js"
 import { counted, joinLines, oneLine, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 
-const rowOf = ({ number, createdAt, skills, added, changed, removed, restores }: Release): Array<string> => [
+const NAMES_SHOWN = 5
+
+/** The first few names that differ. `--json` has them all. */
+const namesOf = (names: Release["names"]): string => {
+  if (names === null) return "(pruned)"
+  const all = [
+    ...names.added.map((name) => `+${name}`),
+    ...names.changed.map((name) => `~${name}`),
+    ...names.removed.map((name) => `-${name}`)
+  ]
+  const more = all.length > NAMES_SHOWN ? ` and ${all.length - NAMES_SHOWN} more` : ""
+  return all.slice(0, NAMES_SHOWN).join(" ") + more
+}
+
+const rowOf = ({
+  number,
+  createdAt,
+  skills,
+  added,
+  changed,
+  removed,
+  author,
+  names,
+  restores
+}: Release): Array<string> => [
   String(number),
   createdAt.toISOString().replace(/\.\d+/, ""),
   counted(skills, "skill"),
   `+${added} ~${changed} -${removed}`,
+  author ?? "",
+  namesOf(names),
   restores === null ? "" : `rollback to ${restores}`
 ]
 
@@ -29,7 +55,7 @@ export const command = Command.make(
       (releases) => {
         if (json) return writeJson(releases)
         if (releases.length === 0) return writeErr(`Nothing has been published to "${oneLine(namespace)}".\n`)
-        const header = ["RELEASE", "PUBLISHED", "SIZE", "CHANGES", "NOTES"]
+        const header = ["RELEASE", "PUBLISHED", "SIZE", "CHANGES", "AUTHOR", "SKILLS", "NOTES"]
         return writeOut(joinLines(table(header, releases.map(rowOf), screenOf("stdout"))))
       }
     )

@@ -5,7 +5,7 @@
 import * as Effect from "effect/Effect"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
 import * as Command from "../Command.js"
-import { describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
+import { authorOption, describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
 import { writeExportDiagnostics } from "../diagnostics.js"
 import { Findings } from "../exit.js"
 import { counted, joinLines, printable, withShortPaths, writeErr, writeJson, writeOut } from "../output.js"
@@ -27,6 +27,7 @@ const parameters = {
     "a whole number from 1",
     (word) => (Number.isSafeInteger(Number(word)) && Number(word) >= 1 ? Number(word) : undefined)
   ),
+  author: authorOption,
   json: jsonOption,
   ...sourceOptions
 }
@@ -44,13 +45,13 @@ const explain = ({ reason, message }: PublishRefused): Effect.Effect<never, Find
 export const command = Command.make(
   "Publish the skills to PostgreSQL, as one release.",
   parameters,
-  ({ to, dryRun, allowEmpty, allowIncomplete, keep, json, ...sources }) =>
+  ({ to, dryRun, allowEmpty, allowIncomplete, keep, author, json, ...sources }) =>
     withDatabase(
       to,
       Effect.fnUntraced(function* (postgres) {
         const { namespace } = sources
         const publishing = withProgress("Publishing", (onProgress) =>
-          postgres.publish({ dryRun, allowEmpty, allowIncomplete, namespace, onProgress })
+          postgres.publish({ dryRun, allowEmpty, allowIncomplete, namespace, author, onProgress })
         ).pipe(
           Effect.catchTag("PublishRefused", explain),
           Effect.tap(({ diagnostics }) => writeExportDiagnostics(diagnostics))

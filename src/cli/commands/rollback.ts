@@ -5,7 +5,7 @@
 import * as Effect from "effect/Effect"
 import { DEFAULT_NAMESPACE } from "../../sources/postgres/options.js"
 import * as Command from "../Command.js"
-import { describeDifference, jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
+import { authorOption, describeDifference, jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
 import { UsageError } from "../exit.js"
 import { joinLines, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
@@ -15,17 +15,18 @@ const parameters = {
   target: Parameter.optionalArgument("RELEASE"),
   database: urlOption("database"),
   namespace: namespaceOption,
+  author: authorOption,
   json: jsonOption
 }
 
 export const command = Command.make(
   "Go back to an earlier release in PostgreSQL, by default the one before.",
   parameters,
-  Effect.fnUntraced(function* ({ target, database, namespace = DEFAULT_NAMESPACE, json }) {
+  Effect.fnUntraced(function* ({ target, database, namespace = DEFAULT_NAMESPACE, author, json }) {
     if (target !== undefined && !/^\d{1,9}$/.test(target))
       return yield* new UsageError({ message: 'RELEASE must be a number from "effect-skills history".' })
     const to = target === undefined ? undefined : Number(target)
-    const result = yield* withDatabase(database, (postgres) => postgres.rollback({ namespace, to }))
+    const result = yield* withDatabase(database, (postgres) => postgres.rollback({ namespace, to, author }))
     if (json) return yield* writeJson({ ...result, release: result.release ?? null })
     const verdict =
       result.release === undefined

@@ -1,5 +1,5 @@
 /**
- * How using the database, publishing and rolling back can fail.
+ * How using the database and writing a release can fail.
  * @module
  */
 import * as Predicate from "effect/Predicate"
@@ -43,10 +43,24 @@ export class ReleaseNotFound extends Schema.TaggedError<ReleaseNotFound>()("Rele
   }
 }
 
+/** The namespace is no longer at the release that `ifRelease` named, and is as it was. 0 stands for no release. */
+export class ReleaseConflict extends Schema.TaggedError<ReleaseConflict>()("ReleaseConflict", {
+  namespace: Schema.String,
+  expected: Schema.Number,
+  actual: Schema.Number
+}) {
+  override get message(): string {
+    return `Nothing was changed: namespace "${this.namespace}" is at release ${this.actual}, and not ${this.expected}. Read it again, and repeat the edit.`
+  }
+}
+
 const NO_SUCH_DATABASE = "3D000"
 
 const textAt = (value: unknown, key: string): string =>
   Predicate.hasProperty(value, key) && Predicate.isString(value[key]) ? value[key] : ""
+
+/** Whether the driver's error says that a statement named a table or a schema that is not there. */
+export const isMissingTable = (cause: unknown): boolean => ["42P01", "3F000"].includes(textAt(cause, "code"))
 
 /** Keeps only the words of the driver's error, since its other fields may lead to the connection's settings. */
 export const fromDriver = (address: string, cause: unknown): DatabaseError => {

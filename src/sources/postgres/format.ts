@@ -5,6 +5,7 @@
 
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
+import { makeAdditions } from "./additions.js"
 import { DatabaseError } from "./errors.js"
 import type { Pool, Sql } from "./pool.js"
 
@@ -85,10 +86,25 @@ export const requireFormat = (pool: Pool): Effect.Effect<void, DatabaseError> =>
 export const read = <A>(pool: Pool, query: (sql: Sql) => Effect.Effect<A, SqlError>): Effect.Effect<A, DatabaseError> =>
   Effect.tapError(pool.use(query), ({ reason }) => (reason === "failed" ? requireFormat(pool) : Effect.void))
 
+/** `IF NOT EXISTS` would need the right to create a schema even where an administrator has made it. */
+export const ensureSchema = Effect.fnUntraced(function* (sql: Sql, name: string): Effect.fn.Return<void, SqlError> {
+  if ((yield* sql`SELECT FROM pg_namespace WHERE nspname = ${name}`).length === 0)
+    yield* sql`CREATE SCHEMA ${sql(name)}`
+})
+
+/** A transaction that, after it has waited for a lock, sees what the holder did. At a stricter level it would not. */
+export const transaction = <A, E>(sql: Sql, work: Effect.Effect<A, E>): Effect.Effect<A, E | SqlError> =>
+  sql.withTransaction(
+    Effect.gen(function* () {
+      yield* sql`SET TRANSACTION ISOLATION LEVEL READ COMMITTED`
+      // A process that freezes must not hold its locks for good.
+      yield* sql`SET LOCAL idle_in_transaction_session_timeout = '5min'`
+      return yield* work
+    })
+  )
+
 const upgrade = Effect.fnUntraced(function* (sql: Sql, from: number): Effect.fn.Return<void, SqlError> {
-  // `IF NOT EXISTS` would need the right to create a schema even where an administrator has made it.
-  if ((yield* sql`SELECT FROM pg_namespace WHERE nspname = 'effect_skills'`).length === 0)
-    yield* sql`CREATE SCHEMA effect_skills`
+  yield* ensureSchema(sql, "effect_skills")
   for (const [index, step] of migrations.slice(from).entries()) {
     yield* sql.unsafe(step)
     yield* sql`INSERT INTO effect_skills.migrations (version) VALUES (${from + index + 1})`
@@ -104,14 +120,11 @@ export const write = <A, E>(
   pool
     .use<A, E | DatabaseError>((sql) =>
       Effect.gen(function* () {
-        // At a stricter level the snapshot would date from before the wait for the lock.
-        yield* sql`SET TRANSACTION ISOLATION LEVEL READ COMMITTED`
-        // A writer that freezes must not hold the lock for good.
-        yield* sql`SET LOCAL idle_in_transaction_session_timeout = '5min'`
         yield* sql`SELECT pg_advisory_xact_lock(${WRITER_LOCK}::bigint)`
         const version = yield* storedFormat(sql)
         yield* migrate && version < FORMAT ? upgrade(sql, version) : checkFormat(pool, version)
+        yield* makeAdditions(sql)
         return yield* work(sql)
-      }).pipe(sql.withTransaction)
+      }).pipe((steps) => transaction(sql, steps))
     )
     .pipe(pool.inTurn)

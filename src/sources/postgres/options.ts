@@ -10,7 +10,8 @@ import { PostgresUrl } from "../../system/urls.js"
 
 export const DEFAULT_NAMESPACE = "default"
 
-const Namespace = Schema.String.pipe(
+/** A namespace or an author: text that PostgreSQL can hold and index. */
+export const Label = Schema.String.pipe(
   Schema.filter(
     (text) =>
       /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(text) ||
@@ -33,7 +34,9 @@ export type DatabaseOptions = typeof DatabaseOptions.Encoded
 
 export const NamespaceOptions = Schema.Struct({
   /** `default` unless given. */
-  namespace: Schema.optional(Namespace),
+  namespace: Schema.optional(Label),
+  /** Serves this release for good, and not the newest. The Layer fails if the database says that it has none such. */
+  release: Schema.optional(count()),
   limits: Schema.optional(limits("skillFileBytes", "resourceBytes"))
 })
 
@@ -49,3 +52,8 @@ export const SUBJECT = "a PostgreSQL source"
 
 export const checkNamespace = (namespace = DEFAULT_NAMESPACE): Effect.Effect<string, InvalidOptions> =>
   Effect.as(decodeOptions(SUBJECT, NamespaceOptions, { namespace }), namespace)
+
+const Authored = Schema.Struct({ author: Schema.optional(Label) })
+
+export const checkAuthor = (author: string | undefined): Effect.Effect<string | undefined, InvalidOptions> =>
+  Effect.as(decodeOptions("a release", Authored, { author }), author)

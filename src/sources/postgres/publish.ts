@@ -12,7 +12,7 @@ import type { Diagnostic } from "../../skill/Diagnostic.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
 import type { DatabaseError, PublishRefused } from "./errors.js"
 import { requireFormat, write } from "./format.js"
-import { checkNamespace } from "./options.js"
+import { checkAuthor, checkNamespace } from "./options.js"
 import type { Pool } from "./pool.js"
 import { SkillDatabase } from "./SkillDatabase.js"
 import { type Bundle, type Contents, READERS, readSource, type Source, type SourceOptions } from "./source.js"
@@ -33,6 +33,8 @@ export interface PublishOptions extends SourceOptions {
   readonly namespace?: string | undefined
   /** Reads and compares, and writes nothing. */
   readonly dryRun?: boolean | undefined
+  /** Who made the release, for its history. */
+  readonly author?: string | undefined
 }
 
 /** What a publish did, or would do. */
@@ -96,9 +98,10 @@ export const publish = Effect.fn("Postgres.publish")(function* (
   checkKnownOptions(
     "publish",
     options,
-    keysOnly("namespace", "dryRun", "allowEmpty", "allowIncomplete", "cwd", "limits", "onProgress")
+    keysOnly("namespace", "author", "dryRun", "allowEmpty", "allowIncomplete", "cwd", "limits", "onProgress")
   )
   const namespace = yield* checkNamespace(options.namespace)
+  const author = yield* checkAuthor(options.author)
   const { pool } = yield* SkillDatabase
   // A wrong password should not cost a whole reading of the source first.
   yield* Effect.catchIf(
@@ -113,12 +116,12 @@ export const publish = Effect.fn("Postgres.publish")(function* (
   return yield* write(
     pool,
     { migrate: true },
-    Effect.fnUntraced(function* (sql): Effect.fn.Return<Published, SqlError | PublishRefused> {
+    Effect.fnUntraced(function* (sql): Effect.fn.Return<Published, SqlError | PublishRefused | DatabaseError> {
       const newest = yield* newestNumber(sql, namespace)
       const before = yield* contentsAt(sql, namespace, newest)
       const difference = differenceOf(before, source.contents)
       if (newest > 0 && isSame(difference)) return { ...noRelease, ...difference }
-      const draft = { sql, namespace, number: newest + 1 }
+      const draft = { sql, namespace, number: newest + 1, author }
       const sent = yield* upload(draft, source, [...difference.added, ...difference.changed], options.onProgress)
       yield* seal(draft, before, difference, null)
       return { ...noRelease, ...difference, release: draft.number, sent }

@@ -1,27 +1,16 @@
 /**
- * Looking after a namespace's releases: their history, rolling back, pruning, and migrating the tables.
+ * Looking after a namespace's releases: rolling back, pruning, and migrating the tables.
  * @module
  */
 import * as Effect from "effect/Effect"
 import { checkKnownOptions, keysOnly } from "../../internal/options.js"
 import type { InvalidOptions } from "../../skill/SkillError.js"
+import { mayUseNotes } from "./additions.js"
 import { type DatabaseError, ReleaseNotFound } from "./errors.js"
-import { requireFormat, write } from "./format.js"
-import { checkNamespace } from "./options.js"
+import { write } from "./format.js"
+import { checkAuthor, checkNamespace } from "./options.js"
 import { SkillDatabase } from "./SkillDatabase.js"
 import { contentsAt, type Difference, differenceOf, isSame, newestNumber, seal } from "./store.js"
-
-/** One release, with counts of its skills and of how they differ from the release before. */
-export interface Release {
-  readonly number: number
-  readonly createdAt: Date
-  /** The release that a rollback brought back. */
-  readonly restores: number | null
-  readonly skills: number
-  readonly added: number
-  readonly changed: number
-  readonly removed: number
-}
 
 /** What a rollback did. */
 export interface RolledBack extends Difference {
@@ -48,27 +37,13 @@ export const migrate: Effect.Effect<void, DatabaseError, SkillDatabase> = Effect
   write(pool, { migrate: true }, () => Effect.void)
 )
 
-/** The releases that a namespace keeps, newest first. */
-export const history = Effect.fn("Postgres.history")(function* (
-  options: InNamespace = {}
-): Effect.fn.Return<ReadonlyArray<Release>, Failure, SkillDatabase> {
-  checkKnownOptions("history", options, keysOnly("namespace"))
-  const namespace = yield* checkNamespace(options.namespace)
-  const { pool } = yield* SkillDatabase
-  yield* requireFormat(pool)
-  return yield* pool.use(
-    (sql) => sql<Release>`
-      SELECT number, created_at AS "createdAt", restores, skills, added, changed, removed
-      FROM effect_skills.releases WHERE namespace = ${namespace} ORDER BY number DESC`
-  )
-})
-
 /** Makes a new release with the skills of an earlier one: `to`, or else the one before the newest. */
 export const rollback = Effect.fn("Postgres.rollback")(function* (
-  options: InNamespace & { readonly to?: number | undefined } = {}
+  options: InNamespace & { readonly to?: number | undefined; readonly author?: string | undefined } = {}
 ): Effect.fn.Return<RolledBack, Failure | ReleaseNotFound, SkillDatabase> {
-  checkKnownOptions("rollback", options, keysOnly("namespace", "to"))
+  checkKnownOptions("rollback", options, keysOnly("namespace", "to", "author"))
   const namespace = yield* checkNamespace(options.namespace)
+  const author = yield* checkAuthor(options.author)
   return yield* write(
     (yield* SkillDatabase).pool,
     { migrate: false },
@@ -87,7 +62,7 @@ export const rollback = Effect.fn("Postgres.rollback")(function* (
         SELECT namespace, ${release}, name, digest, fields FROM effect_skills.skills
         WHERE namespace = ${namespace} AND since <= ${restores} AND until > ${restores}
           AND name = ANY (${[...difference.added, ...difference.changed]}::text[])`
-      yield* seal({ sql, namespace, number: release }, before, difference, restores)
+      yield* seal({ sql, namespace, number: release, author }, before, difference, restores)
       return { namespace, release, restores, ...difference }
     })
   )
@@ -107,6 +82,9 @@ export const prune = Effect.fn("Postgres.prune")(function* (
       if (!(oldest > 1)) return { releases: 0, files: 0 }
       const releases = yield* sql`
         DELETE FROM effect_skills.releases WHERE namespace = ${namespace} AND number < ${oldest} RETURNING 1`
+      // Even if no release went, since an earlier version's prune leaves the notes behind.
+      if (yield* mayUseNotes(sql, "DELETE"))
+        yield* sql`DELETE FROM effect_skills.release_notes WHERE namespace = ${namespace} AND number < ${oldest}`
       if (releases.length === 0) return { releases: 0, files: 0 }
       yield* sql`DELETE FROM effect_skills.skills WHERE namespace = ${namespace} AND until <= ${oldest}`
       yield* sql`

@@ -1,11 +1,13 @@
 /**
- * The statements that write a release, for publishing and rolling back alike.
+ * The statements that write a release, for publishing, editing and rolling back alike.
  * @module
  */
 
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import { compareText } from "../../skill/names.js"
+import { mayUseNotes } from "./additions.js"
+import { DatabaseError } from "./errors.js"
 import { CHANNEL } from "./feed.js"
 import type { Sql } from "./pool.js"
 import type { Bundle, BundledFile, Contents } from "./source.js"
@@ -23,6 +25,7 @@ export interface Draft {
   readonly sql: Sql
   readonly namespace: string
   readonly number: number
+  readonly author: string | undefined
 }
 
 export const differenceOf = (before: Contents, after: Contents): Difference => {
@@ -99,16 +102,37 @@ export const addSkills = Effect.fnUntraced(function* (
   return sent
 })
 
+/** Keeps what format 1 has no place for. A role that may write only format 1 can still make a release with no author. */
+const addNote = Effect.fnUntraced(function* (
+  { sql, namespace, number, author }: Draft,
+  ended: ReadonlyArray<string>
+): Effect.fn.Return<void, SqlError | DatabaseError> {
+  if (author === undefined && ended.length === 0) return
+  if (yield* mayUseNotes(sql, "INSERT"))
+    yield* sql`
+      INSERT INTO effect_skills.release_notes (namespace, number, id, author, ended)
+      SELECT namespace, number, id, ${author ?? null}, ${ended}::text[] FROM effect_skills.releases
+      WHERE namespace = ${namespace} AND number = ${number}`
+  else if (author !== undefined)
+    return yield* new DatabaseError({
+      reason: "denied",
+      message:
+        "Nothing was changed: this role cannot record an author. Run migrate as the owner of the tables, and grant this role INSERT on effect_skills.release_notes."
+    })
+})
+
 /** Ends the skills that the draft replaces or removes, records it, and tells the readers once it commits. */
 export const seal = Effect.fnUntraced(function* (
-  { sql, namespace, number }: Draft,
+  draft: Draft,
   before: Contents,
   { added, changed, removed, unchanged }: Difference,
   restores: number | null
-): Effect.fn.Return<void, SqlError> {
+): Effect.fn.Return<void, SqlError | DatabaseError> {
+  const { sql, namespace, number } = draft
+  const ended = [...changed, ...removed]
   yield* sql`
     UPDATE effect_skills.skills SET until = ${number}
-    WHERE digest = ANY (${[...changed, ...removed].map((name) => before.get(name))}::text[])
+    WHERE digest = ANY (${ended.map((name) => before.get(name))}::text[])
       AND namespace = ${namespace} AND until IS NULL`
   yield* sql`
     WITH made AS (
@@ -117,4 +141,5 @@ export const seal = Effect.fnUntraced(function* (
         ${added.length}, ${changed.length}, ${removed.length})
       RETURNING id, namespace)
     SELECT pg_notify(${CHANNEL}, id || ' ' || namespace) FROM made`
+  yield* addNote(draft, ended)
 })
