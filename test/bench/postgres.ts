@@ -1,4 +1,4 @@
-// tsx test/bench/postgres.ts [listing] [fleet] [search], on a throwaway server.
+// tsx test/bench/postgres.ts [listing] [fleet] [search] [put], on a throwaway server.
 
 import { fork } from "node:child_process"
 import { once } from "node:events"
@@ -15,6 +15,7 @@ import { interleave, median, timed } from "./support/statistics.js"
 import { figure, machine, table } from "./support/table.js"
 
 const [LISTED, FOLLOWED, READERS, PROCESSES, ROUNDS] = [100_000, 10_000, 20, 4, 15]
+const PUT_ROUNDS = 100
 
 const server = await startPostgres()
 process.once("SIGINT", () => process.exit(130))
@@ -168,8 +169,46 @@ const search = async () => {
   console.log(`${table([`First search of ${figure(FOLLOWED)} skills`, "Median ms", "× memory"], rows)}\n`)
 }
 
+/** Each size has a database of its own, so that the small one gains from small tables too. */
+const put = async () => {
+  const body = generatedSkill(0).body
+  let edits = 0
+  const filesOf = (name: string) => ({
+    "SKILL.md": `---\nname: ${name}\ndescription: Edit ${++edits}.\n---\n${body}`,
+    "references/notes.md": `Notes ${edits}.`
+  })
+  const contenders = {}
+  const opened = []
+  for (const size of [10, FOLLOWED]) {
+    const { url } = await server.createDatabase()
+    const skills = skillsOf(size)
+    await fill(url, skills)
+    const database = await PostgresProvider.openDatabase({ url, poll: false })
+    const service = await createSkills({ providers: [database.provider()] })
+    await service.list()
+    opened.push(service, database)
+    const { name } = skills[size / 2]
+    contenders[size] = async () => {
+      const added = await timed(() => database.put(filesOf("newcomer")))
+      const removed = await timed(() => database.remove("newcomer"))
+      const changed = await timed(() => database.put(filesOf(name), { author: "bench" }))
+      const listed = await timed(async () => check((await service.list()).length === size, "skills are missing"))
+      return { "put, a new skill": added, "put, a changed skill": changed, remove: removed, "The next list()": listed }
+    }
+  }
+  await interleave(PUT_ROUNDS / 5, contenders)
+  const samples = await interleave(PUT_ROUNDS, contenders)
+  for (const each of opened) await each.close()
+  const rows = Object.keys(samples[10][0]).map((step) => {
+    const [small, large] = [10, FOLLOWED].map((size) => median(samples[size].map((round) => round[step])))
+    if (step.startsWith("put") && large > 2 * small) process.exitCode = 1
+    return [step, figure(small), figure(large), (large / small).toFixed(2)]
+  })
+  console.log(`${table([`Median ms of ${PUT_ROUNDS}`, "10 skills", `${figure(FOLLOWED)} skills`, "Ratio"], rows)}\n`)
+}
+
 const chosen = process.argv.slice(2)
-for (const [name, measure] of Object.entries({ listing, fleet, search }))
+for (const [name, measure] of Object.entries({ listing, fleet, search, put }))
   if (chosen.length === 0 || chosen.includes(name)) await measure()
 console.log(`${machine()}, PostgreSQL ${await server.psql("SHOW server_version")}`)
 server.close()

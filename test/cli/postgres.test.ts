@@ -28,6 +28,28 @@ describe.runIf(hasPostgres())("publish, history and rollback", () => {
     })
   })
 
+  it("shows authors and names, and reads the release that a configuration pins", async () => {
+    const { url } = await server.createDatabase()
+    const root = tempTree(Object.fromEntries([..."abcdefg"].map((name) => [`${name}/SKILL.md`, skillMd(name)])))
+    cli(["publish", "--to", url, "--root", root, "--author", "Ann \u202Eevil"])
+    cli(["publish", "--to", url, "--root", writeTree(root, { "a/new.txt": "" }), "--exclude", "b"])
+    cli(["rollback", "--database", url, "--author", "bo"])
+    const { stdout } = cli(["history", "--database", url])
+    expect(stdout).toMatch(
+      /^3 .* bo +\+b ~a +rollback to 1\n2 .* ~a -b\n1 .* Ann .*evil +\+a \+b \+c \+d \+e and 2 more\n$/
+    )
+    expect(stdout).not.toContain("\u202E")
+    expect(JSON.parse(cli(["history", "--database", url, "--json"]).stdout)[2].names.added).toHaveLength(7)
+
+    const pinned = (release) => {
+      const folder = tempTree({ "skills.json": JSON.stringify({ databases: [{ url, release }] }) })
+      return cli(["list", "--config", `${folder}/skills.json`])
+    }
+    expect(pinned(2).stdout).toMatch(/^a .*\nc /)
+    expect(pinned(9)).toMatchObject({ stdout: "", stderr: expect.stringContaining("has no release 9") })
+    expect(pinned(9).status).not.toBe(0)
+  })
+
   it("says what is wrong, and never the password", async () => {
     const { url } = await server.createDatabase()
     const root = tempTree({ "a/SKILL.md": skillMd("a"), "broken/SKILL.md": "Nothing." })
@@ -38,6 +60,7 @@ describe.runIf(hasPostgres())("publish, history and rollback", () => {
       [1, "refused access", "history", "--database", url.replace("@", "x@")],
       [2, "percent-encoded", "history", "--database", url.replace("postgres:", "http:")],
       [2, "namespace: It must be", "history", "--database", url, "--namespace", "a\tb"],
+      [2, "author: It must be", "rollback", "--database", url, "--author", "a\tb"],
       [2, "must be a number", "rollback", url, "--database", url]
     ]) {
       const result = cli(args)

@@ -56,7 +56,7 @@ const subjects = [
     name: "postgres",
     layer: PostgresProvider.layerUrl,
     good: { url: database },
-    keys: "url namespace poll listen maxConnections limits",
+    keys: "url namespace release poll listen maxConnections limits",
     file: listed("databases")
   },
   builtin("weather", Weather, { apiKey: SECRET }, "forecastUrl geocodingUrl apiKey timeout"),

@@ -57,7 +57,8 @@ const Limit = Schema.Struct({ limit: Schema.optional(count()) })
 export const history = Effect.fn("Postgres.history")(function* (
   options: { readonly namespace?: string | undefined; readonly limit?: number | undefined } = {}
 ): Effect.fn.Return<ReadonlyArray<Release>, InvalidOptions | DatabaseError, SkillDatabase> {
-  checkKnownOptions("history", options, keysOnly("namespace", "limit"))
+  // Not `limit`, or the `limits` of a provider's options, which a host may pass here too, would count as a slip.
+  checkKnownOptions("history", options, keysOnly("namespace"))
   const namespace = yield* checkNamespace(options.namespace)
   const { limit = null } = yield* decodeOptions("history", Limit, { limit: options.limit })
   const { pool } = yield* SkillDatabase

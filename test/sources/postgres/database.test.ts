@@ -4,17 +4,23 @@ import { describe, expect, it } from "vitest"
 import { Options } from "../../../src/sources/postgres/options.js"
 import { decodeOptionsSync } from "../../../src/system/options.js"
 import { hasPostgres } from "../../support/postgres.js"
+import { approvalTests } from "./approvals.js"
 import { conformanceTests } from "./conformance.js"
+import { editingTests } from "./editing.js"
 import { exitTests } from "./exit.js"
 import { providerTests } from "./provider.js"
 import { publishingTests } from "./publishing.js"
 import { useServer } from "./server.js"
 import { tlsTests } from "./tls.js"
+import { upgradingTests } from "./upgrading.js"
 
 // One file, so that the server is made and the library loaded once.
 describe.runIf(hasPostgres())("on PostgreSQL", () => {
   const server = useServer()
   describe("publishing", () => publishingTests(server))
+  describe("editing", () => editingTests(server))
+  describe("the approval store", () => approvalTests(server))
+  describe("beside an earlier version", () => upgradingTests(server))
   describe("the provider", () => providerTests(server))
   describe("a process that never closes its pool", () => exitTests(server))
   conformanceTests(server)

@@ -1,4 +1,4 @@
-import { expect, it } from "@effect/vitest"
+import { expect } from "@effect/vitest"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -10,13 +10,12 @@ import { history, migrate, prune, rollback } from "../../../src/sources/postgres
 import { skillMd, tempTree } from "../../support/files.js"
 import type { Postgres } from "../../support/postgres.js"
 import { codesOf, namesOf, skill } from "../../support/service.js"
-import { connect, freshDatabase, text, until } from "./support.js"
+import { connect, freshDatabase, testsOn, text, until, urlAs } from "./support.js"
 
 const folder = (tree) => FileSystemProvider.layerNode({ roots: [tempTree(tree)], watch: false })
 
 export const publishingTests = (server: Postgres) => {
-  const test = (title, body) =>
-    it.scopedLive(title, () => Effect.flatMap(freshDatabase(server), Effect.fnUntraced(body)))
+  const test = testsOn(server)
 
   test("sends each file once, and makes no release when nothing differs", function* (db) {
     const resources = { "shared.txt": "The same." }
@@ -249,7 +248,7 @@ export const publishingTests = (server: Postgres) => {
     yield* db.psql(`CREATE ROLE publisher LOGIN PASSWORD 'p'; CREATE ROLE reader LOGIN PASSWORD 'p';
       CREATE SCHEMA effect_skills AUTHORIZATION publisher; GRANT USAGE ON SCHEMA effect_skills TO reader;
       ALTER DEFAULT PRIVILEGES FOR ROLE publisher IN SCHEMA effect_skills GRANT SELECT ON TABLES TO reader`)
-    const as = (role) => connect(db.url.replace(/\/\/.*@/, `//${role}:p@`))
+    const as = (role) => connect(urlAs(role, db.url))
     const [publisher, reader] = [yield* as("publisher"), yield* as("reader")]
     yield* publisher.publish([skill("a")])
     const skills = yield* reader.reader()

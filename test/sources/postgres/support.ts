@@ -1,3 +1,4 @@
+import { it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { MemoryProvider, SkillService } from "../../../src/index.js"
@@ -29,3 +30,12 @@ export const until = (ask, holds) =>
   Effect.flatMap(ask, (answer) => (holds(answer) ? Effect.succeed(answer) : Effect.delay(until(ask, holds), 20)))
 
 export const text = (bytes: Uint8Array) => Buffer.from(bytes).toString()
+
+/** Makes tests whose body is a generator, and gets a new database. */
+export const testsOn =
+  (server: Postgres, options = {}) =>
+  (title: string, body) =>
+    it.scopedLive(title, () => Effect.flatMap(freshDatabase(server, options), Effect.fnUntraced(body)))
+
+/** The URL of a database for a role whose password is `p`. */
+export const urlAs = (role: string, url: string) => url.replace(/\/\/.*@/, `//${role}:p@`)

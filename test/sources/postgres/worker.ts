@@ -1,4 +1,4 @@
-// A publisher or a reader in a process of its own. It speaks to its test by messages.
+// A writer, a reader or a taker of approvals in a process of its own. It speaks to its test by messages.
 import { once } from "node:events"
 import * as Effect from "effect/Effect"
 import { createSkills } from "../../../src/adapters/promise/index.js"
@@ -47,7 +47,26 @@ const look = async ({ url, namespace, deep }) => {
   return { count: skills.length, words: [...words], complete }
 }
 
+const withDatabase = async (url, use) => {
+  const database = await openDatabase({ url, poll: false })
+  return use(database).finally(database.close)
+}
+
+/** Puts all of these skills at once, each through a pool of its own. */
+const putAll = ({ url, names, word }) =>
+  Promise.all(
+    names.map(async (name) => {
+      const files = { "SKILL.md": `---\nname: ${name}\ndescription: ${word}\n---\n${word}`, "word.txt": word }
+      return (await withDatabase(url, (database) => database.put(files))).release
+    })
+  )
+
+const takeAll = ({ url, keys }) =>
+  withDatabase(url, (database) => Promise.all(keys.map((key) => database.approvalStore().take(key))))
+
+const tasks = { publish: publishAll, put: putAll, take: takeAll, look }
+
 process.on("message", async ({ task, ...input }) => {
-  if (task) process.send(await (task === "publish" ? publishAll(input) : look(input)))
+  if (task) process.send(await tasks[task](input))
 })
 process.on("disconnect", () => process.exit())
