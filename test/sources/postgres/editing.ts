@@ -9,6 +9,7 @@ import { formats, own, tarGzOf, zipOf } from "../../archive/archives.js"
 import { clutter, skillMd, tempTree } from "../../support/files.js"
 import type { Postgres } from "../../support/postgres.js"
 import { childOf, codesOf, namesOf, skill } from "../../support/service.js"
+import { hurried, relayTo } from "./silence.js"
 import { connect, testsOn, text, until } from "./support.js"
 
 const files = (name: string, body = "Body.") => ({ "SKILL.md": skillMd(name, "", body) })
@@ -278,6 +279,15 @@ export const editingTests = (server: Postgres) => {
     const skills = yield* (yield* connect(db.url)).reader(undefined, { release: 1 })
     yield* Effect.promise(() => server.psql(`ALTER DATABASE ${db.name} ALLOW_CONNECTIONS true`))
     expect((yield* Effect.flip(skills.get("a"))).message).toContain("has no release 1")
+  })
+
+  test("starts a pinned reader although the server has gone silent", function* (db) {
+    const relay = yield* relayTo(server.port)
+    const far = yield* connect(db.url.replace(`:${server.port}/`, `:${relay.port}/`), { poll: false })
+    yield* far.run(put(files("a")))
+    yield* relay.silence
+    const skills = yield* hurried(far.reader(undefined, { release: 1 }))
+    expect(namesOf(yield* skills.list())).toEqual(["a"])
   })
 
   it("migrates, puts and removes with Promises", async () => {
