@@ -6,10 +6,10 @@
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { yieldToEventLoop } from "../internal/slices.js"
+import { isTrash } from "../provider/layout/entries.js"
 import { marksEnvironment, SKIPPED_FOLDERS } from "../skill/files.js"
 import { compareText } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
-import { isTrash } from "../sources/filesystem/scan/precedence.js"
 import { entriesOf, realPathOf, statOf } from "./disk.js"
 
 export interface Folder {

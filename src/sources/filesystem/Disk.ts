@@ -3,19 +3,22 @@
  * one folder.
  * @module
  */
-import { join } from "node:path"
+
+import { basename, join, resolve } from "node:path"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import {
+  type DirectoryEntry,
+  type FileTree,
+  IS_MISSING,
+  IS_NO_FILE,
+  type Kind
+} from "../../provider/layout/FileTree.js"
 import { InvalidSkill, SkillAccessDenied, SkillUnavailable, type SourceError } from "../../skill/SkillError.js"
 import { isWithin, lineageOf } from "../../system/paths.js"
 
-export type Kind = "file" | "directory" | "other"
-
-export interface DirectoryEntry {
-  readonly name: string
-  readonly kind: Kind | "link"
-}
+export type { DirectoryEntry, Kind }
 
 /** What tells one state of a file from the next without reading it. Times are in milliseconds. */
 export interface Stamp {
@@ -62,11 +65,11 @@ export class DiskError extends Data.TaggedError("DiskError")<{ readonly code: st
   }
 
   override get message(): string {
-    if (this.isMissing) return "it does not exist"
+    if (this.isMissing) return IS_MISSING
     if (this.isDenied) return "its permissions forbid reading it"
     if (this.code === "ELOOP") return "its links form a loop"
     if (this.code === "OUTSIDE") return "a link leads out of the source's folder"
-    return this.code === "NOT_A_FILE" ? "it is not a regular file" : `the system reports ${this.code}`
+    return this.code === "NOT_A_FILE" ? IS_NO_FILE : `the system reports ${this.code}`
   }
 }
 
@@ -107,6 +110,17 @@ export interface Disk {
   readonly watchesRecursively: boolean
   readonly immediate?: ImmediateCalls | undefined
 }
+
+/** The disk, for the rules that it shares with other stores of files. */
+export const treeOf = (disk: Disk): FileTree<DiskError> => ({
+  resolve,
+  basename,
+  isWithin,
+  readDirectory: disk.readDirectory,
+  stat: disk.stat,
+  realPath: disk.realPath,
+  read: (path, maxSize) => disk.read(path, maxSize, maxSize)
+})
 
 /** The tagged error for a file that is there and cannot be read. */
 export const unreadable = (failure: DiskError): SourceError => {

@@ -3,8 +3,10 @@
  * route. docs/skill-files.md has the rule in words.
  * @module
  */
+
 import { basename, dirname, join, relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import { refusalInside } from "../../provider/layout/skillFolder.js"
 import { isSecret, type ReadTerms, type Refusal } from "../../skill/files.js"
 import { isHidden, isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
 import { homeFolder, isWithin, lineageBelow } from "../../system/paths.js"
@@ -81,11 +83,8 @@ export const reachOf = Effect.fnUntraced(function* (
     return false
   })
 
-  const judgeOwn = (target: string): Refusal | undefined => {
-    const lineage = lineageBelow(real, target)
-    if (lineage.some((path) => basename(path) === ".git")) return "repository"
-    return lineage.some((path) => skillAt(path) === "folder") ? "foreign" : undefined
-  }
+  const judgeOwn = (target: string): Refusal | undefined =>
+    refusalInside(lineageBelow(real, target), basename, (path) => skillAt(path) === "folder")
 
   /** Names count from the innermost bound, so a plugin or a `skills` folder may itself lie in a dot folder. */
   const judgeWithin = Effect.fnUntraced(function* (

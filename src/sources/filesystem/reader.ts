@@ -6,8 +6,8 @@
 import { basename, dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import * as FiberRef from "effect/FiberRef"
-import * as Option from "effect/Option"
-import { yieldToEventLoop } from "../../internal/slices.js"
+import { flatNameOf } from "../../provider/layout/listedSkill.js"
+import { listFiles, pathIgnoringCase, REFUSALS, type SkillFolder } from "../../provider/layout/skillFolder.js"
 import type { ProviderMembers } from "../../provider/Provider.js"
 import { bodyOf, type ParseOptions, readSkillFile } from "../../skill/file/parse.js"
 import {
@@ -18,25 +18,9 @@ import {
   underSidecar,
   unreadableSidecar
 } from "../../skill/file/sidecar.js"
-import {
-  currentTerms,
-  type ListedFile,
-  MAY_HOLD_SECRETS,
-  marksEnvironment,
-  maxFilesWithClutter,
-  omissionOf,
-  type Refusal
-} from "../../skill/files.js"
+import { currentTerms, type Refusal } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
-import { compareText } from "../../skill/names.js"
-import {
-  BELONGS_TO_ANOTHER,
-  isSkillFileName,
-  LEAVES_THE_SKILL,
-  matchPath,
-  REPOSITORY_DATA,
-  SKILL_FILE
-} from "../../skill/paths.js"
+import { isSkillFileName, SKILL_FILE } from "../../skill/paths.js"
 import { isPluginFile } from "../../skill/pluginFiles.js"
 import {
   type GetError,
@@ -45,8 +29,7 @@ import {
   ResourceNotFound,
   SkillNotFound
 } from "../../skill/SkillError.js"
-import { isWithin } from "../../system/paths.js"
-import { type Disk, type DiskError, unreadable } from "./Disk.js"
+import { type Disk, type DiskError, treeOf, unreadable } from "./Disk.js"
 import { type Reach, reachOf, type Surroundings } from "./reach.js"
 
 // A locator is the path of the skill's file, as it was found.
@@ -57,7 +40,7 @@ export const folderOf = (file: string): string | undefined =>
 
 const parseOptionsFor = (file: string, limits: Limits): ParseOptions => ({
   path: file,
-  folder: basename(folderOf(file) ?? file.slice(0, -".md".length)),
+  folder: basename(folderOf(file) ?? flatNameOf(file)),
   limits
 })
 
@@ -76,10 +59,8 @@ export const readSidecar = (disk: Disk, folder: string, limits: Limits): Effect.
 }
 
 /** One skill's folder, and what it may reach. */
-interface SkillFolder extends Reach {
+interface OpenFolder extends Reach, SkillFolder<DiskError> {
   readonly disk: Disk
-  readonly limits: Limits
-  readonly path: string
 }
 
 /** The folder of the skill whose own file is `file`. */
@@ -88,80 +69,18 @@ export const openFolder = (
   limits: Limits,
   file: string,
   surroundings: Surroundings
-): Effect.Effect<SkillFolder, DiskError> =>
-  Effect.map(reachOf(disk, file, surroundings), (reach) => ({ ...reach, disk, limits, path: dirname(file) }))
-
-/**
- * Every file that `readFile` would read, and each link that is left out, with the reason. Unless clutter is asked for,
- * one entry stands for all that is in a folder of it, which is neither walked nor counted.
- */
-export const listFiles = Effect.fnUntraced(function* (
-  skill: SkillFolder
-): Effect.fn.Return<Array<ListedFile>, DiskError | LimitExceeded> {
-  const { disk, limits } = skill
-  const terms = yield* FiberRef.get(currentTerms)
-  const resources: Array<ListedFile> = []
-  const leftOut: Array<ListedFile> = []
-  const pending = [{ prefix: "", real: skill.real, above: [skill.real] }]
-  const tooMany = (what: string, maximum = limits.filesPerSkill): LimitExceeded =>
-    new LimitExceeded({
-      subject: `The number of ${what} in ${skill.path}`,
-      limit: "filesPerSkill",
-      maximum
-    })
-  const maxLeftOut = maxFilesWithClutter(limits)
-  let steps = 0
-  let folders = 0
-  for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
-    const entries = yield* disk.readDirectory(folder.real)
-    const marker = terms.listsClutter || folder.prefix === "" ? undefined : entries.find(marksEnvironment)
-    if (marker !== undefined) leftOut.push({ path: folder.prefix + marker.name })
-    for (const { name, kind } of marker === undefined ? entries : []) {
-      if (++steps % 256 === 0) yield* yieldToEventLoop
-      if (leftOut.length > maxLeftOut) return yield* tooMany("links and other files that are left out", maxLeftOut)
-      if (folder.prefix === "" && isSkillFileName(name)) continue
-      const path = folder.prefix + name
-      if (!terms.listsClutter && omissionOf(name)?.reason === "clutter") {
-        leftOut.push({ path })
-        continue
-      }
-      const [own, isLink] = [join(folder.real, name), kind === "link"]
-      const real = isLink ? Option.getOrUndefined(yield* Effect.option(disk.realPath(own))) : own
-      if (real === undefined) {
-        leftOut.push({ path, leftOutAs: "broken" })
-        continue
-      }
-      const isLoop = isLink && folder.above.some((above) => isWithin(real, above))
-      const leftOutAs = (yield* skill.judge(real, isLink, terms)) ?? (isLoop ? "loop" : undefined)
-      if (leftOutAs !== undefined) {
-        // Its own `.git` and the skills inside it were never meant as its files.
-        if (isLink || !isWithin(skill.real, own)) leftOut.push({ path, leftOutAs })
-        continue
-      }
-      const info = yield* disk.stat(real).pipe(
-        Effect.catchIf(
-          (failure) => failure.isMissing,
-          () => Effect.succeed(undefined)
-        )
-      )
-      if (info?.kind === "file") resources.push({ path, size: info.size, executable: info.executable })
-      if (info?.kind === "directory") {
-        pending.push({ prefix: `${path}/`, real, above: [...folder.above, real] })
-        if (++folders > limits.filesPerSkill) return yield* tooMany("folders")
-      }
-      if (resources.length > limits.filesPerSkill) return yield* tooMany("files")
-    }
-  }
-  return resources.concat(leftOut).sort((left, right) => compareText(left.path, right.path))
-})
+): Effect.Effect<OpenFolder, DiskError> =>
+  Effect.map(reachOf(disk, file, surroundings), (reach) => ({
+    ...reach,
+    disk,
+    tree: treeOf(disk),
+    limits,
+    path: dirname(file)
+  }))
 
 /** The real path of the only file that differs from `path` in letter case alone. */
-const realPathIgnoringCase = Effect.fnUntraced(function* (skill: SkillFolder, path: string) {
-  const listed = yield* Effect.orElseSucceed(listFiles(skill), () => [])
-  const match = matchPath(
-    path,
-    listed.flatMap((file) => (file.leftOutAs === "broken" ? [] : [file.path]))
-  )
+const realPathIgnoringCase = Effect.fnUntraced(function* (skill: OpenFolder, path: string) {
+  const match = yield* pathIgnoringCase(skill, path)
   return match === undefined
     ? yield* new ResourceNotFound({ path })
     : yield* skill.disk.realPath(join(skill.real, match))
@@ -175,17 +94,9 @@ const resolveAsFarAsItExists = (disk: Disk, path: string): Effect.Effect<string,
     () => Effect.map(resolveAsFarAsItExists(disk, dirname(path)), (folder) => join(folder, basename(path)))
   )
 
-const REFUSALS: Readonly<Record<Refusal, string>> = {
-  outside: LEAVES_THE_SKILL,
-  repository: REPOSITORY_DATA,
-  foreign: BELONGS_TO_ANOTHER,
-  secret: MAY_HOLD_SECRETS,
-  hidden: "a dot file outside the skill's folder is not shared"
-}
-
 /** The real path of a file that the skill may have. A `path` that begins with `..` asks for a plugin's shared file. */
 const locate = Effect.fnUntraced(function* (
-  skill: SkillFolder,
+  skill: OpenFolder,
   path: string
 ): Effect.fn.Return<string, DiskError | InvalidResourcePath | ResourceNotFound> {
   const refuse = (refusal: Refusal, target: string): InvalidResourcePath =>
@@ -207,7 +118,7 @@ const locate = Effect.fnUntraced(function* (
 })
 
 const readFile = Effect.fnUntraced(function* (
-  skill: SkillFolder,
+  skill: OpenFolder,
   path: string
 ): Effect.fn.Return<Uint8Array, DiskError | InvalidResourcePath | LimitExceeded | ResourceNotFound> {
   const { disk, limits } = skill
@@ -250,7 +161,7 @@ export const makeReader = (
   const parse = (file: string): ReturnType<ProviderMembers["get"]> =>
     Effect.flatMap(ownBytes(file), (bytes) => readSkillFile(bytes, parseOptionsFor(file, limits)))
 
-  const open = Effect.fnUntraced(function* (file: string): Effect.fn.Return<SkillFolder | undefined, GetError> {
+  const open = Effect.fnUntraced(function* (file: string): Effect.fn.Return<OpenFolder | undefined, GetError> {
     yield* orGone(file, disk.stat(file))
     if (folderOf(file) === undefined) return undefined
     const { pluginRoot: plugin } = yield* FiberRef.get(currentTerms)

@@ -3,10 +3,11 @@
  * @module
  */
 
-import { join, resolve } from "node:path"
+import { basename, join, relative, resolve, sep } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { CLIENT_FOLDERS, isSkillsName, type Place } from "../../provider/layout/precedence.js"
 import { Rank } from "../../provider/Provider.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
@@ -16,18 +17,10 @@ import type { Options } from "./Options.js"
 import { readPlugins } from "./plugins.js"
 
 /** A folder to search. A walk hands on a copy of it, with what it has learnt on its way down. */
-export interface Root {
+export interface Root extends Place {
   readonly path: string
   readonly source: "project" | "explicit" | "plugin" | "user"
   readonly rank: number
-  /** The folder of the plugin that ships its skills, and its name. */
-  readonly pluginRoot?: string
-  readonly plugin?: string
-  /** Where the root's own manifests name this folder, among all that they name. */
-  readonly placeInManifest?: number | undefined
-  readonly isSkillsFolder?: boolean
-  /** Its skills are there for a test. */
-  readonly isFixture?: boolean
 }
 
 export interface Roots {
@@ -36,7 +29,12 @@ export interface Roots {
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
-export const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
+/** The names on the way from a root to a path below it. */
+export const namesBelow = (root: Root, path: string): Array<string> => relative(root.path, path).split(sep)
+
+/** A repository may be called `skills` too, and keep them in a folder of that name. */
+export const isSkillsFolder = (root: Root, isRepository: boolean): boolean =>
+  root.source !== "explicit" || (isSkillsName(basename(root.path)) && !isRepository)
 
 const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))

@@ -3,17 +3,20 @@
  * read again and swapped in. Any other change walks the tree, and reads only what is new.
  * @module
  */
+import { basename } from "node:path"
 import * as Effect from "effect/Effect"
 import { once } from "../../../internal/frozen.js"
 import { forEachInSlices } from "../../../internal/slices.js"
+import type { WalkSettings } from "../../../provider/layout/entries.js"
+import { isSameDiagnostic, isSameList } from "../../../provider/layout/listedSkill.js"
+import { inPrecedence } from "../../../provider/layout/precedence.js"
 import type { Candidate } from "../../../provider/Provider.js"
 import type { Diagnostic } from "../../../skill/Diagnostic.js"
 import { aliasOf } from "../../../skill/names.js"
-import type { Root } from "../roots.js"
+import { namesBelow, type Root } from "../roots.js"
 import { type Ground, Pass, type Steps } from "./Pass.js"
-import { type Copy, inPrecedence } from "./precedence.js"
 import { Holder, type Node } from "./Tree.js"
-import { type Finding, Walk, type WalkSettings } from "./walk.js"
+import { type Finding, Walk } from "./walk.js"
 
 /** What a root or a cwd shows. It is the same object for as long as it is unchanged. */
 export interface Found {
@@ -22,19 +25,20 @@ export interface Found {
   readonly complete: boolean
 }
 
-export const isSameList = <A>(
-  left: ReadonlyArray<A>,
-  right: ReadonlyArray<A>,
-  isSame: (a: A, b?: A) => boolean = Object.is
-): boolean => left.length === right.length && left.every((each, at) => isSame(each, right[at]))
+interface Copy {
+  readonly candidate: Candidate
+  readonly root: Root
+}
 
-export const isSameDiagnostic = (left: Diagnostic, right?: Diagnostic): boolean =>
-  left.code === right?.code && left.path === right.path && left.line === right.line && left.message === right.message
+const wayTo = ({ candidate, root }: Copy): Array<string> => [
+  basename(root.path),
+  ...namesBelow(root, candidate.locator)
+]
 
 const isCopy = (finding: Finding): finding is Finding & Copy => finding.candidate !== undefined
 
 const foundOf = (findings: ReadonlyArray<Finding>, complete: boolean): Found => {
-  const { candidates, diagnostics } = inPrecedence(findings.filter(isCopy))
+  const { candidates, diagnostics } = inPrecedence(findings.filter(isCopy), wayTo)
   for (const { diagnostics: own } of findings) if (own.length > 0) diagnostics.push(...own)
   // Frozen, so that the service need not copy it.
   return { candidates: Object.freeze(candidates), diagnostics, complete }

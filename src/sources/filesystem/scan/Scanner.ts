@@ -5,6 +5,8 @@
  */
 
 import * as Effect from "effect/Effect"
+import type { WalkSettings } from "../../../provider/layout/entries.js"
+import { isSameDiagnostic, isSameList } from "../../../provider/layout/listedSkill.js"
 import type { Discovery } from "../../../provider/Provider.js"
 import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
 import { ARCHIVE_EXTENSION } from "../../../skill/paths.js"
@@ -12,10 +14,10 @@ import { boundaryOf, confinedDisk, DiskError } from "../Disk.js"
 import type { Settings } from "../Options.js"
 import { makeRootsFor, type Root } from "../roots.js"
 import { type Ground, notingDisk, type Pass, type Steps } from "./Pass.js"
-import { checkInFull, isSameDiagnostic, isSameList, RootScan, release } from "./RootScan.js"
+import { checkInFull, RootScan, release } from "./RootScan.js"
 import { Holder, type Node } from "./Tree.js"
 import { textLinkOnWayTo } from "./textLinks.js"
-import { skipped, type WalkSettings } from "./walk.js"
+import { skipped } from "./walk.js"
 
 /** A cwd's roots, as far as they exist. */
 interface RootList {

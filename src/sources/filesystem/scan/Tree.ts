@@ -6,8 +6,7 @@
  * @module
  */
 import { sep } from "node:path"
-import type { Candidate } from "../../../provider/Provider.js"
-import type { Diagnostic } from "../../../skill/Diagnostic.js"
+import type { ListedSkill } from "../../../provider/layout/listedSkill.js"
 import type { SidecarPolicy } from "../../../skill/file/sidecar.js"
 import { type DirectoryEntry, DiskError, type LinkInfo, type Stamp, type Watcher } from "../Disk.js"
 import type { Root } from "../roots.js"
@@ -23,9 +22,7 @@ export interface Parsed<A> extends Stamp {
   readonly readAt: number
 }
 
-export interface FoundSkill {
-  readonly candidate: Candidate | undefined
-  readonly diagnostics: ReadonlyArray<Diagnostic>
+export interface FoundSkill extends ListedSkill {
   /** The same skill under the sidecar that was last beside it, or the code of the failure to read that. */
   governed?: FoundSkill & { readonly cause: SidecarPolicy | string }
 }

@@ -5,13 +5,9 @@
 
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import { freezeThrough } from "../../../internal/frozen.js"
-import { type Candidate, FixtureKey } from "../../../provider/Provider.js"
-import type { Diagnostic } from "../../../skill/Diagnostic.js"
-import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
-import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
+import { flatNameOf, governedBy, listedSkill } from "../../../provider/layout/listedSkill.js"
+import { parseSidecar, SIDECAR_PATH, type SidecarPolicy } from "../../../skill/file/sidecar.js"
 import type { Limits } from "../../../skill/Limits.js"
-import { describeStandIn, standInOf } from "../../../skill/standIns.js"
 import { DiskError, type Stamp } from "../Disk.js"
 import { policyAfter } from "../reader.js"
 import type { Root } from "../roots.js"
@@ -100,34 +96,11 @@ export interface SkillFile extends Location {
   readonly folder: Location | undefined
 }
 
-const none: ReadonlyArray<Diagnostic> = []
-
-const isProse = ({ code }: Diagnostic): boolean => code === "frontmatter-missing" || code === "description-missing"
-
 const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: number): FoundSkill | undefined => {
   const { path, root, folder } = file
-  const name = folder?.name ?? file.name.slice(0, -".md".length)
-  const head = parseSkillHead(bytes, bytes.length >= size, { path, folder: name, limits })
-  if (folder === undefined && head?.diagnostics.some(isProse)) {
-    const standIn = standInOf(bytes)
-    return { candidate: undefined, diagnostics: standIn?.kind === "link" ? [describeStandIn(standIn, { path })] : none }
-  }
-  if (size > limits.skillFileBytes) return { candidate: undefined, diagnostics: [fileTooLarge(path, limits)] }
-  if (head === undefined) return undefined
-  const diagnostics = head.diagnostics.length === 0 ? none : head.diagnostics
-  if (head.fields === undefined) return { candidate: undefined, diagnostics }
   const { pluginRoot } = root
-  // The fields are new and nobody else's, and adding to them costs far less than a copy.
-  const candidate: Candidate = Object.assign(head.fields, {
-    locator: path,
-    path,
-    source: root.source,
-    rank: root.rank,
-    plugin: root.plugin,
-    resourceBase: folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
-  })
-  if (root.isFixture) Object.assign(candidate, { [FixtureKey]: true })
-  return { candidate: freezeThrough(candidate), diagnostics }
+  const resourceBase = folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
+  return listedSkill({ path, folder: folder?.name ?? flatNameOf(file.name), limits, root, resourceBase }, bytes, size)
 }
 
 /** What a skill's file said, if nothing has happened to it since. */
@@ -194,10 +167,6 @@ export function* withSidecar(
   if (governed?.cause === cause) return governed
   const policy = read instanceof DiskError ? policyAfter(join(folder.path, SIDECAR_PATH), read) : read
   if (policy === undefined) return skill
-  skill.governed = {
-    cause,
-    candidate: Object.freeze({ ...underSidecar(candidate, policy) }),
-    diagnostics: [...skill.diagnostics, ...policy.diagnostics]
-  }
+  skill.governed = { cause, ...governedBy(skill, policy) }
   return skill.governed
 }

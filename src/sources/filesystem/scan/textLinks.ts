@@ -11,12 +11,6 @@ import { DiskError } from "../Disk.js"
 import type { Pass, Steps } from "./Pass.js"
 import type { Node } from "./Tree.js"
 
-const IN_SKILLS = /[\\/]skills(?:[\\/]|$)/
-
-/** Whether a file is worth opening for this. Reading every file would make a walk as slow as its repository is large. */
-export const mayBeTextLink = (folder: string, name: string, depth: number): boolean =>
-  name === "skills" || (!name.includes(".") && (depth === 1 || IN_SKILLS.test(folder)))
-
 /** The diagnostic for the file at `path`, if it is such a link. */
 export function* textLinkAt(pass: Pass, file: Node, path: string): Steps<Diagnostic | undefined> {
   const read = yield* Effect.merge(pass.disk.read(file.real, MAX_STAND_IN_BYTES, MAX_STAND_IN_BYTES))

@@ -5,25 +5,32 @@
  */
 import { basename } from "node:path"
 import { makeSlicer, yieldToEventLoop } from "../../../internal/slices.js"
+import {
+  endsAtSkill,
+  isDeadEnd,
+  isLooseFile,
+  isSubfolder,
+  isTrash,
+  mayBeFlatSkill,
+  mayBeTextLink,
+  ownEntry,
+  packedSkillsIn,
+  tooDeep,
+  tooManyFolders,
+  unreadableAt,
+  type WalkSettings
+} from "../../../provider/layout/entries.js"
+import { foldersNamedIn, heedsManifests, placeNamed } from "../../../provider/layout/manifests.js"
+import { holdsFixtures, type Place } from "../../../provider/layout/precedence.js"
 import { type Diagnostic, error } from "../../../skill/Diagnostic.js"
 import { SIDECAR_FOLDER } from "../../../skill/file/sidecar.js"
-import { isSkipped, marksEnvironment } from "../../../skill/files.js"
-import { type Limits, overLimit } from "../../../skill/Limits.js"
-import { isHidden, isSkillFileName, SKILL_FILE } from "../../../skill/paths.js"
-import { confinedDisk, type DirectoryEntry, DiskError } from "../Disk.js"
-import { foldersNamedIn, mayHoldManifest } from "../plugins.js"
-import type { Root } from "../roots.js"
+import { SKILL_FILE } from "../../../skill/paths.js"
+import { confinedDisk, type DirectoryEntry, DiskError, treeOf } from "../Disk.js"
+import { isSkillsFolder, namesBelow, type Root } from "../roots.js"
 import { notingDisk, type Pass, SKILL_ALONE, type Steps } from "./Pass.js"
-import { packedSkillsIn } from "./packed.js"
-import { holdsFixtures, isSkillsFolder, isTrash, namesBelow } from "./precedence.js"
 import { keptSkill, type Location, openedSkill, readSkill, type SkillFile, withSidecar } from "./skillFiles.js"
 import { below, type FoundSkill, type Node } from "./Tree.js"
-import { mayBeTextLink, textLinkAt } from "./textLinks.js"
-
-export interface WalkSettings {
-  readonly limits: Limits
-  readonly nested: boolean
-}
+import { textLinkAt } from "./textLinks.js"
 
 /** A skill's file, or a place with something to report. */
 export interface Finding extends FoundSkill {
@@ -38,17 +45,7 @@ export interface Finding extends FoundSkill {
 
 const LONG_LISTING = 1000
 
-const isSkillEntry = ({ name }: DirectoryEntry): boolean => name === SKILL_FILE || isSkillFileName(name)
 const isSidecarFolder = ({ name }: DirectoryEntry): boolean => name === SIDECAR_FOLDER
-const isMarkdown = (name: string): boolean => /\.md$/i.test(name)
-
-/** The entry that makes a folder a skill. */
-const ownEntry = (entries: ReadonlyArray<DirectoryEntry>): DirectoryEntry | undefined => {
-  const first = entries.find(isSkillEntry)
-  return first === undefined || first.name === SKILL_FILE
-    ? first
-    : (entries.find(({ name }) => name === SKILL_FILE) ?? first)
-}
 
 export class Walk {
   readonly findings: Array<Finding> = []
@@ -58,7 +55,7 @@ export class Walk {
   /** What lies behind links, which waits until the root's own folders are done. */
   private readonly linked: Array<Steps<void>> = []
   /** The folders that the manifests on the way have named. */
-  private readonly named = new Map<Node, Partial<Root>>()
+  private readonly named = new Map<Node, Place>()
   private readonly isSliceOver = makeSlicer()
   private folders = 0
 
@@ -81,9 +78,7 @@ export class Walk {
       if (this.isSliceOver()) yield* yieldToEventLoop
       if (this.folders <= foldersPerRoot) yield* follow
     }
-    if (this.folders <= foldersPerRoot) return
-    const message = `The search stopped. ${overLimit("The number of folders", "foldersPerRoot", foldersPerRoot)}`
-    this.note(undefined, error("too-many-folders", message, root))
+    if (this.folders > foldersPerRoot) this.note(undefined, tooManyFolders(root, this.settings.limits))
   }
 
   /** Reads one skill again. Nothing if it is no longer the same kind of thing, and the root must be walked. */
@@ -108,18 +103,18 @@ export class Walk {
 
   /** Visits a folder as far as that needs no waiting, which for most skills is all the way. It gives what is left. */
   private enter(given: Location, depth: number): Steps<void> | undefined {
-    const { limits, nested } = this.settings
+    const { limits } = this.settings
     const folder = this.asNamed(given)
     const { node } = folder
     if (node.visitedAt === this.pass.startedAt || (depth > 0 && isTrash(folder.name, true))) return undefined
-    if (depth > limits.depth + 1) {
-      const message = `It was not searched. ${overLimit("Its depth below the root", "depth", limits.depth)}`
-      this.note(undefined, error("too-deep", message, folder))
+    const refusal = tooDeep(folder, depth, limits)
+    if (refusal !== undefined) {
+      this.note(undefined, refusal)
       return undefined
     }
     if (++this.folders > limits.foldersPerRoot) return undefined
     node.visitedAt = this.pass.startedAt
-    const entries = this.pass.listNow(node, !nested && depth > 0)
+    const entries = this.pass.listNow(node, endsAtSkill(this.settings, depth))
     if (entries !== SKILL_ALONE) return this.look(folder, depth, entries)
     node.isLeaf ??= true
     const file = this.fileIn(folder, SKILL_FILE)
@@ -131,14 +126,14 @@ export class Walk {
 
   private *look(given: Location, depth: number, listed: ReturnType<Pass["listNow"]>): Steps<void> {
     const { node } = given
-    const endsAtSkill = !this.settings.nested && depth > 0
-    const entries = listed ?? (yield* this.pass.list(node, endsAtSkill))
+    const mayBeLeaf = endsAtSkill(this.settings, depth)
+    const entries = listed ?? (yield* this.pass.list(node, mayBeLeaf))
     if (entries instanceof DiskError) return this.report(node, entries, given.path)
 
     const own = ownEntry(entries)
-    const isLeaf = own !== undefined && endsAtSkill
+    const isLeaf = own !== undefined && mayBeLeaf
     node.isLeaf = isLeaf && node.isLeaf !== false
-    if (own === undefined && (entries.some(marksEnvironment) || (depth > 0 && isTrash(given.name, false)))) return
+    if (own === undefined && isDeadEnd(given.name, entries, depth)) return
     const folder = isLeaf ? given : yield* this.survey(given, entries, depth)
     if (own !== undefined) {
       const hasSidecar = entries.some(isSidecarFolder)
@@ -151,13 +146,14 @@ export class Walk {
   /** The folder with what its name and its manifests tell about the skills below it. */
   private *survey(folder: Location, entries: ReadonlyArray<DirectoryEntry>, depth: number): Steps<Location> {
     let { root } = folder
+    const way = (): Array<string> => namesBelow(root, folder.path)
     if (depth === 0) {
       const isRepository = folder.node.real === this.pass.boundary || entries.some(({ name }) => name === ".git")
       root = { ...root, isSkillsFolder: isSkillsFolder(root, isRepository) }
-    } else if (!ownEntry(entries) && holdsFixtures(root, folder.name, folder.path)) root = { ...root, isFixture: true }
-    // A plugin's root has had its manifests read, and those of a fixture or a backup count for nothing.
-    const hasSay = root.source !== "plugin" && !root.isFixture && entries.some(mayHoldManifest)
-    if (hasSay && !namesBelow(root, folder.path).some(isHidden)) yield* this.readManifests(folder.path, depth === 0)
+    } else if (holdsFixtures(root, folder.name, entries, way)) root = { ...root, isFixture: true }
+    // A plugin's root has had its manifests read.
+    if (root.source !== "plugin" && heedsManifests(root, entries, way))
+      yield* this.readManifests(folder.path, depth === 0)
     return this.asNamed({ ...folder, root })
   }
 
@@ -167,10 +163,10 @@ export class Walk {
       pass.boundary === undefined ? pass.disk : confinedDisk(pass.disk, pass.boundary),
       () => pass
     )
-    for (const { path: folder, ...ofPlugin } of yield* foldersNamedIn(disk, path, this.settings.limits)) {
-      const target = yield* pass.follow(folder)
+    for (const folder of yield* foldersNamedIn(treeOf(disk), path, this.settings.limits)) {
+      const target = yield* pass.follow(folder.path)
       if (target instanceof DiskError || named.has(target.node)) continue
-      named.set(target.node, { ...ofPlugin, isFixture: false, placeInManifest: isRoot ? named.size : undefined })
+      named.set(target.node, placeNamed(folder, isRoot ? named.size : undefined))
     }
   }
 
@@ -188,13 +184,14 @@ export class Walk {
     if (entries.length > LONG_LISTING) yield* yieldToEventLoop
     // A zip in a folder of skills is likely one of them, and at the top of a repository likely not.
     const isFolderOfSkills = depth === 1 && this.pass.boundary === undefined
-    if (!isSkill) for (const each of packedSkillsIn(folder.path, entries, isFolderOfSkills)) this.note(undefined, each)
-    for (const { name, kind } of entries) {
-      // The Markdown beside a skill's own file is that skill's.
-      if (kind === "directory" || isSkipped(name) || (isSkill && isMarkdown(name))) continue
+    const packed = isSkill ? [] : packedSkillsIn(entries, isFolderOfSkills, (name) => below(folder.path, name))
+    for (const each of packed) this.note(undefined, each)
+    for (const entry of entries) {
+      if (!isLooseFile(entry, isSkill)) continue
+      const { name, kind } = entry
       if (this.isSliceOver()) yield* yieldToEventLoop
       if (kind === "link") this.linked.push(this.followLink(folder, name, depth))
-      else if (depth === 1 && isMarkdown(name))
+      else if (mayBeFlatSkill(name, depth))
         yield* this.addSkill(this.fileAt(this.locationOf(folder, name)), false, true)
       else if (kind === "file" && !isSkill && mayBeTextLink(folder.path, name, depth)) {
         const { node, path } = this.locationOf(folder, name)
@@ -202,11 +199,11 @@ export class Walk {
         if (diagnostic !== undefined) this.note(node, diagnostic)
       }
     }
-    for (const { name, kind } of entries) {
-      if (kind !== "directory" || isSkipped(name) || (isSkill && isSkillFileName(name))) continue
+    for (const entry of entries) {
+      if (!isSubfolder(entry, isSkill)) continue
       if (this.folders > this.settings.limits.foldersPerRoot) return
       if (this.isSliceOver()) yield* yieldToEventLoop
-      const rest = this.enter(this.locationOf(folder, name), depth)
+      const rest = this.enter(this.locationOf(folder, entry.name), depth)
       if (rest !== undefined) yield* rest
     }
   }
@@ -222,7 +219,7 @@ export class Walk {
     }
     const location = { node: target.node, path, name, root: folder.root }
     if (target.kind === "directory") yield* this.visit(location, depth)
-    else if (depth === 1 && isMarkdown(name)) yield* this.addSkill(this.fileAt(location), false, false)
+    else if (mayBeFlatSkill(name, depth)) yield* this.addSkill(this.fileAt(location), false, false)
   }
 
   private *followOwnFile(folder: Location, name: string, hasSidecar: boolean): Steps<void> {
@@ -279,7 +276,7 @@ export class Walk {
   }
 }
 
-export const skipped = (failure: DiskError, path: string, reason: string = failure.message): Diagnostic => {
-  const message = `It was skipped, because ${reason}.`
-  return failure.code === "OUTSIDE" ? error("link-outside", message, { path }) : error("unreadable", message, { path })
-}
+export const skipped = (failure: DiskError, path: string, reason: string = failure.message): Diagnostic =>
+  failure.code === "OUTSIDE"
+    ? error("link-outside", `It was skipped, because ${reason}.`, { path })
+    : unreadableAt(path, reason)

@@ -1,36 +1,46 @@
 /**
- * Which copy wins, where several skills below one root have one name. Folders and git checkouts both ask here.
+ * Which copy wins, where several skills below one root have one name. Folders, git checkouts and stores all ask here.
  * @module
  */
-import { basename, relative, sep } from "node:path"
-import { perObject } from "../../../internal/frozen.js"
-import { type Candidate, OriginalNameKey } from "../../../provider/Provider.js"
-import { type Diagnostic, warning } from "../../../skill/Diagnostic.js"
-import { aliasOf, slug } from "../../../skill/names.js"
-import { isHidden, isSkillFileName } from "../../../skill/paths.js"
-import { CLIENT_FOLDERS, type Root } from "../roots.js"
+import { perObject } from "../../internal/frozen.js"
+import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
+import { aliasOf, slug } from "../../skill/names.js"
+import { isHidden, isSkillFileName } from "../../skill/paths.js"
+import { type Candidate, OriginalNameKey } from "../Provider.js"
+import { ownEntry } from "./entries.js"
+import type { DirectoryEntry } from "./FileTree.js"
 
-/** The bins of editors, desktops and file servers. */
-const TRASH = /^(?:[._]trash(?:es|-\d+)?|\.stversions|\$recycle\.bin|[#@]recycle)$/i
+/** What a walk has learnt of a folder on its way down. */
+export interface Place {
+  /** The folder of the plugin that ships its skills, and its name. */
+  readonly pluginRoot?: string
+  readonly plugin?: string
+  /** Where the root's own manifests name this folder, among all that they name. */
+  readonly placeInManifest?: number | undefined
+  /** The root itself is a folder of skills. */
+  readonly isSkillsFolder?: boolean
+  /** Its skills are there for a test. */
+  readonly isFixture?: boolean
+}
 
-/** Whether a folder holds what was deleted. One that is plainly called `trash` may instead be a skill of that name. */
-export const isTrash = (name: string, isSkill: boolean): boolean =>
-  TRASH.test(name) || (!isSkill && name.toLowerCase() === "trash")
+export const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
 
-/** The names on the way from a root to a path below it. */
-export const namesBelow = (root: Root, path: string): Array<string> => relative(root.path, path).split(sep)
-
-const isSkillsName = (name: string): boolean => /^skills?$/i.test(name)
-
-/** A repository may be called `skills` too, and keep them in a folder of that name. */
-export const isSkillsFolder = (root: Root, isRepository: boolean): boolean =>
-  root.source !== "explicit" || (isSkillsName(basename(root.path)) && !isRepository)
+export const isSkillsName = (name: string): boolean => /^skills?$/i.test(name)
 
 const FIXTURES = /^(?:_{0,2}fixtures?_{0,2}|tests?[-_]?(?:data|fixtures?)|__tests__|__mocks__)$/i
 
-/** Whether the skills below a folder are there for a test. In a skills folder, `tests` is a category like any other. */
-export const holdsFixtures = (root: Root, name: string, path: string): boolean =>
-  FIXTURES.test(name) || (/^tests?$/i.test(name) && !root.isSkillsFolder && !namesBelow(root, path).some(isSkillsName))
+/**
+ * Whether the skills below a folder are there for a test. In a skills folder, `tests` is a category like any other.
+ * `way` gives the names that lead from the root to the folder.
+ */
+export const holdsFixtures = (
+  place: Place,
+  name: string,
+  entries: ReadonlyArray<DirectoryEntry>,
+  way: () => ReadonlyArray<string>
+): boolean =>
+  !ownEntry(entries) &&
+  (FIXTURES.test(name) || (/^tests?$/i.test(name) && !place.isSkillsFolder && !way().some(isSkillsName)))
 
 /** A hidden folder's `skills` counts only if it is a client's, so that a backup gains nothing by having one. */
 const leadsToSkillsFolder = (folders: ReadonlyArray<string>): boolean => {
@@ -42,14 +52,14 @@ const leadsToSkillsFolder = (folders: ReadonlyArray<string>): boolean => {
 /** A skill, with what the walk knew of the place where it lies. */
 export interface Copy {
   readonly candidate: Candidate
-  readonly root: Root
+  readonly root: Place
 }
 
 /** The lower wins, at the first number that differs. */
-const standingOf = ({ candidate: { name, locator }, root }: Copy): Array<number> => {
-  const names = namesBelow(root, locator)
-  const isFlat = !isSkillFileName(basename(locator))
-  const own = isFlat ? basename(locator).slice(0, -".md".length) : (names.at(-2) ?? basename(root.path))
+const standingOf = ({ candidate: { name }, root }: Copy, way: ReadonlyArray<string>): Array<number> => {
+  const [names, file = ""] = [way.slice(1), way.at(-1)]
+  const isFlat = !isSkillFileName(file)
+  const own = isFlat ? file.slice(0, -".md".length) : (way.at(-2) ?? "")
   return [
     Number(root.isFixture === true),
     root.placeInManifest ?? Number.MAX_SAFE_INTEGER,
@@ -83,17 +93,21 @@ const clashesIn = (copies: ReadonlyArray<Copy>, firsts: Map<string, number>): It
   return clashes.values()
 }
 
-/** One root's candidates, of which the first of each name is its winner. Only those that clash are moved. */
-export const inPrecedence = (
-  copies: ReadonlyArray<Copy>
+/**
+ * One root's candidates, of which the first of each name is its winner. Only those that clash are moved. `wayTo` gives
+ * the root's own name, and then the names that lead to a copy's file.
+ */
+export const inPrecedence = <C extends Copy>(
+  copies: ReadonlyArray<C>,
+  wayTo: (copy: C) => ReadonlyArray<string>
 ): { readonly candidates: Array<Candidate>; readonly diagnostics: Array<Diagnostic> } => {
   const candidates = copies.map(({ candidate }) => candidate)
   const diagnostics: Array<Diagnostic> = []
   const taken = new Map<string, number>()
   for (const positions of clashesIn(copies, taken)) {
     const ranked = positions
-      .flatMap((at) => copies[at] ?? [])
-      .map((copy) => ({ candidate: copy.candidate, standing: standingOf(copy) }))
+      .flatMap((at) => copies.slice(at, at + 1))
+      .map((copy) => ({ candidate: copy.candidate, standing: standingOf(copy, wayTo(copy)) }))
       .sort((left, right) => byStanding(left.standing, right.standing))
     const winner = ranked[0]?.candidate
     for (const [index, { candidate }] of ranked.entries()) {
