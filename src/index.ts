@@ -15,6 +15,8 @@ export {
 export { type CatalogOptions, type RenderedCatalog, renderCatalog } from "./agent/catalog.js"
 export type { PastMessage } from "./agent/state.js"
 export { ConversationState } from "./agent/state.js"
+export { type FilesOptions, filesProvider } from "./provider/files/filesProvider.js"
+export type { FileEntry } from "./provider/files/Store.js"
 export * as MemoryProvider from "./provider/MemoryProvider.js"
 export type { MemorySkill } from "./provider/memoryStore.js"
 export {
@@ -45,6 +47,7 @@ export type { CallOptions, Lookup, Skills } from "./service/Skills.js"
 export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
 export type { SearchHit, SearchOptions, SuggestOptions } from "./service/search.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
+export { type ParsedSkill, parseSkill } from "./skill/file/content.js"
 export type { Limits } from "./skill/Limits.js"
 export {
   type Resource,

@@ -51,6 +51,15 @@ it.scopedLive("bundles for a worker with no Node module, and reads a site with t
       expect(Buffer.from(await skills.readResource("tides", "a.md")).toString()).toBe("A")
       await skills.close()
       await expect(open('{"roots": ["skills"]}')).rejects.toMatchObject({ _tag: "InvalidOptions" })
+
+      const embedded = await runInContext(
+        `const files = { "./kiln/SKILL.md": "---\\ndescription: Fire it.\\n---\\nSlowly." }
+        const store = bundle.promise.filesProvider({ list: () => Object.keys(files), read: (path) => files[path] })
+        bundle.promise.createSkills({ providers: [store] })`,
+        globals
+      )
+      expect((await embedded.get("kiln")).body).toBe("Slowly.")
+      await embedded.close()
     })
   })
 )

@@ -3,7 +3,7 @@
  * @module
  */
 import * as Either from "effect/Either"
-import { type ParsedSkillFile, type ParseOptions, parseSkillFile } from "../skill/file/parse.js"
+import { type ParsedSkillFile, type ParseOptions, parseSkillFile, withoutMismatch } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, underSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
 import { matchPath, SKILL_FILE } from "../skill/paths.js"
@@ -24,7 +24,7 @@ export const parsePacked = (files: ArchiveFiles, options: ParseOptions): ParsedS
   return {
     fields: fields && underSidecar(fields, policy),
     body,
-    diagnostics: [...diagnostics.filter(({ code }) => code !== "name-mismatch"), ...(policy?.diagnostics ?? [])]
+    diagnostics: [...withoutMismatch(diagnostics), ...(policy?.diagnostics ?? [])]
   }
 }
 

@@ -246,6 +246,10 @@ export const parseSkillFile = (file: Uint8Array, options: ParseOptions): ParsedS
   return { fields, diagnostics: isNews ? [...diagnostics, notUtf8(options.path)] : diagnostics, body: text.trim() }
 }
 
+/** For a file whose folder has no name, or one that says nothing about the skill. */
+export const withoutMismatch = (diagnostics: ReadonlyArray<Diagnostic>): Array<Diagnostic> =>
+  diagnostics.filter(({ code }) => code !== "name-mismatch")
+
 /** The body alone, for a file whose frontmatter a listing has parsed. Nothing if it has no frontmatter by now. */
 export const bodyOf = (file: Uint8Array, limits: Limits): string | undefined => {
   const bytes = toAsciiCompatible(file)
