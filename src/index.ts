@@ -16,6 +16,8 @@ export { type CatalogOptions, type RenderedCatalog, renderCatalog } from "./agen
 export type { Loading } from "./agent/onLoad.js"
 export type { PastMessage } from "./agent/state.js"
 export { ConversationState } from "./agent/state.js"
+export { type FilesOptions, filesProvider } from "./provider/files/filesProvider.js"
+export type { FileEntry } from "./provider/files/Store.js"
 export * as MemoryProvider from "./provider/MemoryProvider.js"
 export type { MemorySkill } from "./provider/memoryStore.js"
 export {
@@ -49,6 +51,7 @@ export type { ProviderStatus, Snapshot } from "./service/Snapshot.js"
 export { SearchHit, type SearchOptions, type SuggestOptions } from "./service/search.js"
 export { UsageEvent, UsageLog } from "./service/UsageLog.js"
 export type { Diagnostic } from "./skill/Diagnostic.js"
+export { type ParsedSkill, parseSkill } from "./skill/file/content.js"
 export type { Limits } from "./skill/Limits.js"
 export {
   Resource,
