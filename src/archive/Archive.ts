@@ -9,6 +9,8 @@ import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
 export interface ArchiveFile {
   readonly content: Uint8Array
   readonly executable: boolean
+  /** It was a symbolic link to a secret, whatever its own name. */
+  readonly hidesSecret?: boolean
 }
 
 /** A skill's files, by their normalised paths. */

@@ -2,14 +2,17 @@
  * A skill whose files are all in memory, as a download or an archive on disk gives them: its fields, and its files.
  * @module
  */
+
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as FiberRef from "effect/FiberRef"
 import { type ParsedSkillFile, type ParseOptions, parseSkillFile, withoutMismatch } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, underSidecar } from "../skill/file/sidecar.js"
+import { currentTerms, type ListedFile, MAY_HOLD_SECRETS, type ReadTerms } from "../skill/files.js"
 import type { Limits } from "../skill/Limits.js"
 import { matchPath, SKILL_FILE } from "../skill/paths.js"
-import type { Resource } from "../skill/Skill.js"
-import { LimitExceeded, ResourceNotFound } from "../skill/SkillError.js"
-import type { ArchiveFiles } from "./Archive.js"
+import { InvalidResourcePath, LimitExceeded, type ReadResourceError, ResourceNotFound } from "../skill/SkillError.js"
+import type { ArchiveFile, ArchiveFiles } from "./Archive.js"
 
 /** The files of a skill that has only its `SKILL.md`. */
 export const loneFile = (content: Uint8Array): ArchiveFiles => new Map([[SKILL_FILE, { content, executable: false }]])
@@ -41,16 +44,26 @@ const within = (
 export const packedSkillFile = (files: ArchiveFiles, limits: Limits): Either.Either<Uint8Array, LimitExceeded> =>
   within(limits, "skillFileBytes", SKILL_FILE, skillFileIn(files))
 
+const isKeptFromReader = ({ hidesSecret }: ArchiveFile, { audience }: ReadTerms): boolean =>
+  hidesSecret === true && audience === "shared"
+
 export const packedResource = (
   files: ArchiveFiles,
   path: string,
   limits: Limits
-): Either.Either<Uint8Array, LimitExceeded | ResourceNotFound> => {
-  const file = files.get(path) ?? files.get(matchPath(path, [...files.keys()]) ?? path)
-  return file ? within(limits, "resourceBytes", path, file.content) : Either.left(new ResourceNotFound({ path }))
-}
+): Effect.Effect<Uint8Array, ReadResourceError> =>
+  Effect.flatMap(FiberRef.get(currentTerms), (terms): Effect.Effect<Uint8Array, ReadResourceError> => {
+    const file = files.get(path) ?? files.get(matchPath(path, [...files.keys()]) ?? path)
+    if (file === undefined) return new ResourceNotFound({ path })
+    return isKeptFromReader(file, terms)
+      ? new InvalidResourcePath({ path, reason: MAY_HOLD_SECRETS })
+      : within(limits, "resourceBytes", path, file.content)
+  })
 
-export const packedResources = (files: ArchiveFiles): Array<Resource> =>
-  Array.from(files, ([path, { content, executable }]) => ({ path, size: content.length, executable })).filter(
-    ({ path }) => path !== SKILL_FILE
+export const packedResources = (files: ArchiveFiles): Effect.Effect<Array<ListedFile>> =>
+  Effect.map(FiberRef.get(currentTerms), (terms) =>
+    Array.from(files, ([path, file]): ListedFile => {
+      if (isKeptFromReader(file, terms)) return { path, leftOutAs: "secret" }
+      return { path, size: file.content.length, executable: file.executable }
+    }).filter(({ path }) => path !== SKILL_FILE)
   )

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { yieldToEventLoop } from "../internal/slices.js"
 import { lowerBound } from "../internal/sorted.js"
-import { exceededFileLimit, maxFilesWithClutter, omissionOf } from "../skill/files.js"
+import { exceededFileLimit, isSecret, maxFilesWithClutter, omissionOf } from "../skill/files.js"
 import { isAbsolutePath, isSkillFileName, MAX_PATH_LENGTH, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import {
   type ArchiveError,
@@ -114,13 +114,15 @@ const unwrapped = (members: ReadonlyArray<Member>): readonly [ReadonlyArray<Memb
   return [moved, wrapper]
 }
 
-/** A skill's files, with what they no longer show of the folder that was packed. */
+/** As on disk, a link does not bring a secret out under a harmless name. */
+const linkedTo = (target: string, file: ArchiveFile): ArchiveFile =>
+  isSecret(target) ? { ...file, hidesSecret: true } : file
+
+/** A skill's files, and the folder that was packed. */
 export interface UnpackedFolder {
   readonly files: ArchiveFiles
   /** The name of the one folder around them all. */
   readonly wrapper: string | undefined
-  /** For each file that was a symbolic link, or lay below one: the path that it is a copy of. */
-  readonly targets: ReadonlyMap<string, string>
 }
 
 /** The skill that these members make up. One bad member refuses it all. */
@@ -129,12 +131,11 @@ export const assemble = Effect.fnUntraced(function* (
   limits: ArchiveLimits
 ): Effect.fn.Return<UnpackedFolder, ArchiveError> {
   const [members, wrapper] = unwrapped(given)
-  const targets = new Map<string, string>()
   const files = new Map<string, ArchiveFile>()
   const links = new Map<string, Link>()
   let total = 0
-  const add = (path: string, { content, executable }: ArchiveFile): Effect.Effect<void, ArchiveError> => {
-    files.set(path, { content, executable })
+  const add = (path: string, { content, executable, hidesSecret }: ArchiveFile): Effect.Effect<void, ArchiveError> => {
+    files.set(path, { content, executable, ...(hidesSecret && { hidesSecret }) })
     total += content.length
     if (path.length > MAX_PATH_LENGTH) return refused(`the path ${quoted(path)} is too long`)
     // A link named "C:" is harmless until a file is put below it.
@@ -165,22 +166,20 @@ export const assemble = Effect.fnUntraced(function* (
     const target = followLink(path, links)
     if (target === undefined) return yield* refused(`the link ${quoted(path)} leads outside the skill, or in a loop`)
     const file = files.get(target)
-    if (links.get(path)?.kind === "symlink") targets.set(path, target)
-    if (file !== undefined) yield* add(path, file)
+    if (file !== undefined) yield* add(path, links.get(path)?.kind === "symlink" ? linkedTo(target, file) : file)
     else if (!path.startsWith(`${target}/`)) folderLinks.push([path, target])
   }
   const filePaths = [...files.keys()].sort()
   for (const [path, target] of folderLinks) {
     for (const inner of below(filePaths, target)) {
       const file = files.get(inner)
-      targets.set(path + inner.slice(target.length), targets.get(inner) ?? inner)
-      if (file !== undefined) yield* add(path + inner.slice(target.length), file)
+      if (file !== undefined) yield* add(path + inner.slice(target.length), linkedTo(inner, file))
     }
   }
   const exceeded = exceededFileLimit([...files.keys()], limits)
   if (exceeded !== undefined) return yield* tooMany(exceeded)
   return files.has(SKILL_FILE)
-    ? { files, wrapper, targets }
+    ? { files, wrapper }
     : yield* refused(`it has no ${SKILL_FILE} at its root, or in one folder that holds all else`)
 })
 

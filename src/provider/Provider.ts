@@ -70,6 +70,8 @@ export class SkillProvider extends Context.Tag("effect-skills/SkillProvider")<
     readonly names?: ReadonlyArray<string> | undefined
     /** For candidates without a rank of their own. `Rank.explicit` by default. */
     readonly rank?: number | undefined
+    /** Its skills come from beyond the host's own code and disk. True by default if its rank is `Rank.remote`. */
+    readonly remote?: boolean | undefined
     /** How long one call may take, where the service's default is too short. */
     readonly timeout?: Duration.DurationInput | undefined
   }
@@ -168,13 +170,14 @@ const required = (provider: Context.Tag.Service<SkillProvider>): Context.Tag.Ser
   name: provider.name,
   names: provider.names,
   rank: provider.rank,
+  remote: provider.remote,
   timeout: provider.timeout,
   get: (locator) => provider.get(locator),
   readResource: (locator, path) => provider.readResource(locator, path)
 })
 
 const memberRules = keysOnly(
-  ...["name", "get", "readResource", "names", "rank", "timeout"],
+  ...["name", "get", "readResource", "names", "rank", "remote", "timeout"],
   ...["discover", "listResources", "changes", "text", "tools"]
 )
 

@@ -138,12 +138,12 @@ export const isTrustedByName = (host: HostWord, skill: SkillDescriptor, original
   (skill.load !== "REQUIRES_HITL" &&
     host.choices.some(({ include }) => include && namesOf(skill).some((name) => patternsOf(include).exact.has(name))))
 
-/** Whether a provider's skills may have this tool of the host's. A provider is remote by its own rank, not the host's. */
+/** Whether a provider's skills may have this tool of the host's. The rank that the host gives makes none local. */
 export const allowsHostTool = (
-  { host, members }: { readonly host: HostWord; readonly members: Pick<ProviderMembers, "rank"> },
+  { host, members }: { readonly host: HostWord; readonly members: Pick<ProviderMembers, "rank" | "remote"> },
   tool: string
 ): boolean => {
-  const { hostTools = members.rank !== Rank.remote } = host
+  const { hostTools = !(members.remote ?? members.rank === Rank.remote) } = host
   return typeof hostTools === "boolean" ? hostTools : hostTools.includes(tool)
 }
 

@@ -2,9 +2,11 @@ import { execFileSync } from "node:child_process"
 import { gzipSync } from "node:zlib"
 import { Effect } from "effect"
 import { describe, expect, it } from "vitest"
+import { createSkills } from "../../src/adapters/promise/index.js"
 import { pack } from "../../src/archive/pack.js"
 import { unpack } from "../../src/archive/unpack.js"
 import { defaultLimits } from "../../src/skill/Limits.js"
+import * as ArchiveProvider from "../../src/sources/archive/ArchiveProvider.js"
 import { clutter, skillMd, tempTree } from "../support/files.js"
 import { formats, type Item, own, tarGzOf, tarOf, zipOf } from "./archives.js"
 
@@ -28,6 +30,21 @@ describe.each(formats)("a %s", (_, archiveOf) => {
       ["SKILL.md", false],
       ["a/b.sh", true]
     ])
+  })
+
+  it("does not let a link bring a secret to a model", async () => {
+    const links: Array<Item> = [
+      ["notes.md", { link: ".env" }],
+      ["keys", { link: ".ssh" }]
+    ]
+    const packed = await archiveOf([own, [".env", "KEY=1"], [".ssh/config", "Host a"], ...links])
+    await using skills = await createSkills({
+      providers: [ArchiveProvider.layer([`${tempTree({ "a.skill": packed })}/a.skill`])]
+    })
+    expect(await skills.listResources("tides", { invoker: "model" })).toEqual([])
+    for (const path of ["notes.md", "NOTES.md", "keys/config"])
+      await expect(skills.readResource("tides", path, { invoker: "model" })).rejects.toThrow(/may hold secrets/)
+    expect(Buffer.from(await skills.readResource("tides", "notes.md")).toString()).toBe("KEY=1")
   })
 
   it("turns links that stay inside into copies", async () => {

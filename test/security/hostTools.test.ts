@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
-import { createSkills } from "../../src/adapters/promise/index.js"
+import { createSkills, filesProvider } from "../../src/adapters/promise/index.js"
 import { MemoryProvider, Rank } from "../../src/index.js"
 import { connect, send, served } from "../adapters/mcp/support.js"
 import { clientOf, skill, talk } from "../agent/support.js"
@@ -88,6 +88,17 @@ describe("a source", () => {
     expect([(await afterLoading(skills)).gained, await codesOf(skills)]).toEqual([expected, codes])
     await skills.callTool("orders", "quote", { amount: 1 }).catch(() => {})
     expect(calls.length).toBe(Number(expected.includes("quote")))
+  })
+
+  it("of files is remote, with or without a list", async () => {
+    const read = (path) => (path === "orders/SKILL.md" ? skillMd("orders", "metadata:\n  include_tools: quote") : null)
+    for (const more of [{ list: () => ["orders/SKILL.md"] }, { names: ["orders"] }]) {
+      await using skills = await createSkills({
+        providers: [filesProvider({ read, ...more })],
+        hostTools: offering().hostTools
+      })
+      expect([(await afterLoading(skills)).gained, await codesOf(skills)]).toEqual([[], ["host-tool-refused"]])
+    }
   })
 
   it.each([false, true])("whose index has only names gets them by its files, if allowed: %s", (isAllowed) =>

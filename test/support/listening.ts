@@ -1,12 +1,12 @@
 import type { ChildProcess } from "node:child_process"
 
-/** The address that a server's process announces on stderr. */
-export const announcedUrl = (child: ChildProcess) =>
+/** The address that a server's process announces, by default as `serve` does. */
+export const announcedUrl = (child: ChildProcess, pattern = /Serving MCP at (\S+)\n/, stream = child.stderr) =>
   new Promise<string>((resolve, reject) => {
     let said = ""
-    child.stderr.on("data", (chunk) => {
+    stream.on("data", (chunk) => {
       said += chunk
-      const [, url] = /Serving MCP at (\S+)\n/.exec(said) ?? []
+      const [, url] = pattern.exec(said) ?? []
       if (url !== undefined) resolve(url)
     })
     child.once("exit", () => reject(new Error(`The server ended: ${said}`)))

@@ -108,7 +108,7 @@ export const filesProvider = <ReadR = never, ListR = never, ChangesR = never>(
             Stream.provideSomeContext(options.changes ?? Stream.empty, Context.add(services, Scope.Scope, scope))
           )
         ).pipe(Stream.catchAllCause((cause) => Stream.fail(storeErrorOf("following its changes", cause))))
-      if (list === undefined) return { ...pinnedReader(source, names ?? []), name, names, changes }
+      if (list === undefined) return { ...pinnedReader(source, names ?? []), name, names, changes, remote: true }
       const members = yield* listingMembers(source, {
         list: Effect.provide(
           callStore("listing its files", () => (Effect.isEffect(list) ? list : list.call(options))),
@@ -118,7 +118,7 @@ export const filesProvider = <ReadR = never, ListR = never, ChangesR = never>(
         pollMillis: poll ? Duration.toMillis(poll) : undefined
       })
       // The first listing reads every skill's file, which for a large store is slow and is no outage.
-      return { ...members, name, timeout: "2 minutes" }
+      return { ...members, name, remote: true, timeout: "2 minutes" }
     })
   )
 }

@@ -75,10 +75,10 @@ export const layer = (paths: ReadonlyArray<string>, given?: Partial<Limits>): La
         discover,
         get: (path) => Effect.map(find(path), ({ content }) => content),
         text: (path) => Effect.map(find(path), ({ content }) => content.body),
-        listResources: (path) => Effect.map(find(path), ({ files }) => packedResources(files)),
+        listResources: (path) => Effect.flatMap(find(path), ({ files }) => packedResources(files)),
         readResource: (path, file) =>
           Effect.flatMap(find(path), ({ files }) =>
-            Either.map(packedResource(files, file, limits), (bytes) => new Uint8Array(bytes))
+            Effect.map(packedResource(files, file, limits), (bytes) => new Uint8Array(bytes))
           )
       }
     })

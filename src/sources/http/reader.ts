@@ -114,7 +114,7 @@ export const makePackedReader = ({ settings, download, disk, scope }: Remote): (
       skillFile: Effect.flatMap(files, (all) => packedSkillFile(all, limits)),
       sidecar: Effect.map(files, (all) => all.get(SIDECAR_PATH)?.content),
       resource: (wanted) => Effect.flatMap(files, (all) => packedResource(all, wanted, limits)),
-      list: Effect.map(files, packedResources)
+      list: Effect.flatMap(files, packedResources)
     }
   }
 }

@@ -21,7 +21,7 @@ import { SkillDatabase } from "./SkillDatabase.js"
 
 const discoveryOf = ({ pool, namespace }: ReadContext, { number, candidates }: ReleaseIndex): Discovery => {
   const where = `namespace "${namespace}" of ${pool.address}`
-  if (number > 0) return { candidates, searched: [`release ${number} of ${where}`] }
+  if (number > 0) return { candidates, release: String(number), searched: [`release ${number} of ${where}`] }
   const diagnostics = [warning("namespace-unpublished", `Nothing has been published to ${where}.`)]
   return { candidates, diagnostics, searched: [where] }
 }

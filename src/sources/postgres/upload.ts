@@ -14,9 +14,7 @@ import { toStoredFile } from "../../provider/memoryStore.js"
 import { providerLayer, type SkillProvider } from "../../provider/Provider.js"
 import { SkillService } from "../../service/SkillService.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
-import { isSecret, type ListedFile } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
-import { compareText } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { SkillNotFound } from "../../skill/SkillError.js"
 import type { ResourceContent } from "../../skill/Tool.js"
@@ -55,18 +53,14 @@ const open = Effect.fnUntraced(function* (
   )
 })
 
-const providerOf = ({ files, wrapper, targets }: UnpackedFolder, limits: Limits): Layer.Layer<SkillProvider> => {
+const providerOf = ({ files, wrapper }: UnpackedFolder, limits: Limits): Layer.Layer<SkillProvider> => {
   const path = wrapper === undefined ? SKILL_FILE : `${wrapper}/${SKILL_FILE}`
   const { fields, body, diagnostics } = parsePacked(files, { path, folder: wrapper ?? "", limits })
-  // As on disk, a link does not bring a secret out under a harmless name.
-  const listed = packedResources(files)
-    .map((file): ListedFile => (isSecret(targets.get(file.path) ?? "") ? { ...file, leftOutAs: "secret" } : file))
-    .sort((left, right) => compareText(left.path, right.path))
   return providerLayer({
     name: "upload",
     discover: () => Effect.succeed({ candidates: fields ? [{ ...fields, path, locator: path }] : [], diagnostics }),
     get: () => (fields ? Effect.succeed({ ...fields, path, body }) : new SkillNotFound({ skill: path })),
-    listResources: () => Effect.succeed(listed),
+    listResources: () => packedResources(files),
     readResource: (_locator, file) =>
       file === SKILL_FILE ? packedSkillFile(files, limits) : packedResource(files, file, limits)
   })
