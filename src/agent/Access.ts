@@ -145,7 +145,7 @@ export interface Access {
   /** The host's tools that a model may be shown: all of them, or those that one skill gets. */
   readonly hostTools: (skill?: SkillDescriptor) => Effect.Effect<ReadonlyArray<ToolSummary>>
   /** Reports all that one load or read takes as one use, with the outcome that the model gets. */
-  readonly asOneUse: <A, E>(use: Use, effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  readonly asOneUse: <A, E>(use: Use, run: (snapshot: Snapshot) => Effect.Effect<A, E>) => Effect.Effect<A, E>
 }
 
 const filtered = perListing<Listed>()
@@ -181,12 +181,10 @@ export const makeAccess = (skills: Skills, options: ToolOptions, conversation?: 
     lookup: (invoker, callId) => ({ cwd, caller, conversation, callId, invoker }),
     isComplete: Effect.map(skills.snapshot({ cwd }), ({ complete }) => complete),
     hostTools: (skill) => Effect.map(skills.snapshot({ cwd }), (snapshot) => behind(snapshot).hostTools(skill)),
-    asOneUse: (use, effect) =>
-      track === undefined
-        ? effect
-        : Effect.flatMap(skills.snapshot({ cwd }), (snapshot) =>
-            track(snapshot, { ...use, caller, conversation }, unreported(effect))
-          ),
+    asOneUse: (use, run) =>
+      Effect.flatMap(skills.snapshot({ cwd }), (snapshot) =>
+        track ? track(snapshot, { ...use, caller, conversation }, unreported(run(snapshot))) : run(snapshot)
+      ),
     admit: Effect.fnUntraced(function* (name, invoker) {
       if (!isFiltered(options) || (yield* find(name, invoker))) return
       return yield* missingSkill(yield* skills.snapshot({ cwd }), shorten(name, 80), yield* list(invoker))

@@ -3,7 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
-import { behind } from "../service/Snapshot.js"
+import type { Behind } from "../service/Snapshot.js"
 import { isMounted, type Resource, type SkillDescriptor } from "../skill/Skill.js"
 import type { Runners } from "../skill/Tool.js"
 import { type Access, toolBearing } from "./Access.js"
@@ -33,12 +33,12 @@ const adviceFor = (skill: SkillDescriptor, { commands, scripts }: Runners): stri
 }
 
 /** `loaded` are the skills that the model has beside this one. */
-export const sandboxing = Effect.fnUntraced(function* (
+export const sandboxing = (
   access: Access,
+  { runnersOf }: Behind,
   skill: SkillDescriptor,
   loaded: ReadonlyArray<SkillDescriptor>
-): Effect.fn.Return<Sandboxing> {
-  const { runnersOf } = behind(yield* access.skills.snapshot({ cwd: access.options.cwd }))
+): Sandboxing => {
   const own = runnersOf(skill)
   const runners = [...loaded.map(runnersOf), own].find(hasAny)
   const commands = runners?.commands
@@ -57,4 +57,4 @@ export const sandboxing = Effect.fnUntraced(function* (
       return runner && `To run its scripts, first load the skill "${runner.name}".`
     })
   }
-})
+}

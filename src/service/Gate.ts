@@ -9,7 +9,6 @@ import { sha256 } from "../internal/digest.js"
 import { describeCause } from "../internal/problems.js"
 import type { Subject } from "../security/approval.js"
 import { levelOf, type Rule, ruleFor } from "../security/Policy.js"
-import { onTerms, withTerms } from "../skill/files.js"
 import { exceedsBytes, type Limits } from "../skill/Limits.js"
 import { prepareCall } from "../skill/parameters.js"
 import {
@@ -18,10 +17,9 @@ import {
   isSameSkill,
   permittedTools,
   qualifiedNameOf,
-  type SkillDefinition,
-  serverOf
+  type SkillDefinition
 } from "../skill/Skill.js"
-import { changedSince, fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
+import { fitForModel, type GetError, LimitExceeded } from "../skill/SkillError.js"
 import { type CallContext, type PreparedCall, type SkillFiles, scriptsRunBy, type Tool } from "../skill/Tool.js"
 import {
   type ApprovalDenied,
@@ -37,10 +35,11 @@ import { type Catalog, findEntry } from "./Catalog.js"
 import { UNRECORDED } from "./decisions.js"
 import type { Entry } from "./Entry.js"
 import { hostToolsOf, stillAsksFor } from "./HostTools.js"
-import { agreesWith, type Manifest, makeManifest } from "./Manifest.js"
+import { makeManifest } from "./Manifest.js"
 import { pinOf, stamp } from "./providerCalls.js"
 import { callProvider, getErrorTags } from "./Registration.js"
-import { define, type Read, resolve, scriptsNeedConsent, subjectOf, versionOf } from "./reads.js"
+import { define, type Read, resolve, subjectOf } from "./reads.js"
+import { reachOf, type Scripts, scriptsOf } from "./scripts.js"
 
 /** Why the gate refuses a call before anyone is asked. */
 export type Refusal = GetError | UnsecuredRawSkill | ToolNotFound | ToolBlocked | InvalidToolInput
@@ -87,59 +86,6 @@ const toJson = ({ skill, tool, input, limits }: Call): Effect.Effect<string, Inv
       () => new LimitExceeded({ subject: "The input", limit: "toolInputBytes", maximum: limits.toolInputBytes })
     )
   )
-
-interface Scripts {
-  readonly files: SkillFiles
-  /** The version that a question is about, and that `files` are held to. */
-  readonly digest?: string
-  /** A person's leave to run them, where that is needed whatever the tool's level. */
-  readonly consent?: Subject | undefined
-}
-
-/** The same files, of which this skill's are refused unless they are as the manifest has them. */
-const heldTo = (files: SkillFiles, skill: string, manifest: Manifest): SkillFiles => ({
-  ...files,
-  readResource: (name, path) =>
-    Effect.filterOrFail(
-      files.readResource(name, path),
-      (bytes) => name !== skill || (agreesWith(manifest, path, bytes) ?? false),
-      () => changedSince("its scripts were approved", skill)
-    )
-})
-
-/** Whether the caller can reach a skill. One that it cannot is left to the handler, which meets that refusal. */
-const reachOf = ({ context }: Call, name: string): Effect.Effect<"reached" | "missing" | "failed"> =>
-  Effect.match(withTerms(context.files.listResources(name), { fetchesNothing: true }), {
-    onSuccess: () => "reached",
-    onFailure: ({ _tag }) => (_tag === "SkillNotFound" ? "missing" : "failed")
-  })
-
-/** For a call that runs a skill's scripts: all the files that those need, of the one version that is asked about. */
-const scriptsOf = Effect.fnUntraced(function* (
-  call: Call,
-  name: string,
-  isAsked: boolean
-): Effect.fn.Return<Scripts, GetError> {
-  const { read, context } = call
-  const target = findEntry(read.catalog, name)
-  const filesOf = (allowedVersion?: string): SkillFiles =>
-    onTerms(context.files, (each) => (each === name ? { audience: "script", allowedVersion } : {}))
-  if (target === undefined || !(isAsked || scriptsNeedConsent(target))) return { files: filesOf() }
-  // Nobody is asked about a skill that this model cannot reach.
-  const reach = yield* reachOf(call, name)
-  if (reach === "missing") return { files: filesOf() }
-  const pin = yield* pinOf(target)
-  if (pin === undefined && !scriptsNeedConsent(target)) {
-    const manifest = yield* makeManifest(target, yield* define({ ...read, invoker: undefined }, target))
-    return { files: heldTo(filesOf(), name, manifest), digest: manifest.digest }
-  }
-  const version = versionOf(target, pin)
-  if (!scriptsNeedConsent(target)) return { files: filesOf(version), digest: version }
-  if (reach === "failed") return { files: filesOf() }
-  const input = { path: target.descriptor.path, server: serverOf(target.descriptor) }
-  const consent: Subject = { ...subjectOf(target.descriptor, version), action: "run", input }
-  return { files: filesOf(version), digest: version, consent }
-})
 
 /** A winner's own name, or a loser's qualified one, for any name that leads to it. */
 const usualNameOf = (catalog: Catalog, name: string): string => {
@@ -198,13 +144,13 @@ const admit = Effect.fnUntraced(function* (call: Call, given: string): Effect.fn
   // A policy may tell skills apart by this argument, so no alias or other spelling is let past it.
   if (runs !== undefined && typeof rule === "function") {
     const usual = usualNameOf(read.catalog, runs)
-    if (usual !== runs && (yield* reachOf(call, runs)) !== "missing")
+    if (usual !== runs && (yield* reachOf(call.context, runs)) !== "missing")
       return yield* new InvalidToolInput({ skill, tool, reason: `the skill must be given as "${usual}"` })
   }
   const level = yield* levelOf(rule, prepared.params, call.context)
   if (level === "BLOCKED") return yield* blocked("the host's policy blocks it with these arguments")
   const scripts: Scripts =
-    runs === undefined ? { files: call.context.files } : yield* scriptsOf(call, runs, level !== "SAFE")
+    runs === undefined ? { files: call.context.files } : yield* scriptsOf(read, call.context, runs, level !== "SAFE")
   const { files, consent } = scripts
   const decision = { skill, tool, input: JSON.parse(json) }
   const admitted = { entry, prepared, decision, files, isHosts }

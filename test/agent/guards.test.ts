@@ -32,7 +32,7 @@ it.scoped("tells the log, and not the model, why a provider failed", () =>
   })
 )
 
-it.scoped("looks at the catalog once for all that a message mentions", () =>
+it.scoped("looks at the catalog once for all that a message mentions, and once for each load", () =>
   Effect.gen(function* () {
     const skills = yield* serviceOf(MemoryProvider.layer([skill("tides")]))
     let looks = 0
@@ -41,6 +41,6 @@ it.scoped("looks at the catalog once for all that a message mentions", () =>
     expect(yield* openConversation({ ...skills, snapshot }, {}).invoke(`${mentions} $tides`)).toContain(
       "Body of tides."
     )
-    expect(looks).toBe(1)
+    expect(looks).toBe(2)
   })
 )

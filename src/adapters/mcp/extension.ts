@@ -294,7 +294,7 @@ export const readResource = Effect.fnUntraced(function* (
   const { skill, path } = yield* Effect.catchAll(locate(access, uri, "file"), (missing) => {
     const address = parseUri(uri)
     const refusal = Effect.fail(missing)
-    return address ? access.asOneUse({ ...useOfFile(address.path), skill: address.name }, refusal) : refusal
+    return address ? access.asOneUse({ ...useOfFile(address.path), skill: address.name }, () => refusal) : refusal
   })
   if (path === "") return yield* nothingAt(uri, "file")
   const bytes = yield* Effect.catchTag(

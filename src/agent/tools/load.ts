@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { identity } from "effect/Function"
 import type { Lookup } from "../../service/Skills.js"
+import { type Behind, behind } from "../../service/Snapshot.js"
 import { isLostLink, type Omission, unreported, withTerms } from "../../skill/files.js"
 import { lookupKey } from "../../skill/names.js"
 import { firstPluginFileIn } from "../../skill/pluginFiles.js"
@@ -203,7 +204,8 @@ export const notLoaded = (name: string, failure: Error): string =>
 
 const readAndWrite = Effect.fnUntraced(function* (
   access: Access,
-  request: LoadRequest
+  request: LoadRequest,
+  catalog: Behind
 ): Effect.fn.Return<readonly [Load, SkillDefinition], Error> {
   const { invoker, callId, loaded } = request
   yield* access.admit(request.name, invoker)
@@ -211,8 +213,8 @@ const readAndWrite = Effect.fnUntraced(function* (
   // Loading a skill anew takes its newest version. A further part must be of the one that the model has.
   const lookup = { ...access.lookup(invoker, callId), loaded, heldTo: isOpening ? undefined : request.heldTo }
   const found = yield* access.skills.get(request.name, lookup)
-  const offered = { ...found, name: (yield* access.find(request.name, invoker))?.name ?? found.name }
-  const sandbox = yield* sandboxing(access, offered, loaded ?? [])
+  const offered = { ...found, name: catalog.find(lookupKey(request.name))?.name ?? found.name }
+  const sandbox = sandboxing(access, catalog, offered, loaded ?? [])
   const mounted = sandbox.folder === undefined ? undefined : ({ kind: "directory", path: sandbox.folder } as const)
   const skill = mounted || access.howToFetch ? { ...found, resourceBase: mounted } : found
   // The bare name may belong to another skill, which shadows the plugin's.
@@ -224,7 +226,7 @@ const readAndWrite = Effect.fnUntraced(function* (
   const section = request.section === undefined ? undefined : yield* sectionIn(body, request.section)
   const text = section ? body.slice(section.start, section.end) : body
   const page = yield* pageOf(text, access.pageSize ?? SKILL_PAGE_SIZE, request.page)
-  const ofHost = (yield* access.hostTools(offered)).map((tool) => tool.name)
+  const ofHost = catalog.hostTools(offered).map((tool) => tool.name)
   const tools = toolsOf(
     [...permittedTools(skill).map((tool) => qualifiedToolName(skill.name, tool.name)), ...ofHost],
     request
@@ -275,7 +277,7 @@ export const loadSkill = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Load | string, Error> {
   const { name, invoker, callId, section, page, preloaded, isReplay = false } = request
   const use = { type: "load", skill: name, invoker, callId, section, page, preloaded } as const
-  const reading = access.asOneUse(use, readAndWrite(access, request))
+  const reading = access.asOneUse(use, (snapshot) => readAndWrite(access, request, behind(snapshot)))
   const [load, skill] = yield* isReplay ? unreported(reading) : reading
   const { onLoad } = access.options
   if (onLoad === undefined) return load

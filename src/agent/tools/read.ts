@@ -201,8 +201,7 @@ const readPath = (access: Access, request: ReadRequest, meant: string): Effect.E
 /** One of a skill's files or folders, for a model, by its path or as the skill's text mentions it. */
 export const readResource = (access: Access, request: ReadRequest): Effect.Effect<ToolResult, Error> => {
   const { name, path, page, invoker, callId } = request
-  return access.asOneUse(
-    { ...useOfFile(path), skill: name, page, invoker, callId },
+  return access.asOneUse({ ...useOfFile(path), skill: name, page, invoker, callId }, () =>
     Effect.zipRight(access.admit(name, invoker), readPath(access, request, plainPath(path, name)))
   )
 }
