@@ -2,6 +2,7 @@
 import { expect, it } from "@effect/vitest"
 import { Context, Effect, Fiber, Layer, Queue, Random, Stream, TestClock } from "effect"
 import { providerLayer, Rank, SkillService, type Skills, SkillUnavailable } from "../../src/index.js"
+import { perObject } from "../../src/internal/frozen.js"
 import { childOf, hold, settle } from "../support/service.js"
 import { expectedSnapshot, type Offer, offersAt, type Service, type Source } from "./Reference.js"
 
@@ -16,8 +17,13 @@ interface Puppet extends Source {
   readonly events: Queue.Queue<void>
   /** By cwd: its good answers since the service last took hold of that cwd. */
   readonly answers: Map<string, Array<ReadonlyArray<Offer>>>
+  /** It freezes its candidates and gives the same ones again, so the service patches its listing by what differs. */
+  readonly isFrozen: boolean
   finalized: number
 }
+
+const candidateOf = (offer: Offer) => ({ ...offer, locator: offer.description })
+const frozenCandidateOf = perObject((offer: Offer) => Object.freeze(candidateOf(offer)))
 
 const pick = <A>(items: ReadonlyArray<A>) => Effect.map(Random.nextIntBetween(0, items.length), (index) => items[index])
 
@@ -42,7 +48,7 @@ const layerOf = (puppet: Puppet) =>
             if (!isDown) puppet.answers.get(cwd)?.push(offersAt(offers, cwd))
             yield* dawdle
             if (isDown) return yield* new SkillUnavailable({ reason: "down" })
-            return { candidates: offersAt(offers, cwd).map((offer) => ({ ...offer, locator: offer.description })) }
+            return { candidates: offersAt(offers, cwd).map(puppet.isFrozen ? frozenCandidateOf : candidateOf) }
           })
       }
     )
@@ -65,7 +71,7 @@ const makeWorld = Effect.gen(function* () {
     name: pick(NAMES),
     rank: pick([100, 250, 300]),
     cwd: pick([undefined, undefined, ...CWDS]),
-    description: Effect.sync(() => `#${serial++}`)
+    description: Effect.sync(() => `offer ${serial++}`)
   })
   const newOffers = Effect.flatMap(Random.nextIntBetween(0, 4), (count) => Effect.replicateEffect(newOffer, count))
   const withPuppet = (act: (puppet: Puppet) => Effect.Effect<unknown>) =>
@@ -96,6 +102,7 @@ const makeWorld = Effect.gen(function* () {
         isDown: false,
         events: yield* Queue.unbounded<void>(),
         answers: new Map(),
+        isFrozen: yield* Random.nextBoolean,
         finalized: 0
       }
       const release = yield* hold(skills.registerProvider(layerOf(puppet)))
@@ -111,6 +118,16 @@ const makeWorld = Effect.gen(function* () {
     release: Effect.flatMap(takeOne(releases), Effect.all),
     change: withPuppet((puppet) =>
       Effect.flatMap(newOffers, (offers) => Queue.offer(Object.assign(puppet, { offers }).events, undefined))
+    ),
+    // Adds, replaces or removes one skill, or moves one to another place in the provider's order.
+    edit: withPuppet((puppet) =>
+      Effect.gen(function* () {
+        const offers = [...puppet.offers]
+        const gone = (yield* Random.nextBoolean) ? yield* takeOne(offers) : []
+        const come = yield* pick([[], gone, [yield* newOffer], [yield* newOffer]])
+        offers.splice(yield* Random.nextIntBetween(0, offers.length + 1), 0, ...come)
+        yield* Queue.offer(Object.assign(puppet, { offers }).events, undefined)
+      })
     ),
     goDown: withPuppet((puppet) => Queue.offer(Object.assign(puppet, { isDown: true }).events, undefined)),
     // No event: only the background retry can notice this.
@@ -136,9 +153,11 @@ const makeWorld = Effect.gen(function* () {
       if (isAnyDown) yield* Effect.zipRight(Fiber.joinAll(readers.splice(0)), settle)
       const { skills, shadowed, complete } = yield* service.skills.snapshot({ cwd })
       const descriptions = (list: ReadonlyArray<{ description: string }>) => list.map(({ description }) => description)
-      expect({ skills: descriptions(skills), shadowed: descriptions(shadowed), complete }).toEqual(
-        expectedSnapshot(service, listingAt(cwd))
-      )
+      const expected = expectedSnapshot(service, listingAt(cwd))
+      expect({ skills: descriptions(skills), shadowed: descriptions(shadowed), complete }).toEqual(expected)
+      // The index is patched by the same differences, and a child searches its parent's.
+      const hits = yield* service.skills.search("offer", { cwd })
+      if (!isAnyDown) expect(descriptions(hits).sort()).toEqual(expected.skills.toSorted())
     })
   }
   const finish = Effect.gen(function* () {
@@ -153,7 +172,9 @@ const plan = [
   "registerProvider",
   "release",
   "change",
-  "change",
+  "edit",
+  "edit",
+  "edit",
   "goDown",
   "recover",
   "recover",

@@ -1,7 +1,14 @@
+import { Tool, Toolkit } from "@effect/ai"
+import { tool } from "@langchain/core/tools"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
+import { z } from "zod"
+import { withSkills } from "../../src/adapters/ai-sdk/index.js"
+import { skillConversation } from "../../src/adapters/effect-ai/index.js"
+import { contextOf } from "../../src/adapters/promise/client.js"
 import { createSkills, filesProvider } from "../../src/adapters/promise/index.js"
 import { MemoryProvider, Rank } from "../../src/index.js"
+import { agentOf } from "../adapters/langchain/drive.js"
 import { connect, send, served } from "../adapters/mcp/support.js"
 import { clientOf, skill, talk } from "../agent/support.js"
 import { layerAt, serve, wellKnown } from "../sources/http/site.js"
@@ -137,6 +144,20 @@ describe("the host's tools", () => {
   ])("are refused at the start: %#", (hostTools, message) =>
     expect(createSkills({ roots: [], hostTools })).rejects.toThrow(message)
   )
+
+  it("may not also be given to a framework, which would run them unguarded", async () => {
+    const skills = await clientOf([asking("quote")], { hostTools: offering().hostTools })
+    const options = { preload: ["orders"] }
+    const inLangChain = agentOf(skills, [], options, [tool(() => "", { name: "quote", schema: z.object({}) })])
+    const own = Toolkit.make(Tool.make("quote"))
+    const inEffectAi = Effect.flatMap(skillConversation(options), ({ toolkitWith }) => toolkitWith(own)).pipe(
+      Effect.provide(own.toLayer({ quote: () => Effect.void })),
+      Effect.provide(contextOf(skills))
+    )
+    await expect(withSkills(skills, { tools: { quote: {} } })).rejects.toThrow(/"quote" belongs to the skills/)
+    await expect(inLangChain.agent.invoke({ messages: "Hi" })).rejects.toThrow(/"quote" is among the hostTools/)
+    await expect(Effect.runPromise(inEffectAi)).rejects.toThrow(/"quote" is among the hostTools/)
+  })
 
   it("are inherited by a child, whose own replace them for every skill", async () => {
     const skills = await clientOf([asking("quote pay")], { hostTools: offering().hostTools })

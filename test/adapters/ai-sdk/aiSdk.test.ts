@@ -91,6 +91,25 @@ describe.each([sdk6, sdk7])("version $version", (sdk) => {
       return { calls, resume, held }
     }
 
+    it("is asked for a tool of the host's too", async () => {
+      const { skill: raw, calls } = bank()
+      const orders = { name: "orders", description: "Orders.", body: "", metadata: { include_tools: "pay" } }
+      const skills = await clientOf([orders], { hostTools: { tools: raw.tools, policy: bankPolicy } })
+      const request = async (messages, script) => [
+        ...messages,
+        ...(await generate({ model: scripted(script).model, messages, stopWhen, ...(await withSkills(skills)) }))
+      ]
+      const script = calling(["load_skill", { name: "orders" }], ["pay", { amount: 5 }])
+      const messages = await request([{ role: "user", content: "Pay." }], script)
+      const { approvalId } = messages.at(-1).content.find(({ type }) => type === "tool-approval-request")
+      expect(calls).toEqual([])
+      await request(
+        [...messages, { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] }],
+        []
+      )
+      expect(calls).toMatchObject([{ amount: 5 }])
+    })
+
     it("runs once, however often and however concurrently it is replayed", async () => {
       const { calls, resume, held } = await asked()
       expect(calls).toEqual([])
