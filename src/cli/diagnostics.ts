@@ -50,6 +50,11 @@ export const writeExportDiagnostics = Effect.fnUntraced(function* (diagnostics: 
 const CAVEATS = new Set([
   "provider-failed",
   "root-missing",
+  "package-missing",
+  "lock-invalid",
+  "lock-drift",
+  "lock-unverified",
+  "lock-unlisted",
   "archive-invalid",
   "choice-unmatched",
   "load-unused",

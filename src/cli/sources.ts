@@ -35,6 +35,11 @@ export const sourceOptions = {
   namespace: Parameter.text("namespace", "NAME", 'The namespace in PostgreSQL; "default" by default.'),
   extraRoots: Parameter.repeated("extra-root", "DIR", "A folder of skills to read as well as the default roots."),
   plugins: Parameter.repeated("plugin", "DIR", "A Claude Code plugin or marketplace to read as well."),
+  packages: Parameter.repeated("package", "NAME", "An npm dependency whose skills to read as well."),
+  locked: Parameter.flag(
+    "locked",
+    "Read the skills of skills-lock.json as well, and withhold any that differs from it."
+  ),
   include: Parameter.repeated("include", "NAME", "Take only these skills, from any source. A * stands for any text."),
   exclude: Parameter.repeated("exclude", "NAME", "Leave these skills out. A * stands for any text."),
   config: Parameter.path("config", "FILE", "A JSON file of sources and built-in skills."),
@@ -53,7 +58,7 @@ const explainMissing = Effect.fnUntraced(function* (failure: unknown) {
   const snapshot = yield* (yield* SkillService).snapshot()
   const { errorsAbout, matcherFor } = yield* Effect.promise(() => import("../authoring/why/Sighting.js"))
   const ofSources = snapshot.diagnostics.filter(({ code }) =>
-    /^(?:root-|plugin-|archive-|skill-packed|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
+    /^(?:root-|plugin-|package-|archive-|skill-packed|nothing-pinned|namespace-unpublished|git-empty)/.test(code)
   )
   yield* writeDiagnostics([...new Set([...ofSources, ...errorsAbout(snapshot, matcherFor(failure.skill))])])
 })
@@ -67,7 +72,7 @@ const withoutEvents = Logger.replace(
 /** The sources that `--url` and `--git` name. It prints the whole address of each shorthand. */
 const readAddresses = Effect.fnUntraced(function* (urls: ReadonlyArray<string>, repositories: ReadonlyArray<string>) {
   if (urls.length + repositories.length === 0) return {}
-  const { readRepository, readSite } = yield* Effect.promise(() => import("../config/address.js"))
+  const { readRepository, readSite } = yield* Effect.promise(() => import("../sources/git/shorthand.js"))
   const sources = [...urls.map(readSite), ...(yield* Effect.forEach(repositories, readRepository))]
   for (const { notice } of sources) if (notice !== undefined) yield* writeErr(`${oneLine(notice)}\n`)
   return {
@@ -78,7 +83,7 @@ const readAddresses = Effect.fnUntraced(function* (urls: ReadonlyArray<string>, 
 
 /** Runs a command against the skills that its options name. Only a `live` one watches, polls and listens. */
 export const withSkills = <A, E, R>(
-  { config, cwd, roots, databases, namespace, include, exclude, ...flags }: SourceOptions,
+  { config, cwd, roots, databases, namespace, include, exclude, locked, ...flags }: SourceOptions,
   command: Effect.Effect<A, E, R>,
   { live = false } = {}
 ): Effect.Effect<A, unknown, Exclude<Exclude<R, SkillService>, Scope.Scope>> =>
@@ -89,6 +94,8 @@ export const withSkills = <A, E, R>(
         ...(yield* readAddresses(flags.urls, flags.repositories)),
         roots: roots.length > 0 ? roots : undefined,
         databases: databases.map((url) => ({ url, namespace })),
+        packages: namesIn(flags.packages),
+        lockedFrom: locked ? (cwd ?? ".") : undefined,
         include: namesIn(include),
         exclude: namesIn(exclude)
       },

@@ -34,7 +34,10 @@ export const Configuration = Schema.Struct({
   roots: Paths,
   extraRoots: Paths,
   plugins: Paths,
-  /** For the three above, and the default roots. */
+  /** npm dependencies, found from the file's folder. */
+  packages: Paths,
+  lock: Schema.optional(Schema.NonEmptyString),
+  /** For all of the above, and the default roots. */
   folders: Schema.optional(
     Schema.Struct({
       ...HostWord.fields,

@@ -13,17 +13,24 @@ import { type ProviderEntry, toOptions } from "../service/ProviderEntry.js"
 import { warning } from "../skill/Diagnostic.js"
 import { ARCHIVE_EXTENSION } from "../skill/paths.js"
 import { SkillNotFound } from "../skill/SkillError.js"
+import { nodeDisk } from "../sources/filesystem/nodeDisk.js"
 import { expandHome } from "../system/paths.js"
 import type { Configuration, ConfigurationError, ProviderContext } from "./Configuration.js"
 import { folderProvider } from "./folders.js"
 
 type Providers = Array<ProviderEntry<unknown>>
 
+type FolderKey = "roots" | "extraRoots" | "plugins" | "packages"
+
 /** The sources that command-line options name. */
-type Flags = Pick<Configuration, "roots" | "extraRoots" | "plugins" | "urls" | "repositories" | "databases"> & Choice
+type Flags = Pick<Configuration, FolderKey | "urls" | "repositories" | "databases"> &
+  Choice & {
+    /** Holds the skills to the lock that is nearest to this folder, unless the file names one. */
+    readonly lockedFrom?: string | undefined
+  }
 
 interface Sources {
-  readonly folders: Pick<Configuration, "roots" | "extraRoots" | "plugins" | "folders">
+  readonly folders: Pick<Configuration, FolderKey | "lock" | "folders">
   readonly remotes: Providers
   readonly builtins: Providers
   readonly embedder: Layer.Layer<never>
@@ -34,6 +41,7 @@ const loadFile = Effect.promise(() => import("./file.js"))
 const loadRemotes = Effect.promise(() => import("./remotes.js"))
 const loadBuiltins = Effect.promise(() => import("./builtins.js"))
 const loadEmbedder = Effect.promise(() => import("./embedder.js"))
+const loadLock = Effect.promise(() => import("../sources/filesystem/lock/Lock.js"))
 const loadArchives = Effect.promise(() => import("../sources/archive/ArchiveProvider.js"))
 
 /** A root may be a packed skill. A folder of such a name is still a folder. */
@@ -52,9 +60,10 @@ const sourcesOf = Effect.fnUntraced(function* (
     (paths) => paths?.map(context.resolve)
   )
   const { urls = [], repositories = [], databases = [], mcpServers = {}, builtins = {}, embedder } = configuration
+  const { packages, lock, folders } = configuration
   const hasRemotes = [urls, repositories, databases, Object.keys(mcpServers)].some(({ length }) => length > 0)
   return {
-    folders: { roots, extraRoots, plugins, folders: configuration.folders },
+    folders: { roots, extraRoots, plugins, packages, lock: lock && context.resolve(lock), folders },
     remotes: hasRemotes ? yield* (yield* loadRemotes).remoteProviders(configuration, context) : [],
     builtins: yield* Effect.forEach(Object.entries(builtins), ([name, json]) =>
       Effect.flatMap(loadBuiltins, ({ builtinProvider }) => builtinProvider(name, json, context))
@@ -100,12 +109,18 @@ export const configuredService = Effect.fnUntraced(function* (
   const folders = (key: "roots" | "extraRoots"): Array<string> | undefined =>
     joined(key)?.filter((path) => !archives.includes(path))
   const packed = archives.length === 0 ? undefined : (yield* loadArchives).layer(archives, options.limits)
+  const [, inFile] = parts
+  const { lockedFrom } = flags
+  const lock = inFile?.folders.lock ?? (lockedFrom && (yield* (yield* loadLock).findLock(nodeDisk, lockedFrom)))
   const unpacked = folderProvider(
     {
       ...options,
       roots: folders("roots"),
       extraRoots: folders("extraRoots"),
       plugins: joined("plugins"),
+      packages: flags.packages,
+      dependencies: inFile?.folders.packages?.map((name) => ({ name, from: resolve(file ?? "", "..") })),
+      lock,
       watch: live && watch
     },
     remotes.length > 0

@@ -218,6 +218,9 @@ export const TextKey: unique symbol = Symbol.for("effect-skills/TextKey")
 /** On a candidate that lies among a repository's test fixtures. */
 export const FixtureKey: unique symbol = Symbol.for("effect-skills/Fixture")
 
+/** On a candidate that its own source withholds, as the lock does: why, in whole sentences. */
+export const WithheldKey: unique symbol = Symbol.for("effect-skills/Withheld")
+
 /** On a candidate that its source had to rename: the name that it would have had, by which a host may restrict it. */
 export const OriginalNameKey: unique symbol = Symbol.for("effect-skills/OriginalName")
 

@@ -217,7 +217,8 @@ const reportOn = (
     .flatMap((each) => each.diagnostics())
     .concat(wordsWithoutEffect(offersOf(contributions)))
   forEachName(allEntries({ levels }), ({ name, descriptor: winner }, contenders) => {
-    if (winner.withheld)
+    // A source that withholds a skill has said why.
+    if (winner.withheld && winner.withheldBecause === undefined)
       diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(winner)}`, { path: shownPathOf(winner) }))
     if (contenders === undefined) return
     const { provider, source, path } = winner

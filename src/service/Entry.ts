@@ -4,7 +4,7 @@
  * @module
  */
 import { frozenCopy } from "../internal/frozen.js"
-import { type Candidate, originalNameOf, Rank } from "../provider/Provider.js"
+import { type Candidate, originalNameOf, Rank, WithheldKey } from "../provider/Provider.js"
 import { PolicyKey, ruleFor } from "../security/Policy.js"
 import { claimsRaw } from "../skill/file/fields.js"
 import { byName, validName } from "../skill/names.js"
@@ -93,6 +93,8 @@ export const describe = (skill: Candidate, provider: Registration): SkillDescrip
   if (load !== undefined) writable.load = load
   if (named === "BLOCKED" || (category === "raw" && host.load instanceof Map && named === undefined))
     writable.exportable = false
+  if (WithheldKey in skill)
+    Object.assign(writable, { withheld: true, exportable: false, withheldBecause: skill[WithheldKey] })
   // Every caller and every tenant gets this very object.
   return Object.freeze(descriptor)
 }

@@ -79,7 +79,7 @@ const MAX_MANIFEST_FILES = 100_000
 const assertSecured = (catalog: Catalog): Effect.Effect<void, UnsecuredRawSkill | SkillUnavailable> => {
   const unsecured = allEntries(catalog)
     .map(({ descriptor }) => descriptor)
-    .filter(({ withheld, load }) => withheld && load !== "BLOCKED")
+    .filter(({ withheld, withheldBecause, load }) => withheld && withheldBecause === undefined && load !== "BLOCKED")
   if (unsecured.length > 0) return new UnsecuredRawSkill({ skills: [...new Set(unsecured.map(({ name }) => name))] })
   const down = catalog.snapshot.providers.find(({ complete }) => !complete)
   return down

@@ -17,8 +17,9 @@ import type { Skills } from "./Skills.js"
 import { behind, type Snapshot } from "./Snapshot.js"
 
 /** Why the host keeps a skill to itself, if it does. Any other raw skill is for its readers to guard. */
-export const whyNotExported = ({ name, exportable, load }: SkillDescriptor): string | undefined => {
+export const whyNotExported = ({ name, exportable, load, withheldBecause }: SkillDescriptor): string | undefined => {
   if (exportable !== false) return undefined
+  if (withheldBecause !== undefined) return `Skill "${name}" is not exported. ${withheldBecause}`
   const why = load === "BLOCKED" ? "The host has blocked it" : 'It is raw, and the host\'s "load" map does not allow it'
   return `Skill "${name}" is not exported. ${why}.`
 }

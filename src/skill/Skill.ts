@@ -99,11 +99,13 @@ export interface SkillDescriptor extends SkillFields, SkillOrigin {
   readonly source: string
   readonly metadata: Readonly<Record<string, unknown>>
   readonly frontmatter: Readonly<Record<string, unknown>>
-  /** The host has blocked it, or it is raw and no policy covers it. The host sees it; a model does not. */
+  /** The host has blocked it, it is raw and no policy covers it, or a lock does not vouch for it. No model sees it. */
   readonly withheld: boolean
+  /** Why a lock withholds it. The descriptor then has nothing of the skill but its name and place. */
+  readonly withheldBecause?: string | undefined
   /** The level of loading it, where the host has given one. */
   readonly load?: SecurityLevel | undefined
-  /** `false` if the host has blocked it by name, or it is raw and left out of a `load` map. */
+  /** `false` if the host has blocked it by name, a lock withholds it, or it is raw and left out of a `load` map. */
   readonly exportable?: false | undefined
   readonly tools: ReadonlyArray<ToolSummary>
 }
@@ -132,7 +134,8 @@ export const permittedTools = ({ withheld, tools }: SkillDescriptor): ReadonlyAr
   withheld ? [] : tools.filter(({ level }) => level !== "BLOCKED")
 
 /** Why no model sees a withheld skill, and how to change that. It follows the skill's name, or "It". */
-export const whyWithheld = ({ load, provider, tools }: SkillDescriptor): string => {
+export const whyWithheld = ({ load, provider, tools, withheldBecause }: SkillDescriptor): string => {
+  if (withheldBecause !== undefined) return `is withheld. ${withheldBecause}`
   if (load === "BLOCKED") return `is blocked: the host has set its "load" level to BLOCKED on provider "${provider}".`
   const cure = tools.length > 0 ? "wrap it with SecureSkill.make" : `give it a "load" level on provider "${provider}"`
   return `is raw, so no model sees it. To allow it, ${cure}.`

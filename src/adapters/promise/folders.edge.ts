@@ -6,7 +6,7 @@ import { InvalidOptions } from "../../skill/SkillError.js"
 import type * as OnNode from "./folders.js"
 
 export const folderProvider: typeof OnNode.folderProvider = (options) => {
-  const named = (["roots", "extraRoots", "plugins"] as const).find((key) => options[key]?.length)
+  const named = (["roots", "extraRoots", "plugins", "packages", "lock"] as const).find((key) => options[key]?.length)
   if (named === undefined) return undefined
   throw new InvalidOptions({
     subject: "createSkills",

@@ -49,7 +49,8 @@ export interface Pulled {
 
 const CONCURRENCY = 4
 
-const isOutage = ({ code }: Diagnostic): boolean => ["provider-failed", "root-missing", "git-stale"].includes(code)
+const isOutage = ({ code }: Diagnostic): boolean =>
+  ["provider-failed", "root-missing", "package-missing", "git-stale"].includes(code)
 
 const everyName = (
   snapshot: Snapshot,

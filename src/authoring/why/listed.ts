@@ -48,6 +48,7 @@ const fateOf = (snapshot: Snapshot, skill: SkillDescriptor | ShadowedSkill): Pic
     const cure = cureForShadow(skill, reached?.path === skill.path)
     return { fate: "shadowed", reason: `The name "${name}" goes to ${winner}, which ${order}. ${cure}` }
   }
+  if (skill.withheldBecause !== undefined) return { fate: "withheld", reason: skill.withheldBecause }
   const listed = `It is listed as "${name}" (${skill.source}).`
   const hidden = hiddenBy(skill)
   if (skill.withheld) {

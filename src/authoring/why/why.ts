@@ -5,11 +5,12 @@
 import { dirname, isAbsolute, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import { SkillService } from "../../service/SkillService.js"
-import type { Lookup } from "../../service/Skills.js"
+import type { Lookup, Skills } from "../../service/Skills.js"
 import { behind, type Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
+import { SkillNotAsLocked } from "../../sources/filesystem/lock/LockedSkill.js"
 import { doubledSkillFiles, statOf } from "../disk.js"
 import { leftOutSightings, listedSightings } from "./listed.js"
 import { nearbySightings } from "./nearby.js"
@@ -37,6 +38,18 @@ const withDoubledFiles = (sighting: Sighting): Sighting =>
     ? { ...sighting, diagnostics: [...sighting.diagnostics, ...doubledSkillFiles(sighting.path)] }
     : sighting
 
+/** A listing checks only `SKILL.md` against a lock, so the skill's files are asked for, as a load would. */
+const underLock = (sighting: Sighting, skills: Skills, lookup?: Pick<Lookup, "cwd">): Effect.Effect<Sighting> => {
+  const { fate, name, path } = sighting
+  if (name === undefined || !isAbsolute(path ?? "") || (fate !== "won" && fate !== "hidden"))
+    return Effect.succeed(sighting)
+  return Effect.match(skills.listResources(name, { cwd: lookup?.cwd }), {
+    onSuccess: () => sighting,
+    onFailure: (failure) =>
+      failure instanceof SkillNotAsLocked ? { ...sighting, fate: "withheld", reason: failure.message } : sighting
+  })
+}
+
 /** The folders that the git sources' files lie in, each with its final separator. */
 const checkoutsOf = (snapshot: Snapshot): Set<string> =>
   new Set(
@@ -58,7 +71,8 @@ export const why = Effect.fn("Authoring.why")(function* (
   name: string,
   lookup?: Pick<Lookup, "cwd">
 ): Effect.fn.Return<Explanation, never, SkillService> {
-  const snapshot = yield* (yield* SkillService).snapshot(lookup)
+  const skills = yield* SkillService
+  const snapshot = yield* skills.snapshot(lookup)
   const key = lookupKey(name)
   const colon = key.lastIndexOf(":")
   const bare = key.slice(colon + 1)
@@ -70,7 +84,7 @@ export const why = Effect.fn("Authoring.why")(function* (
 
   const unlisted = yield* findUnlisted(snapshot, matches)
   const sightings = [
-    ...listedSightings(snapshot, bare, matches),
+    ...(yield* Effect.forEach(listedSightings(snapshot, bare, matches), (each) => underLock(each, skills, lookup))),
     ...leftOutSightings(snapshot, matches),
     ...unlisted.sightings
   ]

@@ -16,7 +16,8 @@ import { counted, joinLines, oneLine, type Screen, screenOf, withShortPaths, wri
 import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
 
-const headlineOf = ({ name, listed, complete, suggestions }: Explanation): string => {
+const headlineOf = ({ name, listed, complete, suggestions, sightings }: Explanation): string => {
+  if (listed && sightings[0]?.fate === "withheld") return `"${name}" is listed. It is withheld from models.`
   if (listed) return `"${name}" is listed.`
   const doubt = complete ? "" : " A source could not be reached, so it may yet exist."
   return `"${name}" is not listed.${doubt}${suggestions.length > 0 ? ` Did you mean ${suggestions.join(", ")}?` : ""}`

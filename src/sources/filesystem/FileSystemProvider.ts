@@ -7,24 +7,21 @@ import "../../peers/effect-skills-needs-effect@3.js"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
 import { checkOptions } from "../../internal/options.js"
-import { providerLayer, type SkillProvider } from "../../provider/Provider.js"
-import { expandHome } from "../../system/paths.js"
+import { type ProviderMembers, providerLayer, type SkillProvider } from "../../provider/Provider.js"
 import type { Disk } from "./Disk.js"
-import { makeMembers } from "./members.js"
 import { nodeDisk } from "./nodeDisk.js"
 import { type Options, optionRules } from "./Options.js"
+import { openFolders } from "./open.js"
 import { platformDisk } from "./platformDisk.js"
 
 export type { Options }
 
-const checked = (disk: Disk, options: Options): ReturnType<typeof makeMembers> =>
+const checked = (disk: Disk, options: Options): Effect.Effect<ProviderMembers, never, Scope.Scope> =>
   Effect.suspend(() => {
     checkOptions("FileSystemProvider", options, optionRules)
-    const [roots, extraRoots, plugins] = [options.roots, options.extraRoots, options.plugins].map((paths) =>
-      paths?.map((path) => expandHome(path, options.home))
-    )
-    return makeMembers(disk, { ...options, roots, extraRoots, plugins })
+    return Effect.map(openFolders(disk, options), ([members]) => members)
   })
 
 /** Skills in folders, read through the platform's `FileSystem`: for Bun, or a test double. */

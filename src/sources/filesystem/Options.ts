@@ -15,6 +15,10 @@ export interface Options {
   readonly extraRoots?: ReadonlyArray<string> | undefined
   /** Plugin or marketplace folders, read by their manifests, or Claude Code's folder of installed plugins. */
   readonly plugins?: ReadonlyArray<string> | undefined
+  /** npm dependencies whose skills to read as well, found from the cwd as Node finds them. */
+  readonly packages?: ReadonlyArray<string> | undefined
+  /** The path of a `skills-lock.json`. Its folders are read as well, and a skill there that differs from it is withheld. */
+  readonly lock?: string | undefined
   /** Whether to follow changes on disk. On by default. */
   readonly watch?: boolean | undefined
   /** Whether the default roots in a project folder may be read. They all may by default. */
@@ -32,6 +36,10 @@ export interface Settings extends Options {
   readonly confineTo?: string | undefined
   /** The repository that the roots are in, where no `.git` marks it. */
   readonly repository?: string | undefined
+  /** Packages that are found from a folder of their own, as a configuration file's are. */
+  readonly dependencies?: ReadonlyArray<{ readonly name: string; readonly from: string }> | undefined
+  /** The lock's folders, which change with it. */
+  readonly lockedFolders?: (() => ReadonlyArray<string>) | undefined
 }
 
 export const optionRules: Rules<Options> = {
@@ -39,6 +47,8 @@ export const optionRules: Rules<Options> = {
   roots: texts,
   extraRoots: texts,
   plugins: texts,
+  packages: texts,
+  lock: text,
   watch: flag,
   trustProject: [(value) => typeof value === "boolean" || typeof value === "function", "true, false or a function"],
   home: text,

@@ -17,10 +17,15 @@ import { type CwdView, makeScanner } from "./scan/Scanner.js"
 import { Tree } from "./scan/Tree.js"
 import { Watches } from "./scan/Watches.js"
 
+type Always = "discover" | "text" | "listResources"
+
+/** Folders have every capability but tools. */
+export type FolderMembers = ProviderMembers & { readonly [Key in Always]-?: NonNullable<ProviderMembers[Key]> }
+
 export const makeMembers = Effect.fnUntraced(function* (
   disk: Disk,
   options: Settings
-): Effect.fn.Return<ProviderMembers, never, Scope.Scope> {
+): Effect.fn.Return<FolderMembers, never, Scope.Scope> {
   const limits = resolveLimits(options.limits)
   const debouncer = new Debouncer()
   const tree = new Tree(debouncer.ring)

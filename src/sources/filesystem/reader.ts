@@ -236,7 +236,7 @@ export const makeReader = (
   disk: Disk,
   limits: Limits,
   surroundings: Omit<Surroundings, "plugin">
-): Pick<ProviderMembers, "get" | "readResource" | "listResources" | "text"> => {
+): { readonly [Key in "get" | "readResource" | "listResources" | "text"]-?: NonNullable<ProviderMembers[Key]> } => {
   const orGone = <A>(file: string, read: Effect.Effect<A, DiskError>): Effect.Effect<A, GetError> =>
     Effect.mapError(read, (failure) => (failure.isMissing ? new SkillNotFound({ skill: file }) : unreadable(failure)))
 

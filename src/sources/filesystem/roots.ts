@@ -12,13 +12,14 @@ import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { resolveLimits } from "../../skill/Limits.js"
 import { homeFolder, lineageBelow } from "../../system/paths.js"
 import { type Disk, repositoryAt } from "./Disk.js"
-import type { Options } from "./Options.js"
+import type { Settings } from "./Options.js"
+import { foldersOfPackage } from "./packages.js"
 import { readPlugins } from "./plugins.js"
 
 /** A folder to search. A walk hands on a copy of it, with what it has learnt on its way down. */
 export interface Root {
   readonly path: string
-  readonly source: "project" | "explicit" | "plugin" | "user"
+  readonly source: "project" | "explicit" | "plugin" | "package" | "user"
   readonly rank: number
   /** The folder of the plugin that ships its skills, and its name. */
   readonly pluginRoot?: string
@@ -38,7 +39,7 @@ export interface Roots {
 
 export const CLIENT_FOLDERS = [".agents", ".claude", ".codex", ".github", ".gemini", ".cursor", ".opencode"]
 
-const rootsOf = (source: Exclude<Root["source"], "plugin">, paths: ReadonlyArray<string>): Array<Root> =>
+const rootsOf = (source: Exclude<Root["source"], "plugin" | "package">, paths: ReadonlyArray<string>): Array<Root> =>
   paths.map((path) => ({ path: resolve(path), source, rank: Rank[source] }))
 
 export const skillFoldersIn = (folder: string): Array<string> => [
@@ -75,7 +76,7 @@ const projectFolders = (disk: Disk, cwd: string): Effect.Effect<Array<string>> =
 /** Gives the function that tells the roots for a cwd. */
 export const makeRootsFor = Effect.fnUntraced(function* (
   disk: Disk,
-  options: Options
+  options: Settings
 ): Effect.fn.Return<(cwd: string) => Effect.Effect<Roots>> {
   const explicit = rootsOf("explicit", [...(options.roots ?? []), ...(options.extraRoots ?? [])])
   const plugins = (options.plugins ?? []).map((path) => resolve(path))
@@ -87,9 +88,22 @@ export const makeRootsFor = Effect.fnUntraced(function* (
     const cwd = resolve(given)
     const projects = Effect.map(projectFolders(disk, cwd), (folders) => folders.filter(isTrusted))
     const { folders, diagnostics } = yield* readPlugins(disk, plugins, resolveLimits(options.limits), { cwd, projects })
+    const shipped = [
+      ...(yield* Effect.forEach(options.packages ?? [], (name) =>
+        foldersOfPackage(disk, { name, from: cwd }, isTrusted)
+      )),
+      ...(yield* Effect.forEach(options.dependencies ?? [], (each) => foldersOfPackage(disk, each, () => true)))
+    ]
     return {
-      roots: [...explicit, ...folders.map((folder): Root => ({ ...folder, source: "plugin", rank: Rank.explicit }))],
-      diagnostics
+      roots: [
+        ...explicit,
+        ...folders.map((folder): Root => ({ ...folder, source: "plugin", rank: Rank.explicit })),
+        ...shipped
+          .flatMap((each) => (Array.isArray(each) ? each : []))
+          .map((path): Root => ({ path, source: "package", rank: Rank.explicit })),
+        ...rootsOf("project", options.lockedFolders?.() ?? [])
+      ],
+      diagnostics: [...diagnostics, ...shipped.flatMap((each) => (Array.isArray(each) ? [] : [each]))]
     }
   })
   if (options.roots !== undefined) return named
@@ -113,6 +127,10 @@ export const makeRootsFor = Effect.fnUntraced(function* (
       }
     }
     const given = yield* named(cwd)
-    return { roots: [...project, ...given.roots, ...user], diagnostics: [...diagnostics, ...given.diagnostics] }
+    // A locked folder is mostly a default root as well.
+    const others = given.roots.filter(
+      ({ source, path }) => source !== "project" || !project.some((each) => each.path === path)
+    )
+    return { roots: [...project, ...others, ...user], diagnostics: [...diagnostics, ...given.diagnostics] }
   })
 })

@@ -24,14 +24,14 @@ export interface FileFormat<A> extends Pick<Parsed<A>, "path" | "root"> {
   readonly parse: (bytes: Uint8Array, size: number) => A | undefined
 }
 
-const isSameStamp = (left: Stamp, right: Stamp): boolean =>
+export const isSameStamp = (left: Stamp, right: Stamp): boolean =>
   left.changedAt === right.changedAt &&
   left.modifiedAt === right.modifiedAt &&
   left.size === right.size &&
   left.inode === right.inode
 
 /** File times move in steps: of a few milliseconds, or of up to two seconds on a disk that keeps no fractions. */
-const isRecent = ({ changedAt }: Stamp): boolean =>
+export const isRecent = ({ changedAt }: Stamp): boolean =>
   Math.abs(Date.now() - changedAt) < (changedAt % 1000 === 0 ? 2050 : 50)
 
 const parsedOf = <A>(

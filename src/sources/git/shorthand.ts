@@ -5,7 +5,7 @@
  */
 import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
-import { isForgePage } from "../sources/git/address.js"
+import { isForgePage } from "./address.js"
 
 /** A repository, as an item of a configuration's `repositories`. */
 export interface Repository {
@@ -58,7 +58,7 @@ export const readRepository = Effect.fnUntraced(function* (given: string): Effec
   // Below a folder that exists, it is a mistyped path.
   if (forge === undefined && isOnDisk(name)) return asWritten(given)
   if (forge !== undefined) {
-    const { isKnownHost } = yield* Effect.promise(() => import("../sources/git/locate.js"))
+    const { isKnownHost } = yield* Effect.promise(() => import("./locate.js"))
     if (yield* isKnownHost(forge, name + rest)) return asWritten(given)
   }
   // GitLab's groups nest, so all of the path names the repository there.
