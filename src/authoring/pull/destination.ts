@@ -3,29 +3,49 @@
  * in.
  * @module
  */
+import { existsSync, renameSync } from "node:fs"
 import * as fs from "node:fs/promises"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { marksEnvironment, omissionOf } from "../../skill/files.js"
 import type { Resource } from "../../skill/Skill.js"
 import { hasStopped, heartbeat, isMarked, ownerMark } from "../../system/owner.js"
+import { lineageOf } from "../../system/paths.js"
 import { onDisk, type SkillWriteFailed } from "../../system/skillFolder.js"
 
 const STAGING_PREFIX = ".pulling-"
 /** Made once, beside the drafts. Without it they have been cleared since, and may lack files. */
 const INTACT = "intact"
 
+/** Some agents search hidden folders too, but none searches one of this name. */
+const DRAFTS = "node_modules"
+/** After a draft's name, for the folder that it replaces. No skill's name has a tilde. */
+const ASIDE = "~old"
+
 const remove = (path: string): Promise<void> => fs.rm(path, { recursive: true, force: true })
+
+/** A process that is killed between the two renames of a swap leaves the skill's only copy among its drafts. */
+const putBack = async (out: string, drafts: string): Promise<void> => {
+  const names = new Set(await fs.readdir(drafts).catch(() => []))
+  for (const name of names)
+    if (names.has(name + ASIDE) && !existsSync(join(out, name)))
+      await fs.rename(join(drafts, name + ASIDE), join(out, name))
+}
 
 const clearIfStopped = async (out: string, name: string): Promise<void> => {
   if (!name.startsWith(STAGING_PREFIX) || !isMarked(name) || !(await hasStopped(join(out, name)))) return
   // All at once, in case its owner was only frozen.
   const aside = join(out, STAGING_PREFIX + ownerMark())
   await fs.rename(join(out, name), aside).then(
-    () => remove(aside),
+    () => putBack(out, join(aside, DRAFTS)).then(() => remove(aside)),
     () => {}
   )
+}
+
+/** Clears the drafts that killed processes have left in `out`. */
+export const clearStopped = async (out: string): Promise<void> => {
+  await Promise.all((await fs.readdir(out)).map((name) => clearIfStopped(out, name)))
 }
 
 /**
@@ -36,21 +56,21 @@ export const stagingIn = (out: string, skill: string): Effect.Effect<string, Ski
   Effect.acquireRelease(
     onDisk(skill, out, async () => {
       const made = await fs.mkdir(out, { recursive: true })
-      await Promise.all((await fs.readdir(out)).map((name) => clearIfStopped(out, name)))
-      return { staging: join(out, STAGING_PREFIX + ownerMark()), isNew: made !== undefined }
+      await clearStopped(out)
+      const fresh = made === undefined ? [] : lineageOf(out).filter(({ length }) => length >= made.length)
+      return { staging: join(out, STAGING_PREFIX + ownerMark()), fresh }
     }),
-    ({ staging, isNew }) =>
+    ({ staging, fresh }) =>
       Effect.ignoreLogged(
         onDisk(skill, out, async () => {
           await remove(staging)
-          if (isNew) await fs.rmdir(out).catch(() => {})
+          for (const folder of fresh) await fs.rmdir(folder).catch(() => {})
         })
       )
   ).pipe(
     Effect.tap(({ staging }) => onDisk(skill, out, () => fs.mkdir(join(staging, INTACT), { recursive: true }))),
     Effect.tap(({ staging }) => heartbeat(staging)),
-    // Some agents search hidden folders too, but none searches one of this name.
-    Effect.map(({ staging }) => join(staging, "node_modules"))
+    Effect.map(({ staging }) => join(staging, DRAFTS))
   )
 
 /** How what stands at a skill's place compares with its draft. */
@@ -107,18 +127,34 @@ export const occupantOf = async (folder: string, draft: string, files: ReadonlyA
   return (await holdsOnly(folder, draft, files)) ? "same" : "differs"
 }
 
-/** Moves a draft into place. What it replaces is moved aside first, so a link is replaced and never followed. */
-export const putInPlace = async (draft: string, folder: string, occupant: Occupant): Promise<void> => {
-  if (occupant === "same") return
-  await fs.access(join(draft, "..", "..", INTACT)).catch(() => {
+const checkIntact = (draft: string): Promise<void> =>
+  fs.access(join(draft, "..", "..", INTACT)).catch(() => {
     throw new Error("another pull cleared its drafts while this one stood still. Pull again")
   })
-  if (occupant === "none") return fs.rename(draft, folder)
-  await keepUsersFiles(folder, draft)
-  const aside = `${draft}.old`
-  await fs.rename(folder, aside)
-  await fs.rename(draft, folder).catch(async (cause) => {
-    await fs.rename(aside, folder)
+
+/** Moves a draft into place. What it replaces is moved aside first, so a link is replaced and never followed. */
+export const swapIn = async (draft: string, folder: string, replaces: boolean): Promise<void> => {
+  await checkIntact(draft)
+  if (!replaces) return fs.rename(draft, folder)
+  // Synchronous, so that nothing runs while the skill is absent.
+  renameSync(folder, draft + ASIDE)
+  try {
+    renameSync(draft, folder)
+  } catch (cause) {
+    renameSync(draft + ASIDE, folder)
     throw cause
-  })
+  }
+}
+
+/** Removes a folder in one step, by moving it among the drafts. */
+export const moveAway = async (draft: string, folder: string): Promise<void> => {
+  await checkIntact(draft)
+  await fs.mkdir(dirname(draft), { recursive: true })
+  await fs.rename(folder, draft)
+}
+
+export const putInPlace = async (draft: string, folder: string, occupant: Occupant): Promise<void> => {
+  if (occupant === "same") return
+  if (occupant !== "none") await checkIntact(draft).then(() => keepUsersFiles(folder, draft))
+  await swapIn(draft, folder, occupant !== "none")
 }

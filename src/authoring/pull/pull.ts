@@ -49,7 +49,7 @@ export interface Pulled {
 
 const CONCURRENCY = 4
 
-const isOutage = ({ code }: Diagnostic): boolean =>
+export const isOutage = ({ code }: Diagnostic): boolean =>
   ["provider-failed", "root-missing", "package-missing", "git-stale"].includes(code)
 
 const everyName = (
@@ -65,7 +65,11 @@ const everyName = (
 }
 
 /** Each skill's own name, with the one that it was asked for by, such as `plugin:name`. */
-const checkNames = Effect.fnUntraced(function* (skills: Skills, names: ReadonlyArray<string>, cwd: string | undefined) {
+export const checkNames = Effect.fnUntraced(function* (
+  skills: Skills,
+  names: ReadonlyArray<string>,
+  cwd: string | undefined
+) {
   const chosen = new Map<string, { readonly asked: string; readonly plugin: string | undefined }>()
   for (const asked of names) {
     const skill = yield* skills.get(asked, { cwd })
@@ -81,7 +85,7 @@ const checkNames = Effect.fnUntraced(function* (skills: Skills, names: ReadonlyA
 })
 
 /** What the catalog says about these skills' own files, or about their sources. */
-const notesOn = ({ diagnostics }: Snapshot, pulled: ReadonlyArray<SkillDescriptor>): Array<Diagnostic> => {
+export const notesOn = ({ diagnostics }: Snapshot, pulled: ReadonlyArray<SkillDescriptor>): Array<Diagnostic> => {
   const folders = new Set(
     pulled.map((skill) => skill.resourceBase?.kind === "directory" && dirname(shownPathOf(skill) ?? ""))
   )

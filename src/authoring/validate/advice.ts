@@ -75,7 +75,7 @@ export const keyAdvice = (path: string, keys: ReadonlyMap<string, KeyLine>): Arr
 
 // The first branch passes over a flag such as Scotland's, which is spelt in tag characters. Joiners and direction
 // marks are part of emoji and of many scripts, so they count only between ASCII letters.
-const INVISIBLE =
+export const INVISIBLE =
   /\u{1F3F4}[\u{E0061}-\u{E007A}]{4,6}\u{E007F}|([^\P{Cc}\n\t]|[\u200B\u202A-\u202E\u2060-\u2064\u2066-\u2069\uFEFF\u{E0000}-\u{E007F}]|(?<=\w)[\u00AD\u200C-\u200F](?=\w))/gu
 
 export const invisibleAdvice = ({ path, text }: SkillSource): Array<Diagnostic> => {

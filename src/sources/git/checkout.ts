@@ -23,6 +23,8 @@ import { unpack } from "./unpack.js"
 /** One commit on disk, scanned. */
 export interface Checkout {
   readonly commit: string
+  /** The folder that stands for the repository's root. */
+  readonly files: string
   readonly discovery: Discovery
   /** Reads by the scanner's locators. */
   readonly reader: ProviderMembers
@@ -89,7 +91,7 @@ const scan = Effect.fnUntraced(function* ({ store, address, limits }: Settings, 
     diagnostics: diagnosticsOf(address.url, files, manifest, found),
     searched: found.searched
   }
-  return { reader, discovery }
+  return { reader, discovery, files }
 })
 
 export const makeCheckouts = (run: RunGit, remote: Remote, settings: Settings): Checkouts => {

@@ -3,7 +3,7 @@
  * @module
  */
 
-import { join, resolve } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Redacted from "effect/Redacted"
@@ -105,6 +105,29 @@ export const isCommitId = (text: string): boolean => /^(?:[\da-f]{40}|[\da-f]{64
 const CACHE_FORMAT = "v1"
 const MiB = 1024 * 1024
 
+const targetOf = (
+  stores: string,
+  address: Address,
+  named: string | undefined,
+  folder: string
+): Pick<Settings, "ref" | "pin" | "path" | "store"> => {
+  const ref = named === "HEAD" ? undefined : named
+  const pin = ref !== undefined && isCommitId(ref.toLowerCase()) ? ref.toLowerCase() : undefined
+  const path = pathSegments(folder).join("/")
+  const key = hexDigestOf(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
+  return { ref, pin, path, store: join(stores, key.slice(0, 32)) }
+}
+
+/** The same repository at another ref and folder. */
+export const aimedAt = (
+  { readings: _readings, ...settings }: Settings,
+  ref: string | undefined,
+  folder: string
+): Settings => ({
+  ...settings,
+  ...targetOf(dirname(settings.store), settings.address, ref, folder)
+})
+
 const SUBJECT = "a git source"
 
 export const settingsOf = Effect.fnUntraced(function* (given: Options): Effect.fn.Return<Settings, InvalidOptions> {
@@ -116,19 +139,13 @@ export const settingsOf = Effect.fnUntraced(function* (given: Options): Effect.f
   const { name = "git", poll = 60_000, timeout = 60_000, limits } = options
   const cache = resolve(options.cache?.folder ?? (yield* defaultCacheFolder))
   const settingsFor = ({ address, ref: named = options.ref, path: folder = "" }: Reading): Settings => {
-    const ref = named === "HEAD" ? undefined : named
-    const pin = ref !== undefined && isCommitId(ref.toLowerCase()) ? ref.toLowerCase() : undefined
-    const path = pathSegments(`${folder}/${options.path ?? ""}`).join("/")
-    const key = hexDigestOf(JSON.stringify([address.url, pin ?? ref ?? "HEAD", path]))
+    const target = targetOf(join(cache, "git", CACHE_FORMAT), address, named, `${folder}/${options.path ?? ""}`)
     return {
       address,
       name,
-      ref,
-      pin,
-      path,
-      poll: poll === false || pin !== undefined ? undefined : poll,
+      ...target,
+      poll: poll === false || target.pin !== undefined ? undefined : poll,
       timeout,
-      store: join(cache, "git", CACHE_FORMAT, key.slice(0, 32)),
       limits: {
         ...withDefaultLimits(limits),
         downloadBytes: limits?.downloadBytes ?? 1024 * MiB,

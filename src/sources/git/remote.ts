@@ -4,6 +4,7 @@
  */
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { isTransientStatus } from "../../system/network.js"
@@ -27,6 +28,18 @@ export interface Remote {
   /** Fetches into a new repository at `gitDir`, and gives the commit that came, as the ref may have moved. */
   readonly fetch: (target: Target, gitDir: string) => Effect.Effect<string, GitFailure>
 }
+
+export const withinTimeout = <A>(
+  { address, timeout }: Settings,
+  work: Effect.Effect<A, GitFailure>
+): Effect.Effect<A, GitFailure> =>
+  Effect.timeoutFail(work, {
+    duration: timeout,
+    onTimeout: () =>
+      unavailable(
+        `git stalled on ${address.url}, and was stopped after ${Duration.format(timeout)}. If it is only slow, raise timeout`
+      )
+  })
 
 interface Login {
   readonly args: ReadonlyArray<string>

@@ -2,7 +2,6 @@
  * Following a ref from commit to commit, and serving the last good one while the repository is out of reach.
  * @module
  */
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
@@ -13,7 +12,7 @@ import { type Checkout, makeCheckouts } from "./checkout.js"
 import { type GitFailure, unavailable } from "./GitFailure.js"
 import { locate } from "./locate.js"
 import type { Settings } from "./options.js"
-import { makeRemote, type Target } from "./remote.js"
+import { makeRemote, type Target, withinTimeout } from "./remote.js"
 import type { RunGit } from "./runGit.js"
 import * as Store from "./store.js"
 
@@ -40,7 +39,6 @@ export const makeTracker = Effect.fnUntraced(function* (
   run: RunGit,
   given: Settings
 ): Effect.fn.Return<Tracker, never, Scope.Scope> {
-  const { address, timeout } = given
   const scope = yield* Effect.scope
   // These three follow the reading of the address, which is settled once a commit has been served.
   let settings = given
@@ -50,14 +48,7 @@ export const makeTracker = Effect.fnUntraced(function* (
   let state: TrackerState | undefined
   let refused: { readonly commit: string; readonly failure: GitFailure } | undefined
 
-  const timed = <A>(work: Effect.Effect<A, GitFailure>): Effect.Effect<A, GitFailure> =>
-    Effect.timeoutFail(work, {
-      duration: timeout,
-      onTimeout: () =>
-        unavailable(
-          `git stalled on ${address.url}, and was stopped after ${Duration.format(timeout)}. If it is only slow, raise timeout`
-        )
-    })
+  const timed = <A>(work: Effect.Effect<A, GitFailure>): Effect.Effect<A, GitFailure> => withinTimeout(given, work)
 
   const keepOpen = Effect.fnUntraced(function* <A extends Checkout | undefined>(
     opening: Effect.Effect<A, GitFailure, Scope.Scope>

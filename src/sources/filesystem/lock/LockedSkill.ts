@@ -55,7 +55,7 @@ type Origin = Pick<Candidate, "locator" | "source" | "rank">
 export const placeholder = (name: string, { locator, source, rank }: Origin, reason: string): Candidate =>
   Object.freeze({ name, description: reason, locator, path: locator, source, rank, [WithheldKey]: reason })
 
-const UNVERIFIED = 'Its entry in the lock is unverified, since it has no digests. Run "effect-skills sync".'
+export const UNVERIFIED = 'Its entry in the lock is unverified, since it has no digests. Run "effect-skills sync".'
 
 const explain = (differences: ReadonlyArray<Difference>): string =>
   `It differs from the lock: ${describeDifferences(differences)}. ${
