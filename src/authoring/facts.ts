@@ -61,7 +61,7 @@ export const readableText = (file: Omit<WholeFile, "executable">): string | unde
 const HOST =
   /:\/\/(?:[^\s/\\?#"'<>`]{0,512}@)?([\p{L}\p{N}][\p{L}\p{N}._-]{0,252}|\[[\da-f:.]{2,45}\])|\bgit@([\w.-]{1,253}):/giu
 const COMMENT = /<!--(.*?)(?:-->|$(?!.))|^ {0,3}\[[^\]\n]{0,200}\]: *(?:#|<>) +([^\n]+)/gms
-const LOAD_COMMAND = /!`([^`]+)`|^[ \t]{0,40}(?:```|~~~)!(.*?)(?:```|~~~|$(?!.))/gms
+const LOAD_COMMAND = /!(?=`([^`]+)`)|^[ \t]{0,40}(?:```|~~~)!(.*?)(?:```|~~~|$(?!.))/gms
 
 type Note = (kind: Fact["kind"], value: string, line?: number) => void
 

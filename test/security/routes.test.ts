@@ -18,7 +18,8 @@ import { calling } from "../adapters/contract.js"
 import { drive as effectAi } from "../adapters/effect-ai/drive.js"
 import { drive as langchain } from "../adapters/langchain/drive.js"
 import { connect } from "../adapters/mcp/support.js"
-import { skillMd, tempTree } from "../support/files.js"
+import { skillMd, tempTree, writeTree } from "../support/files.js"
+import { project } from "../support/lock.js"
 import { hasPostgres, startPostgres } from "../support/postgres.js"
 import { requiredProgram } from "../support/required.js"
 
@@ -116,7 +117,13 @@ const [[...columns], ...rows] = table
 
 const contentOf = (file) => `THE-FILE(${file})`
 
-const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, files = ownTargets("notes.md") }) => {
+const worldOf = async ({
+  entry = () => ({}),
+  frontmatter = "",
+  fields = {},
+  files = ownTargets("notes.md"),
+  layer
+}) => {
   const own = (path) => join("repository/kit/skills/tides", path)
   const linkTo = (path, target) => ({ [own(path)]: { link: relative(dirname(own(path)), own(target)) } })
   const top = tempTree({
@@ -151,7 +158,10 @@ const worldOf = async ({ entry = () => ({}), frontmatter = "", fields = {}, file
   const gauge = codeSkill("gauge", () => Effect.succeed("THE-RESULT"), fields)
   const peek = codeSkill("peek", ({ files }) => Effect.map(files.readResource("tides", asked.file), textOf))
   const plugins = [join(top, "repository/kit")]
-  const folders = { layer: FileSystemProvider.layerNode({ roots: [], plugins, watch: false }), ...entry("tides") }
+  const folders = {
+    layer: layer ?? FileSystemProvider.layerNode({ roots: [], plugins, watch: false }),
+    ...entry("tides")
+  }
   const skills = await createSkills({
     providers: [
       folders,
@@ -327,6 +337,53 @@ it.each(columns)("holds the restriction '%s' on every route", async (column) => 
   expect(found).toEqual(expected)
 })
 
+/** Ways to differ from the lock. `isListed`: the listing comes after the change. Each route meets the change afresh. */
+const drifts = {
+  none: {},
+  "SKILL.md, before it is listed": { path: "SKILL.md", isListed: true },
+  "SKILL.md, after it is listed": { path: "SKILL.md" },
+  "another file": { path: "notes.md" },
+  "an added file": { path: "UNREVIEWED.md" }
+}
+
+it.each(Object.keys(drifts))("holds the lock on every route, where what differs is: %s", async (drift) => {
+  const { path, isListed } = drifts[drift]
+  const locked = {
+    "tides/SKILL.md": skillMd("tides", "", BODY),
+    "tides/notes.md": contentOf("notes.md"),
+    "tides/show.sh": 'cd "$(dirname "$0")"; cat *.md node_modules/*',
+    "knots/SKILL.md": skillMd("knots")
+  }
+  const mine = project()
+  await mine.add({ source: tempTree(locked), names: "all" })
+  // It is no drift, and no part of the skill either.
+  mine.write("tides/node_modules/x.js", "UNREVIEWED")
+  const world = await worldOf({ layer: FileSystemProvider.layerNode({ roots: [], lock: mine.lock, watch: false }) })
+  const ofListing = ["embedder body", ...Object.keys(routes).filter((route) => routes[route]?.[0] === ABOUT)]
+  const [expected, found] = [{}, {}]
+  for (const [route, entry] of Object.entries(routes)) {
+    if (!entry || [RESULT, "THE-gauge"].includes(entry[0])) continue
+    const [sign, attempt] = entry
+    fs.rmSync(join(mine.skills, "tides/UNREVIEWED.md"), { force: true })
+    writeTree(mine.skills, locked)
+    await world.skills.refresh().then(() => world.skills.list())
+    if (path) mine.write(`tides/${path}`, skillMd("tides", "when_to_use: UNREVIEWED", `${BODY} UNREVIEWED`))
+    if (isListed) await world.skills.refresh()
+    const client = route === "initialize" ? await connect(world.handler) : world.client
+    world.asked.file = "notes.md"
+    const output = await Promise.resolve(attempt({ ...world, client, file: "notes.md" })).then(JSON.stringify, String)
+    const isOut = `${output}`.includes(typeof sign === "string" ? sign : sign("notes.md"))
+    // A refusal may name the locked file that differs, and a listing may still show what was locked.
+    const mayBeOut =
+      path !== undefined && !isListed && (ofListing.includes(route) || (sign === NAME && path === "notes.md"))
+    // The host alone is told the name of an added file.
+    const told = route === "host readResource" ? output.replace(`"${path}" was added`, "") : `${output}`
+    found[route] = { leaks: told.includes("UNREVIEWED"), isOut: mayBeOut || isOut }
+    expected[route] = { leaks: false, isOut: mayBeOut || path === undefined }
+  }
+  expect(found).toEqual(expected)
+})
+
 describe("the table", () => {
   const named = rows.map(([route]) => route)
 
@@ -356,7 +413,9 @@ describe("the table", () => {
     ]
     const givesNoSkill = [
       ...["register", "registerProvider", "refresh", "changes", "assertSecured", "requestApproval"],
-      ...["resources/templates/list", "steps", "index", "init", "history", "rollback"]
+      ...["resources/templates/list", "steps", "index", "init", "history", "rollback"],
+      // These write what a source of their own gives, and ask no catalog of the host's.
+      ...["add", "sync", "update", "remove"]
     ]
     const forTheHost = ["snapshot", "show", "read", "validate", "why"]
     const shellsOverRows = ["promise", "mcp", "serve", "find"]

@@ -6,6 +6,8 @@ import { resolve } from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Logger from "effect/Logger"
+import * as LogLevel from "effect/LogLevel"
 import type * as Scope from "effect/Scope"
 import { callback, checkOptions, type Rule, text, texts } from "../../internal/options.js"
 import { listFew } from "../../internal/text.js"
@@ -157,7 +159,8 @@ export const add: (options: AddOptions) => Effect.Effect<Revised, LockError> = E
   const meaning = yield* readSource(options.source)
   if (meaning.notice !== undefined) yield* options.onNotice?.(meaning.notice) ?? Effect.void
   const change = yield* beginChange(project)
-  const upstream = yield* openFirst(project, meaning)
+  // A meaning that is tried in vain is no outage to log.
+  const upstream = yield* Logger.withMinimumLogLevel(openFirst(project, meaning), LogLevel.Error)
   const [first] = meaning.origins
   const { names = [] } = options
   const inAddress = (first.kind === "git" && first.include) || []
