@@ -14,6 +14,10 @@ fs.writeFileSync(
   'process.on("exit", () => { const { user, system } = process.cpuUsage(); console.error("\\n" + (user + system) / 1000) })'
 )
 
+// It stands before git on the PATH, and notes each call.
+const [calls, git] = [join(tools, "calls"), execFileSync("which", ["git"], { encoding: "utf8" }).trim()]
+fs.writeFileSync(join(tools, "git"), `#!/bin/sh\necho " $*" >> "${calls}"\nexec "${git}" "$@"\n`, { mode: 0o755 })
+
 /** Runs Node with an empty home folder, and gives what it printed and the milliseconds that it used. */
 const node = (cwd: string, args: Array<string>, env = {}) => {
   const { status, stdout, stderr } = spawnSync(process.execPath, ["-r", join(tools, "usage.cjs"), ...args], {
@@ -62,10 +66,9 @@ for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) 
   const [first, second] = [scratchFolder(), scratchFolder()]
   const added = node(first, [bin, "add", repository(count), "--all"])
   fs.copyFileSync(join(first, "skills-lock.json"), join(second, "skills-lock.json"))
-  // Git's own trace names each command that is run.
-  const trace = join(tools, `trace-${count}`)
-  const synced = node(second, [bin, "sync"], { GIT_TRACE: trace })
-  const fetches = fs.readFileSync(trace, "utf8").match(/built-in: git fetch /g)?.length
+  fs.writeFileSync(calls, "")
+  const synced = node(second, [bin, "sync"], { PATH: `${tools}:${process.env.PATH}` })
+  const fetches = fs.readFileSync(calls, "utf8").match(/ fetch /g)?.length
   const checked = node(second, [bin, "sync", "--check"])
   console.log(
     `${count} skills: add ${added.millis.toFixed(0)} ms, sync ${synced.millis.toFixed(0)} ms with ${fetches} fetch, --check ${checked.millis.toFixed(0)} ms`
