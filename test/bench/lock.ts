@@ -1,4 +1,4 @@
-// npx tsx test/bench/lock.ts
+// npx tsx test/bench/lock.ts [COUNT...]
 // The fetches of one sync, and a first listing under the lock against one without. Times are processor time.
 
 import { execFileSync, spawnSync } from "node:child_process"
@@ -62,7 +62,7 @@ const compare = async (label: string, plain: () => number, locked: () => number)
   )
 }
 
-for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [200, 1000, 10_000]) {
+for (const count of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [200, 2000]) {
   const [first, second] = [scratchFolder(), scratchFolder()]
   const added = node(first, [bin, "add", repository(count), "--all"])
   fs.copyFileSync(join(first, "skills-lock.json"), join(second, "skills-lock.json"))

@@ -44,6 +44,9 @@ export interface FileStart extends Stamp {
   readonly bytes: Uint8Array
 }
 
+/** For bytes that a lock has vouched for, and for the candidate that a scan makes of those very bytes: the lock's digest. */
+export const vouchers: WeakMap<object, string> = new WeakMap()
+
 const PERMANENT_CODES = new Set(["ELOOP", "NOT_A_FILE", "OUTSIDE"])
 
 /** `code` is the system's, such as `ENOENT`, or else `NOT_A_FILE` or `OUTSIDE`. */

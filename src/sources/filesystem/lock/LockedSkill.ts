@@ -24,7 +24,7 @@ import {
   ResourceNotFound,
   SkillVerificationFailed
 } from "../../../skill/SkillError.js"
-import { type Disk, DiskError } from "../Disk.js"
+import { type Disk, DiskError, vouchers } from "../Disk.js"
 import {
   type Difference,
   describeDifferences,
@@ -34,7 +34,7 @@ import {
   matches,
   maxFileBytes
 } from "./drift.js"
-import { fileAt, type LockEntry } from "./Lock.js"
+import { fileAt, type LockEntry, type LockedFile } from "./Lock.js"
 
 /** The lock does not vouch for the skill as it is on disk. */
 export class SkillNotAsLocked extends SkillVerificationFailed {
@@ -128,8 +128,17 @@ export class LockedSkill {
     return isNews
   }
 
-  /** What was last shown, if the scan has found the very same since. */
+  /** The lock's record of one of its files. */
+  locked(path: string): LockedFile | undefined {
+    const files = this.entry.written.effectSkills?.files
+    return files && fileAt(files, path)
+  }
+
+  /** What to show with no read: the scan's own candidate if that is of the locked bytes, or what was shown for it before. */
   shownFor(scanned: Candidate | undefined): Shown | undefined {
+    const voucher = scanned?.locator === this.file && vouchers.get(scanned)
+    if (voucher && voucher === this.locked(SKILL_FILE)?.digest && !this.hasDrifted && !this.locked(SIDECAR_PATH))
+      return { candidate: scanned }
     return this.shown.find(([each]) => each === scanned)?.[1]
   }
 
@@ -152,7 +161,7 @@ export class LockedSkill {
     }
     if (!this.hasDrifted) {
       const own = yield* this.bytesOf(SKILL_FILE)
-      const sidecar = fileAt(files, SIDECAR_PATH) && (yield* this.bytesOf(SIDECAR_PATH))
+      const sidecar = this.locked(SIDECAR_PATH) && (yield* this.bytesOf(SIDECAR_PATH))
       if (!(own instanceof Uint8Array)) yield* this.noteFault(own)
       else if (sidecar !== undefined && !(sidecar instanceof Uint8Array)) yield* this.noteFault(sidecar)
       else {
@@ -181,7 +190,7 @@ export class LockedSkill {
 
   private *bytesOf(path: string): Effect.fn.Return<Uint8Array | Difference> {
     const { disk, limits } = this.around
-    const file = fileAt(this.entry.written.effectSkills?.files ?? {}, path)
+    const file = this.locked(path)
     const maxBytes = maxFileBytes(limits)
     const read = yield* Effect.merge(
       disk.read(path === SKILL_FILE ? this.file : join(this.folder, path), maxBytes, maxBytes)
@@ -231,7 +240,7 @@ export class LockedSkill {
   *get(): Effect.fn.Return<SkillContent, GetError> {
     yield* this.verify()
     const skill = yield* readSkillFile(yield* this.checked(SKILL_FILE), this.parseOptions())
-    const hasSidecar = fileAt(this.entry.written.effectSkills?.files ?? {}, SIDECAR_PATH) !== undefined
+    const hasSidecar = this.locked(SIDECAR_PATH) !== undefined
     return underSidecar(skill, this.policyIn(hasSidecar ? yield* this.checked(SIDECAR_PATH) : undefined))
   }
 
@@ -255,7 +264,7 @@ export class LockedSkill {
 
   *readResource(wanted: string): Effect.fn.Return<Uint8Array, ReadResourceError> {
     yield* this.verify()
-    const isExact = fileAt(this.entry.written.effectSkills?.files ?? {}, wanted) !== undefined
+    const isExact = this.locked(wanted) !== undefined
     const path = isExact ? wanted : matchPath(wanted, this.paths())
     if (path === undefined) return yield* new ResourceNotFound({ path: wanted })
     const bytes = yield* this.checked(path)

@@ -16,6 +16,7 @@ import { makeSlicer, yieldToEventLoop } from "../../../internal/slices.js"
 import type { Candidate, Discovery } from "../../../provider/Provider.js"
 import { error } from "../../../skill/Diagnostic.js"
 import { resolveLimits } from "../../../skill/Limits.js"
+import { SKILL_FILE } from "../../../skill/paths.js"
 import { SkillUnavailable } from "../../../skill/SkillError.js"
 import { isWithin, lineageOf } from "../../../system/paths.js"
 import { boundaryOf, type Disk, type FileStart } from "../Disk.js"
@@ -32,6 +33,7 @@ import {
   type Surroundings,
   unlisted
 } from "./LockedSkill.js"
+import { vouchingDisk } from "./vouching.js"
 
 /** The lock as it is on disk now: the same object for as long as its bytes are. */
 const makeLockReader = ({ disk, limits }: Surroundings, path: string): Effect.Effect<Lock | InvalidLock> => {
@@ -106,7 +108,8 @@ export const makeLockedMembers = Effect.fnUntraced(function* (
   const failure = (): InvalidLock | undefined => (lock instanceof InvalidLock ? lock : undefined)
 
   yield* update
-  const inner = yield* makeMembers(disk, { ...options, lockedFolders: () => [...folders.values()] })
+  const scanned = vouchingDisk(disk, (file) => skills.get(file)?.locked(SKILL_FILE), around.limits.skillFileBytes)
+  const inner = yield* makeMembers(scanned, { ...options, lockedFolders: () => [...folders.values()] })
 
   /** A root may be a link to a locked folder, or hold links into one, so each folder on the way is resolved. */
   const makePlacer = (): ((file: string) => Effect.fn.Return<Place>) => {

@@ -12,7 +12,7 @@ import { fileTooLarge, parseSkillHead } from "../../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
 import type { Limits } from "../../../skill/Limits.js"
 import { describeStandIn, standInOf } from "../../../skill/standIns.js"
-import { DiskError, type Stamp } from "../Disk.js"
+import { DiskError, type Stamp, vouchers } from "../Disk.js"
 import { policyAfter } from "../reader.js"
 import type { Root } from "../roots.js"
 import { HEAD_BYTES, type Pass, type Steps } from "./Pass.js"
@@ -127,6 +127,8 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
     resourceBase: folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
   })
   if (root.isFixture) Object.assign(candidate, { [FixtureKey]: true })
+  const voucher = vouchers.get(bytes)
+  if (voucher !== undefined) vouchers.set(candidate, voucher)
   return { candidate: freezeThrough(candidate), diagnostics }
 }
 
