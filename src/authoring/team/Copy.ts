@@ -6,25 +6,25 @@ import { createHash } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { dirname, isAbsolute, join } from "node:path"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { providerLayer } from "../../provider/Provider.js"
-import type { Skills } from "../../service/Skills.js"
 import { behind } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { maxFilesWithClutter } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
-import { compareText, lookupKey, slug } from "../../skill/names.js"
-import { pluginFilesLeftOut } from "../../skill/pluginFiles.js"
+import { compareText, lookupKey, slug, validName } from "../../skill/names.js"
+import { pluginFilesLeftOut, pluginRootOf } from "../../skill/pluginFiles.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
 import { confinedDisk } from "../../sources/filesystem/Disk.js"
 import { lockedFileOf } from "../../sources/filesystem/lock/drift.js"
-import type { LockedFile, LockedFiles } from "../../sources/filesystem/lock/Lock.js"
+import type { LockEntry, LockedFile, LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { folderOf, makeReader } from "../../sources/filesystem/reader.js"
 import { isWithin } from "../../system/paths.js"
 import type { SkillWriteFailed } from "../../system/skillFolder.js"
 import { realPathOf, statOf } from "../disk.js"
 import { type PullError, writeDraft } from "../pull/draft.js"
-import { type LockRefused, type Project, prepare, refuse, relativeTo } from "./Project.js"
+import { type LockError, type LockRefused, type Project, prepare, refuse, relativeTo } from "./Project.js"
 import { serviceOver, type Upstream } from "./Upstream.js"
 
 export interface Copy {
@@ -41,9 +41,9 @@ export interface Copy {
 
 /** Which skill of a source. */
 export interface Wanted {
-  readonly key: string
-  readonly name: string
-  readonly skillPath?: string | undefined
+  readonly entry: LockEntry
+  /** The name that a person gave, such as `plugin:name`. The entry's own path then counts for nothing. */
+  readonly asked?: string | undefined
 }
 
 /** The regular files below a folder, as Vercel's tool finds and orders them. Nothing if they are over the limits. */
@@ -97,12 +97,13 @@ export const measure = (
  */
 export const locate = Effect.fnUntraced(function* (
   { top, catalog, commit }: Upstream,
-  { key, name, skillPath }: Wanted
+  { entry: { key, name, written }, asked }: Wanted
 ): Effect.fn.Return<string | undefined> {
+  const skillPath = asked === undefined ? written.skillPath : undefined
   if (top !== undefined && skillPath !== undefined && statOf(join(top, skillPath))?.isFile())
     return join(top, skillPath)
   const snapshot = yield* catalog.snapshot()
-  const skill = behind(snapshot).find(lookupKey(key)) ?? behind(snapshot).find(name)
+  const skill = behind(snapshot).find(lookupKey(asked ?? key)) ?? behind(snapshot).find(name)
   // A site that is down may yet have it, and reading it will say what is wrong.
   if (top === undefined) return skill?.name ?? (snapshot.complete ? undefined : name)
   if (skill?.path === undefined || !isAbsolute(skill.path)) return undefined
@@ -115,28 +116,6 @@ export const locate = Effect.fnUntraced(function* (
   return commit !== undefined && isWithin(top, real) && folderOf(real) !== undefined ? real : skill.path
 })
 
-/**
- * A catalog of the one skill in `file`. Which files it has must follow from the commit and the path alone, and not from
- * what else a scan has met, or two machines could copy it differently.
- */
-const catalogOfOne = Effect.fnUntraced(function* (
-  project: Project,
-  { top, commit }: Upstream,
-  file: string,
-  name: string
-) {
-  const repository = commit === undefined ? undefined : top
-  const disk = repository === undefined ? nodeDisk : confinedDisk(nodeDisk, repository)
-  const reader = makeReader(disk, project.limits, { skillAt: () => undefined, repository })
-  const { body: _body, ...fields } = yield* reader.get(file)
-  const place = { locator: file, path: file, repositoryPath: repository && relativeTo(repository, file) }
-  const candidates = [{ ...fields, ...place, name }]
-  return yield* serviceOver(
-    project,
-    providerLayer({ ...reader, name: "source", discover: () => Effect.succeed({ candidates }) })
-  )
-})
-
 export const asRefusal = (
   failure: PullError | LockRefused,
   ...names: Array<string>
@@ -146,37 +125,94 @@ export const asRefusal = (
   return refuse("source", failure._tag === "PullRefused" ? failure.reason : failure.message, ...names)
 }
 
-/** Only the source's own catalog knows the plugin that a skill came with. */
-const pluginNotes = (catalog: Skills, file: string, name: string): Effect.Effect<Array<Diagnostic>> =>
-  Effect.match(catalog.get(name), {
-    onSuccess: (skill) => (skill.path === file ? pluginFilesLeftOut(skill) : []),
-    onFailure: () => []
-  })
+/** A skill that `locate` has found, with its name in the catalog that it is copied from. */
+interface Found {
+  readonly file: string
+  readonly name: string
+}
 
-/** Copies what `locate` has found into `draft`. */
-export const copySkill = Effect.fnUntraced(
-  function* (project: Project, upstream: Upstream, wanted: Wanted, found: string, draft: string) {
-    const { top } = upstream
-    const name = top === undefined ? found : (slug(wanted.name) ?? "skill")
-    const catalog = top === undefined ? upstream.catalog : yield* catalogOfOne(project, upstream, found, name)
-    const written = yield* writeDraft(catalog, name, draft, { cwd: undefined, limits: project.limits })
-    const original = top === undefined ? undefined : folderOf(found)
-    const computedHash =
-      (original && (yield* computedHashOf(original, project.limits))) ?? (yield* computedHashOf(draft, project.limits))
-    const copy: Copy = {
+/**
+ * A catalog of just these skills. Which files one has must follow from the commit and its path alone, and not from what
+ * else a scan has met, or two machines could copy it differently.
+ */
+const catalogOf = Effect.fnUntraced(function* (project: Project, { top, commit }: Upstream, all: ReadonlyArray<Found>) {
+  const repository = commit === undefined ? undefined : top
+  const disk = repository === undefined ? nodeDisk : confinedDisk(nodeDisk, repository)
+  const reader = makeReader(disk, project.limits, { skillAt: () => undefined, repository })
+  const candidates = yield* Effect.forEach(all, ({ file, name }) =>
+    Effect.mapBoth(reader.get(file), {
+      onFailure: (failure) => asRefusal(failure, name),
+      onSuccess: ({ body: _body, ...fields }) => {
+        const repositoryPath = repository && relativeTo(repository, file)
+        return { ...fields, name, locator: file, path: file, repositoryPath }
+      }
+    })
+  )
+  const layer = providerLayer({ ...reader, name: "source", discover: () => Effect.succeed({ candidates }) })
+  return yield* serviceOver(project, layer)
+})
+
+/** Only the source's own catalog knows the plugin that a skill came with. */
+const pluginNotes = Effect.fnUntraced(function* ({ catalog }: Upstream, { file, name }: Found) {
+  const listed = behind(yield* catalog.snapshot()).find(name)
+  if (listed?.path !== file || pluginRootOf(listed) === undefined) return []
+  return yield* Effect.match(catalog.get(name), { onSuccess: pluginFilesLeftOut, onFailure: () => [] })
+})
+
+const SKILLS_AT_ONCE = 4
+
+/** Where copies go, and whom to tell of each. */
+export interface Copying {
+  readonly draftFor: (entry: LockEntry) => Effect.Effect<string, LockError>
+  readonly onCopied?: Effect.Effect<void> | undefined
+}
+
+/** A copy for each entry, in their order, or nothing where the source has no such skill. */
+export const copySkills = Effect.fnUntraced(function* (
+  project: Project,
+  upstream: Upstream,
+  wanted: ReadonlyArray<Wanted>,
+  { draftFor, onCopied = Effect.void }: Copying
+): Effect.fn.Return<Array<Copy | undefined>, LockError, Scope.Scope> {
+  const { top } = upstream
+  const { limits } = project
+  const files = yield* Effect.forEach(wanted, (each) => locate(upstream, each))
+  const all = wanted.map(({ entry }, at): Found | undefined => {
+    const file = files[at]
+    // A folder that Vercel's tool has named may have a dot or an underscore, which no name in a catalog has.
+    const name = top === undefined ? file : (validName(entry.name) ?? slug(`${at} ${entry.name}`))
+    return file === undefined || name === undefined ? undefined : { file, name }
+  })
+  const catalog =
+    top === undefined
+      ? upstream.catalog
+      : yield* catalogOf(
+          project,
+          upstream,
+          all.flatMap((found) => found ?? [])
+        )
+
+  const copyOf = Effect.fnUntraced(function* (entry: LockEntry, found: Found): Effect.fn.Return<Copy, LockError> {
+    const draft = yield* draftFor(entry)
+    const written = yield* Effect.mapError(
+      writeDraft(catalog, found.name, draft, { cwd: undefined, limits }),
+      (failure) => asRefusal(failure, entry.name)
+    )
+    const original = top === undefined ? undefined : folderOf(found.file)
+    const hash = (original && (yield* computedHashOf(original, limits))) ?? (yield* computedHashOf(draft, limits))
+    return {
       skill: written.skill,
       draft,
       files: yield* measure(draft, written.files),
-      skillPath: top && relativeTo(top, found),
+      skillPath: top && relativeTo(top, found.file),
       original,
-      computedHash: computedHash ?? "",
-      diagnostics: [
-        ...written.omissions,
-        ...(top === undefined ? [] : yield* pluginNotes(upstream.catalog, found, name))
-      ]
+      computedHash: hash ?? "",
+      diagnostics: [...written.omissions, ...(yield* pluginNotes(upstream, found))]
     }
-    return copy
-  },
-  Effect.scoped,
-  (effect, _project, _upstream, { name }) => Effect.mapError(effect, (failure) => asRefusal(failure, name))
-)
+  })
+  return yield* Effect.forEach(
+    wanted,
+    ({ entry }, at) => Effect.zipLeft(all[at] ? copyOf(entry, all[at]) : Effect.succeed(undefined), onCopied),
+    { concurrency: SKILLS_AT_ONCE }
+  )
+})

@@ -6,8 +6,15 @@ import { join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import { type Difference, describeDifference, inspect } from "../../sources/filesystem/lock/drift.js"
+import {
+  type Difference,
+  describeDifference,
+  describeDifferences,
+  inspect
+} from "../../sources/filesystem/lock/drift.js"
 import { isNamedForSkills, type LockEntry, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { lineageOf } from "../../system/paths.js"
@@ -84,10 +91,17 @@ export const checkReplaceable = (installed: Installed, isOurs: boolean): Effect.
 /** Whether an entry locks a team's own skill where it lies. Its folder is then the only copy, and is never removed. */
 export const isOwnSource = (project: Project, entry: LockEntry): boolean => {
   const origin = originOf(entry.written, project.folder)
-  if (origin._tag === "Left" || origin.right.kind !== "local") return false
+  if (Either.isLeft(origin) || origin.right.kind !== "local") return false
   const folder = realPathOf(join(project.folder, pathOf(entry)))
   const { skillPath } = entry.written
   const places = skillPath === undefined ? [".", entry.name] : [join(skillPath, "..")]
   const { path } = origin.right
   return places.some((inner) => realPathOf(join(path, inner)) === folder)
+}
+
+export const ownFilesWarning = ({ name, folder, own }: Installed): Array<Diagnostic> => {
+  if (own.length === 0) return []
+  const added = describeDifferences(own.map((path) => ({ path, kind: "added" })))
+  const message = `Your own files stay, and under the lock they keep "${name}" withheld: ${added}. "effect-skills sync --force" sets them aside.`
+  return [warning("lock-files-kept", message, { path: folder })]
 }

@@ -22,8 +22,8 @@ import { realPathOf } from "../disk.js"
 import { checkNames, isOutage, notesOn } from "../pull/pull.js"
 import { errorsAbout, matcherFor } from "../why/Sighting.js"
 import { beginChange } from "./Change.js"
-import { asRefusal, copySkill, locate } from "./Copy.js"
-import { checkTag, SKILLS_AT_ONCE } from "./fetch.js"
+import { asRefusal, copySkills } from "./Copy.js"
+import { checkTag } from "./fetch.js"
 import { identityOf, keysOf, type Meaning, originOf, readSource } from "./Origin.js"
 import {
   type LockError,
@@ -169,17 +169,16 @@ export const add: (options: AddOptions) => Effect.Effect<Revised, LockError> = E
     names === "all" ? (inAddress.length > 0 ? inAddress : names) : [...inAddress, ...names]
   )
 
-  const progress = makeProgress(project, chosen.skills.length)
-  const arrive = Effect.fnUntraced(function* ({ name, asked }: Choice["skills"][number]) {
-    const entry = yield* entryFor(project, upstream, name, options)
-    const wanted = { key: asked, name }
-    const found =
-      (yield* locate(upstream, wanted)) ?? (yield* refuse("source", `Skill "${name}" is no longer there.`, name))
-    const copy = yield* copySkill(project, upstream, wanted, found, yield* change.draftFor(entry))
-    return { previous: project.lock.entries.get(name), entry, upstream, copy } satisfies Arrival
-  })
-  const arrivals = yield* Effect.forEach(chosen.skills, (each) => Effect.zipLeft(arrive(each), progress), {
-    concurrency: SKILLS_AT_ONCE
+  const asked = yield* Effect.forEach(chosen.skills, ({ name, asked }) =>
+    Effect.map(entryFor(project, upstream, name, options), (entry) => ({ entry, asked }))
+  )
+  const onCopied = makeProgress(project, asked.length)
+  const copies = yield* copySkills(project, upstream, asked, { draftFor: change.draftFor, onCopied })
+  const arrivals = yield* Effect.forEach(asked, ({ entry }, at): Effect.Effect<Arrival, LockRefused> => {
+    const [copy, previous] = [copies[at], project.lock.entries.get(entry.name)]
+    return copy
+      ? Effect.succeed({ previous, entry, upstream, copy })
+      : refuse("source", `Skill "${entry.name}" is no longer there.`, entry.name)
   })
   // A site's index does not tell which skills are internal, and their files do.
   const snapshot = yield* upstream.catalog.snapshot()

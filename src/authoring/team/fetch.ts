@@ -11,7 +11,7 @@ import type * as Scope from "effect/Scope"
 import { type Diagnostic, error } from "../../skill/Diagnostic.js"
 import { pathSegments } from "../../skill/paths.js"
 import type { LockEntry } from "../../sources/filesystem/lock/Lock.js"
-import { type Copy, copySkill, locate, type Wanted } from "./Copy.js"
+import { type Copy, type Copying, copySkills, locate } from "./Copy.js"
 import { identityOf, type Origin, originOf } from "./Origin.js"
 import { type LockError, type LockRefused, type Project, refuse } from "./Project.js"
 import { latestOf, openCommit, openLatest, repositoryOf, type Upstream, type Version } from "./Upstream.js"
@@ -23,17 +23,11 @@ export interface Fetched {
   readonly copy: Copy | undefined
 }
 
-export interface Fetching {
+export interface Fetching extends Copying {
   /** `locked` is the recorded commit. A source without one can only be had as it is now. */
   readonly version: "locked" | "latest"
   readonly acceptsMovedTags?: boolean | undefined
-  readonly draftFor: (entry: LockEntry) => Effect.Effect<string, LockError>
-  readonly onCopied?: Effect.Effect<void> | undefined
 }
-
-export const SKILLS_AT_ONCE = 4
-
-const wantedFor = ({ key, name, written }: LockEntry): Wanted => ({ key, name, skillPath: written.skillPath })
 
 /** The innermost folder that holds them all, so that little of a large repository is unpacked. */
 const commonFolder = (entries: ReadonlyArray<LockEntry>): string =>
@@ -72,7 +66,7 @@ const openFor = Effect.fnUntraced(function* (
   const folder = commonFolder(entries)
   const narrow = yield* openCommit(project, settings, version, { path: folder, orWhole: true })
   const isMissing = (entry: LockEntry): Effect.Effect<boolean> =>
-    Effect.map(locate(narrow, wantedFor(entry)), (found) => !found)
+    Effect.map(locate(narrow, { entry }), (found) => !found)
   // A skill may have moved to another folder.
   const looksFurther = folder !== "" && (yield* Effect.exists(entries, isMissing))
   return looksFurther ? yield* openCommit(project, settings, version, { path: "" }) : narrow
@@ -99,17 +93,13 @@ export const fetchEntries = Effect.fnUntraced(function* (
   for (const group of Object.values(groups)) {
     const members = Arr.map(group, ({ entry }) => entry)
     const upstream = yield* openFor(project, group[0].origin, members, fetching)
-    const fetchOne = Effect.fnUntraced(function* (entry: LockEntry) {
-      const wanted = wantedFor(entry)
-      const found = yield* locate(upstream, wanted)
-      const copy =
-        found === undefined
-          ? undefined
-          : yield* copySkill(project, upstream, wanted, found, yield* fetching.draftFor(entry))
-      fetched.set(entry, { entry, upstream, copy })
-      yield* fetching.onCopied ?? Effect.void
-    })
-    yield* Effect.forEach(members, fetchOne, { concurrency: SKILLS_AT_ONCE, discard: true })
+    const copies = yield* copySkills(
+      project,
+      upstream,
+      members.map((entry) => ({ entry })),
+      fetching
+    )
+    members.forEach((entry, at) => fetched.set(entry, { entry, upstream, copy: copies[at] }))
   }
   return [entries.flatMap((entry) => fetched.get(entry) ?? []), foreign]
 })

@@ -7,17 +7,15 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { callback, flag, type Rules } from "../../internal/options.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
-import { type Difference, describeDifferences, hasSameMode, inspect } from "../../sources/filesystem/lock/drift.js"
+import { type Difference, describeDifferences, hasSameMode } from "../../sources/filesystem/lock/drift.js"
 import { DEFAULT_OUT, entryOf, fileAt, type LockEntry, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
-import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
-import { statOf } from "../disk.js"
 import type { Fact } from "../facts.js"
+import { lockedFilesOf, type Succession, versionsBefore } from "./before.js"
 import { type Change, editedPaths, type Step } from "./Change.js"
-import { type Copy, computedHashOf, measure } from "./Copy.js"
-import { fetchEntries } from "./fetch.js"
-import { type Installed, isCurrent, isOwnSource, pathOf, survey } from "./Installed.js"
+import type { Copy } from "./Copy.js"
+import { type Installed, isCurrent, isOwnSource, ownFilesWarning, pathOf, survey } from "./Installed.js"
 import { type LockError, type LockOptions, lockRules, type Project, refuse } from "./Project.js"
-import { compare, type FileChange, type Version } from "./review.js"
+import { compare, type FileChange } from "./review.js"
 import type { Upstream } from "./Upstream.js"
 
 /** What `add` or `update` does with one skill. */
@@ -98,72 +96,6 @@ export const mismatches = (locked: LockedFiles, { files, original }: Copy, isCom
     return hasSameMode(wanted, found.executable) ? [] : [{ path, kind: "mode" }]
   })
 
-/** The files that a folder has now, secrets and clutter aside. */
-const filesIn = Effect.fnUntraced(function* ({ limits }: Project, folder: string) {
-  const { differences } = yield* inspect(nodeDisk, folder, {}, limits)
-  const listed = differences.flatMap(({ path }) => {
-    const found = statOf(join(folder, path))
-    return found?.isFile() && found.size <= limits.resourceBytes
-      ? [{ path, executable: (found.mode & 0o111) !== 0 }]
-      : []
-  })
-  return yield* measure(folder, listed)
-})
-
-/** The locked version's files. An unverified entry tells only whether its folder is still as it was installed. */
-const lockedFilesOf = Effect.fnUntraced(function* (project: Project, entry: LockEntry | undefined) {
-  if (entry === undefined || entry.written.effectSkills) return entry?.written.effectSkills?.files
-  const folder = join(project.folder, pathOf(entry))
-  const hash = yield* computedHashOf(folder, project.limits)
-  return hash !== undefined && hash === entry.written.computedHash ? yield* filesIn(project, folder) : undefined
-})
-
-interface Pending extends Arrival {
-  readonly locked: LockedFiles | undefined
-  readonly isSame: boolean
-}
-
-/** The locked version of each skill that has changed: from its folder if that is whole, and else from its commit. */
-const versionsBefore = Effect.fnUntraced(function* (project: Project, change: Change, pending: ReadonlyArray<Pending>) {
-  const versions = new Map<string, Version>()
-  const lacking: Array<LockEntry> = []
-  for (const { previous, locked, isSame, copy } of pending) {
-    if (previous === undefined) continue
-    const folder = isSame ? copy.draft : join(project.folder, pathOf(previous))
-    const found = locked && !isSame && (yield* inspect(nodeDisk, folder, locked, project.limits)).differences
-    const isWhole = !found || found.every(({ kind }) => kind === "added" || kind === "mode")
-    if (locked && isWhole) versions.set(previous.name, { folder, files: isSame ? copy.files : locked })
-    else lacking.push(previous)
-  }
-  const [fetched] = yield* fetchEntries(
-    project,
-    lacking.filter(({ written }) => written.effectSkills?.commit),
-    {
-      version: "locked",
-      acceptsMovedTags: true,
-      draftFor: ({ name, out }) => change.draftFor({ name: `${name}~locked`, out })
-    }
-  ).pipe(Effect.orElseSucceed(() => [[]] as const))
-  for (const { entry, copy } of fetched) if (copy) versions.set(entry.name, { folder: copy.draft, files: copy.files })
-
-  const diagnostics: Array<Diagnostic> = []
-  for (const entry of lacking.filter(({ name }) => !versions.has(name))) {
-    const folder = join(project.folder, pathOf(entry))
-    versions.set(entry.name, { folder, files: yield* filesIn(project, folder) })
-    if (isOwnSource(project, entry)) continue
-    const message = `The locked version of "${entry.name}" cannot be had, so the diff is from what its folder holds.`
-    diagnostics.push(warning("lock-diff-inexact", message, { path: folder }))
-  }
-  return [versions, diagnostics] as const
-})
-
-export const ownFilesWarning = ({ name, folder, own }: Installed): Array<Diagnostic> => {
-  if (own.length === 0) return []
-  const added = describeDifferences(own.map((path) => ({ path, kind: "added" })))
-  const message = `Your own files stay, and under the lock they keep "${name}" withheld: ${added}. "effect-skills sync --force" sets them aside.`
-  return [warning("lock-files-kept", message, { path: folder })]
-}
-
 export const revise = Effect.fnUntraced(function* (
   project: Project,
   change: Change,
@@ -171,7 +103,7 @@ export const revise = Effect.fnUntraced(function* (
   { dryRun, force, onReview }: ReviseOptions
 ): Effect.fn.Return<Revised, LockError, Scope.Scope> {
   const pending = yield* Effect.forEach(arrivals, (arrival) =>
-    Effect.map(lockedFilesOf(project, arrival.previous), (locked): Pending => {
+    Effect.map(lockedFilesOf(project, arrival.previous), (locked): Arrival & Succession => {
       const isSame =
         locked !== undefined && mismatches(locked, arrival.copy, arrival.upstream.commit !== undefined).length === 0
       return { ...arrival, locked, isSame }

@@ -16,7 +16,7 @@ import { entriesOf, statOf } from "../disk.js"
 import { beginChange, type Change, editedPaths, type Step } from "./Change.js"
 import { type Copy, computedHashOf } from "./Copy.js"
 import { type Fetched, fetchEntries } from "./fetch.js"
-import { type Installed, isCurrent, isOwnSource, type Place, pathOf, survey } from "./Installed.js"
+import { type Installed, isCurrent, isOwnSource, ownFilesWarning, type Place, pathOf, survey } from "./Installed.js"
 import { identityOf } from "./Origin.js"
 import {
   type LockError,
@@ -30,7 +30,7 @@ import {
   refuse
 } from "./Project.js"
 import { removalOf } from "./remove.js"
-import { mismatches, ownFilesWarning, pinned } from "./revise.js"
+import { mismatches, pinned } from "./revise.js"
 
 /** How to sync. */
 export interface SyncOptions extends LockOptions {
