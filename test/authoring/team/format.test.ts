@@ -21,6 +21,15 @@ it("opens a stored lock, and writes the same bytes for the same skills", async (
   expect(again.text()).toBe(mine.text())
 })
 
+it("removes a dropped skill by a stored record", async () => {
+  const mine = project('{ "version": 1, "skills": {} }')
+  fs.cpSync("test/stored/lock-1/source", mine.skills, { recursive: true })
+  writeTree(mine.folder, {
+    ".effect-skills/written.skills-lock.json": fs.readFileSync("test/stored/lock-1/written.json")
+  })
+  expect(outcomesOf(await mine.sync())).toEqual({ knots: "removed", tides: "removed" })
+})
+
 it("verifies the entries of Vercel's tool when it syncs them, and keeps its hash", async () => {
   const mine = stored("theirs.json")
   const before = mine.entries()
