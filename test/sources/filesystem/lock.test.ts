@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import { Effect } from "effect"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import { Effect, Layer } from "effect"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { contextOf } from "../../../src/adapters/promise/client.js"
 import { createSkills } from "../../../src/adapters/promise/index.js"
@@ -160,6 +161,19 @@ it("serves a checkout with Windows line ends, and neither secrets nor clutter", 
   expect(Buffer.from(await skills.readResource("tides", "Docs/Ports.md", model)).toString()).toBe("Dover")
   for (const path of [".env", "node_modules/x.js", "py/pyvenv.cfg", "constructor"])
     await expect(skills.readResource("tides", path)).rejects.toMatchObject({ _tag: "ResourceNotFound" })
+})
+
+it("holds the lock on the platform's disk too", async () => {
+  const mine = await team()
+  mine.write("knots/SKILL.md", skillMd("knots", "", "Other."))
+  const layer = Layer.provide(
+    FileSystemProvider.layer({ lock: mine.lock, roots: [], watch: false }),
+    NodeFileSystem.layer
+  )
+  const skills = await mine.open({ lock: undefined, providers: [layer] })
+  expect([await skills.offered(), (await skills.get("tides", model)).body]).toEqual([["tides"], "Body."])
+  moveBehindLink(mine, "tides/docs")
+  await expect(skills.get("tides", model)).rejects.toThrow('"docs" is a link')
 })
 
 it("checks each file of a large skill as it is read", async () => {
