@@ -7,6 +7,9 @@ import { join, resolve } from "node:path"
 import { scratchFolder, writeSkills } from "./support/skills.js"
 import { interleave, median } from "./support/statistics.js"
 
+// Each scratch folder adds one.
+process.setMaxListeners(0)
+
 const bin = resolve("dist/bin/main.js")
 const tools = scratchFolder()
 fs.writeFileSync(

@@ -173,7 +173,7 @@ it("holds the lock on the platform's disk too", async () => {
   const skills = await mine.open({ lock: undefined, providers: [layer] })
   expect([await skills.offered(), (await skills.get("tides", model)).body]).toEqual([["tides"], "Body."])
   moveBehindLink(mine, "tides/docs")
-  await expect(skills.get("tides", model)).rejects.toThrow('"docs" is a link')
+  await expect(skills.listResources("tides")).rejects.toThrow('"docs" is a link')
 })
 
 it("checks each file of a large skill as it is read", async () => {
