@@ -122,7 +122,7 @@ export const originOf = (written: Written, lockFolder: string): Either.Either<Or
 
 /** Equal for one source, whatever its ref, and fit for a message. */
 export const identityOf = (origin: Origin): string => {
-  if (origin.kind === "git") return repositoryKey(origin.git) ?? "a malformed address"
+  if (origin.kind === "git") return repositoryKey(wholeUrlOf(origin.git)) ?? "a malformed address"
   if (origin.kind === "site") return siteKey(origin.url) ?? "a malformed address"
   return origin.kind === "local" ? origin.path : `the package ${origin.name}`
 }
