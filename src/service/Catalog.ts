@@ -227,7 +227,8 @@ const reportOn = (
   forEachName(allEntries({ levels }), (first, contenders) => {
     const { name, descriptor: winner } = first
     diagnostics.push(...reportHostTools(toolset, first))
-    if (winner.withheld)
+    // A source that withholds a skill has said why.
+    if (winner.withheld && winner.withheldBecause === undefined)
       diagnostics.push(warning("withheld", `"${name}" ${whyWithheld(winner)}`, { path: shownPathOf(winner) }))
     if (contenders === undefined) return
     const { provider, source, path } = winner

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import { flatNameOf, governedBy, listedSkill } from "../../../provider/layout/listedSkill.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy } from "../../../skill/file/sidecar.js"
 import type { Limits } from "../../../skill/Limits.js"
-import { DiskError, type Stamp } from "../Disk.js"
+import { DiskError, type Stamp, vouchers } from "../Disk.js"
 import { policyAfter } from "../reader.js"
 import type { Root } from "../roots.js"
 import { HEAD_BYTES, type Pass, type Steps } from "./Pass.js"
@@ -20,14 +20,14 @@ export interface FileFormat<A> extends Pick<Parsed<A>, "path" | "root"> {
   readonly parse: (bytes: Uint8Array, size: number) => A | undefined
 }
 
-const isSameStamp = (left: Stamp, right: Stamp): boolean =>
+export const isSameStamp = (left: Stamp, right: Stamp): boolean =>
   left.changedAt === right.changedAt &&
   left.modifiedAt === right.modifiedAt &&
   left.size === right.size &&
   left.inode === right.inode
 
 /** File times move in steps: of a few milliseconds, or of up to two seconds on a disk that keeps no fractions. */
-const isRecent = ({ changedAt }: Stamp): boolean =>
+export const isRecent = ({ changedAt }: Stamp): boolean =>
   Math.abs(Date.now() - changedAt) < (changedAt % 1000 === 0 ? 2050 : 50)
 
 const parsedOf = <A>(
@@ -100,7 +100,14 @@ const parseSkill = (file: SkillFile, limits: Limits, bytes: Uint8Array, size: nu
   const { path, root, folder } = file
   const { pluginRoot } = root
   const resourceBase = folder && { kind: "directory" as const, path: folder.path, ...(pluginRoot && { pluginRoot }) }
-  return listedSkill({ path, folder: folder?.name ?? flatNameOf(file.name), limits, root, resourceBase }, bytes, size)
+  const listed = listedSkill(
+    { path, folder: folder?.name ?? flatNameOf(file.name), limits, root, resourceBase },
+    bytes,
+    size
+  )
+  const voucher = vouchers.get(bytes)
+  if (voucher !== undefined && listed?.candidate) vouchers.set(listed.candidate, voucher)
+  return listed
 }
 
 /** What a skill's file said, if nothing has happened to it since. */
