@@ -120,7 +120,8 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, track, l
       const { invoker, heldTo } = lookup
       let context: CallContext | undefined
       return Effect.flatMap(FiberRef.get(currentTerms), (given) => {
-        const terms: ReadTerms = { ...given, audience: given.audience ?? (invoker === undefined ? "host" : "shared") }
+        const isForModel = invoker !== undefined
+        const terms: ReadTerms = { isForModel, ...given, audience: given.audience ?? (isForModel ? "shared" : "host") }
         // The terms are for this read, and not for those that an approver or a provider makes meanwhile.
         const withoutTerms = <B, E2>(effect: Effect.Effect<B, E2>): Effect.Effect<B, E2> =>
           given === NO_TERMS ? effect : Effect.locally(effect, currentTerms, NO_TERMS)
@@ -241,6 +242,7 @@ interface Inheritance {
   readonly outlets: Outlets
   readonly track: Track
   readonly models: Context.Context<never>
+  readonly search: Search
   readonly options: Omit<ServiceOptions<never>, "name" | "providers">
 }
 
@@ -302,13 +304,14 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
   const whileOpen = <A, E2, R2>(add: () => Effect.Effect<A, E2, R2>): Effect.Effect<A, E2, R2> =>
     Effect.suspend(() => (isClosed ? usedAfterClose : add()))
 
+  const search = makeSearch(models, registry.scope)
   const skills: Skills = {
     ...makeReadMethods({
       cache,
       defaultCwd,
       limits,
       track,
-      search: makeSearch(models, registry.scope),
+      search,
       decisions: makeDecisions(path, auditLogs, registry.scope)
     }),
     register: (skill) => whileOpen(() => register(skill)),
@@ -323,7 +326,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R>(
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, search, options })
   return skills
 })
 

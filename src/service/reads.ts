@@ -11,7 +11,7 @@ import { percentDecoded } from "../internal/text.js"
 import { originalNameOf, type Pin, PinKey, type SkillContent } from "../provider/Provider.js"
 import type { Subject } from "../security/approval.js"
 import { PolicyKey, type Secured } from "../security/Policy.js"
-import { isSecret, MAY_HOLD_SECRETS, type ReadTerms, selectFiles } from "../skill/files.js"
+import { type ReadTerms, selectFiles, whyClosed } from "../skill/files.js"
 import { BELONGS_TO_ANOTHER, foldPath, normalizeResourcePath, SKILL_FILE } from "../skill/paths.js"
 import { isPluginFile, pathInPlugin } from "../skill/pluginFiles.js"
 import {
@@ -238,8 +238,8 @@ const pathFor = ({ descriptor }: Entry, given: string): Either.Either<string, In
 /** The file's one spelling, if this reader may have it. */
 const admitPath = (read: Read, entry: Entry, given: string): Either.Either<string, InvalidResourcePath> =>
   Either.flatMap(pathFor(entry, given), (path) => {
-    if (read.terms.audience === "shared" && isSecret(path))
-      return Either.left(new InvalidResourcePath({ path: given, reason: MAY_HOLD_SECRETS }))
+    const reason = whyClosed(path, read.terms)
+    if (reason !== undefined) return Either.left(new InvalidResourcePath({ path: given, reason }))
     return closedFoldersOf(read, entry).some((folder) => foldPath(path).startsWith(foldPath(folder)))
       ? Either.left(new InvalidResourcePath({ path: given, reason: BELONGS_TO_ANOTHER }))
       : Either.right(path)

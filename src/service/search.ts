@@ -14,7 +14,7 @@ import { checkText } from "../internal/options.js"
 import { Embedder } from "../search/Embedder.js"
 import { fuse } from "../search/fusion.js"
 import { candidateCount, Reranker, rerank } from "../search/Reranker.js"
-import { type Match, rank, type Selection, topMatches } from "../search/rank.js"
+import { type Match, placeOf, rank, type Selection, topMatches } from "../search/rank.js"
 import { endsOf, hasTopic, isClearByMeaning, isClearByWords, isRival } from "../search/suggestion.js"
 import { byName, lookupKey, MAX_NAME_LENGTH } from "../skill/names.js"
 import { descriptorFields, type Invoker, isOpenTo, type SkillCategory, type SkillDescriptor } from "../skill/Skill.js"
@@ -26,7 +26,7 @@ import type { Entry } from "./Entry.js"
 import { usedAfterClose } from "./Registration.js"
 import { VectorIndex } from "./VectorIndex.js"
 
-const MAX_QUERY_CHARACTERS = 16_000
+export const MAX_QUERY_CHARACTERS = 16_000
 const DEFAULT_LIMIT = 10
 const DEFAULT_SUGGESTIONS = 5
 
@@ -60,9 +60,20 @@ export const SearchHit: Schema.Schema<SearchHit> = Schema.Struct({
 
 type Hits = ReadonlyArray<SearchHit>
 
+/** Where one skill stands in a model's search, before any reranker. */
+export interface Placing {
+  /** From 1. `null` if it does not match at all. */
+  readonly rank: number | null
+  readonly suggested: boolean
+  /** The skill that ranks first, if any matches. */
+  readonly first: string | null
+}
+
 export interface Search {
   readonly search: (catalog: Catalog, query: string, options: SearchOptions) => Effect.Effect<Hits, QueryTooLong>
   readonly suggest: (catalog: Catalog, message: string, options: SuggestOptions) => Effect.Effect<Hits>
+  /** What `search` and `suggest` would do with one skill, at the cost of one of them. */
+  readonly place: (catalog: Catalog, query: string, name: string) => Effect.Effect<Placing>
 }
 
 /** The services that a search uses if they are there. */
@@ -104,19 +115,17 @@ export const makeSearch = (own: Context.Context<never>, scope: Scope.Scope): Sea
       Option.getOrUndefined(Option.orElse(given, () => Context.getOption(own, tag)))
     )
 
-  const find = Effect.fnUntraced(function* (
+  const match = Effect.fnUntraced(function* (
     catalog: Catalog,
     query: string,
-    { invoker = "model", category, filter, limit: asked = 0 }: SearchOptions,
-    mustBeClear: boolean
-  ): Effect.fn.Return<Hits> {
-    const limit = Math.floor(asked)
-    if (!(limit > 0) || query.trim() === "") return []
+    { invoker = "model", category, filter }: SearchOptions,
+    limit: number
+  ) {
     const passes = (skill: SkillDescriptor): boolean =>
       (category === undefined || skill.category === category) && (filter === undefined || filter(skill))
-    const [reranker, embedder] = [yield* optional(Reranker), yield* optional(Embedder)]
+    const embedder = yield* optional(Embedder)
     const wanted = {
-      limit: Math.max(limit, reranker ? candidateCount(reranker) : 0),
+      limit,
       accepts: ({ descriptor }: Entry) => passes(descriptor),
       compare: byName
     }
@@ -138,13 +147,40 @@ export const makeSearch = (own: Context.Context<never>, scope: Scope.Scope): Sea
     }
     const named = namedBy(catalog, query)
     const first = named && isOpenTo(named, invoker) && passes(named) ? [{ ...named, score: best + 1 }] : []
-    const others = (mustBeClear ? clearMatches() : matches).flatMap(({ item, score }) =>
-      item.descriptor === named ? [] : { ...item.descriptor, score }
-    )
-    return [...first, ...(reranker ? yield* rerank(reranker, query, others) : others)].slice(0, limit)
+    const others = (mustBeClear: boolean): Hits =>
+      (mustBeClear ? clearMatches() : matches).flatMap(({ item, score }) =>
+        item.descriptor === named ? [] : { ...item.descriptor, score }
+      )
+    return { first, others, ranking: fused ?? lexical }
+  })
+
+  const find = Effect.fnUntraced(function* (
+    catalog: Catalog,
+    query: string,
+    options: SearchOptions,
+    mustBeClear: boolean
+  ): Effect.fn.Return<Hits> {
+    const limit = Math.floor(options.limit ?? 0)
+    if (!(limit > 0) || query.trim() === "") return []
+    const reranker = yield* optional(Reranker)
+    const found = yield* match(catalog, query, options, Math.max(limit, reranker ? candidateCount(reranker) : 0))
+    const others = found.others(mustBeClear)
+    return [...found.first, ...(reranker ? yield* rerank(reranker, query, others) : others)].slice(0, limit)
+  })
+
+  const place: Search["place"] = Effect.fnUntraced(function* (catalog, query, name) {
+    const { first, others, ranking } = yield* match(catalog, query, {}, DEFAULT_SUGGESTIONS)
+    const isIt = (hit: SearchHit): boolean => hit.name === name
+    const hits = [...first, ...others(false)]
+    return {
+      rank: hits.some(isIt) ? hits.findIndex(isIt) + 1 : (placeOf(ranking, name, first[0]?.name) ?? null),
+      suggested: [...first, ...others(true)].slice(0, DEFAULT_SUGGESTIONS).some(isIt) && hasTopic(query),
+      first: hits[0]?.name ?? null
+    }
   })
 
   return {
+    place,
     search: (catalog, query, options) => {
       checkText("query", query)
       return query.length > MAX_QUERY_CHARACTERS

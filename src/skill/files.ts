@@ -2,7 +2,8 @@
  * Which of the files in a skill's folder are the skill's. Every route that lists, reads or copies them asks here.
  *
  * A **secret** is for the host and for the skill's own scripts alone. **Clutter** is what a package manager, an editor
- * or a mount left there: it can be read by its path, but is not listed, counted or exported.
+ * or a mount left there: it can be read by its path, but is not listed, counted or exported. **Evaluation files** go
+ * with every copy of a skill, but hold the expected answers, so no model is shown them.
  * @module
  */
 import * as Effect from "effect/Effect"
@@ -70,7 +71,7 @@ const plainName = (name: string): string => {
 export type Refusal = "secret" | "repository" | "outside" | "hidden" | "foreign"
 
 /** Why a file is not shared. Git would run what a `repository` folder's configuration names. */
-type Reason = Refusal | "clutter" | "nested" | "broken" | "loop"
+type Reason = Refusal | "clutter" | "nested" | "broken" | "loop" | "evaluation"
 
 /** A file, or a whole folder, that is left out. */
 export interface Omission {
@@ -106,6 +107,32 @@ export const isSecret = (path: string): boolean => omissionsOn(path).some(({ rea
 
 export const MAY_HOLD_SECRETS = "it may hold secrets"
 
+export const EVALUATION_FOLDER = "evals"
+
+/** What a path holds, if it is an evaluation file. Those lie in `evals`, or beside `SKILL.md`. */
+export const evaluationKindOf = (path: string): "triggers" | "cases" | undefined => {
+  const [name = "", folder = EVALUATION_FOLDER, above] = path.split(/[\\/]/).map(plainName).reverse()
+  if (folder !== EVALUATION_FOLDER || above !== undefined) return undefined
+  return name === "evals.json"
+    ? "cases"
+    : /^(?:trigger[-_]evals|eval[-_]queries)\.json$/.test(name)
+      ? "triggers"
+      : undefined
+}
+
+/** An evaluation file, or anything else in `evals`, such as a case's input. */
+export const isForEvaluation = (path: string): boolean =>
+  evaluationKindOf(path) !== undefined ||
+  (path.includes("/") && plainName(path.slice(0, path.indexOf("/"))) === EVALUATION_FOLDER)
+
+const hidesEvaluation = ({ audience, isForModel }: ReadTerms): boolean => audience === "shared" && isForModel === true
+
+/** Why a reader on these terms may not have a path. The rest of `evals` stays open, since a skill's text may point there. */
+export const whyClosed = (path: string, terms: ReadTerms): string | undefined => {
+  if (terms.audience === "shared" && isSecret(path)) return MAY_HOLD_SECRETS
+  return hidesEvaluation(terms) && evaluationKindOf(path) ? `it ${EXPLANATIONS.evaluation}` : undefined
+}
+
 const EXPLANATIONS: Readonly<Record<Reason, string>> = {
   secret: "may hold secrets",
   repository: "is a repository's own data",
@@ -115,7 +142,8 @@ const EXPLANATIONS: Readonly<Record<Reason, string>> = {
   hidden: "leads to a dot file, or into a dot folder, outside the skill",
   foreign: "leads into another skill",
   broken: "is a link that leads to nothing",
-  loop: "is a link to a folder that holds it"
+  loop: "is a link to a folder that holds it",
+  evaluation: "is for evaluating the skill, and not for using it"
 }
 
 /** Whether a reader lacks a file that the skill's author meant it to have, because a link cannot be followed. */
@@ -135,6 +163,8 @@ type Audience = "host" | "shared" | "script"
 export interface ReadTerms {
   /** By default `shared` if the lookup has an invoker, and else `host`. */
   readonly audience?: Audience | undefined
+  /** By default, whether the lookup has an invoker. A client that copies whole skills is no model. */
+  readonly isForModel?: boolean | undefined
   readonly listsClutter?: boolean | undefined
   /** For a listing that need not read the skill's own file: it has just been read, or nobody has allowed that yet. */
   readonly fetchesNothing?: boolean | undefined
@@ -177,9 +207,10 @@ export interface ListedFile extends Resource {
 /** The listed files that these terms allow. `closedFolders` end in `/`, and hold other skills. */
 export const selectFiles = (
   listed: ReadonlyArray<ListedFile>,
-  { audience, listsClutter, onOmission }: ReadTerms,
+  terms: ReadTerms,
   closedFolders: ReadonlyArray<string>
 ): Array<Resource> => {
+  const { audience, listsClutter, onOmission } = terms
   const folders = new Map<string, Reason>(closedFolders.map((folder) => [folder, "nested"]))
   for (const { path } of listsClutter ? [] : listed) {
     const names = path.split("/")
@@ -198,6 +229,7 @@ export const selectFiles = (
     const folder = outermost[lowerBound(outermost, (each) => each <= path) - 1]
     const reason = folder && path.startsWith(folder) ? folders.get(folder) : undefined
     if (folder !== undefined && reason !== undefined) return { path: folder.slice(0, -1), reason }
+    if (hidesEvaluation(terms) && isForEvaluation(path)) return { path, reason: "evaluation" }
     return leftOutAs ? { path, reason: leftOutAs } : omissionsOn(path).find((each) => !isKept(each))
   }
   return listed.filter((file) => {

@@ -28,7 +28,7 @@ import type { Lookup, Skills } from "../../service/Skills.js"
 import { missingSkill } from "../../service/Snapshot.js"
 import { useOfFile } from "../../service/UsageLog.js"
 import { warning } from "../../skill/Diagnostic.js"
-import { unreported } from "../../skill/files.js"
+import { unreported, withTerms } from "../../skill/files.js"
 import { compareText, isAsciiName } from "../../skill/names.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { isOpenTo, type SkillDescriptor, shownPathOf } from "../../skill/Skill.js"
@@ -126,6 +126,9 @@ class NotCarried extends Data.TaggedError("NotCarried")<{ readonly reason: strin
 /** The extension does not say who reads. A client learns from the frontmatter whether a skill is for its model. */
 export const lookupFor = (access: Access, skill: SkillDescriptor): Lookup =>
   access.lookup(skill.modelInvocable ? "model" : "user")
+
+/** A client must be able to fetch each file that an entry lists. */
+const WHOLE = { isForModel: false }
 
 /** What keeps a skill out of the extension, as far as its descriptor tells. */
 export const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined => {
@@ -298,7 +301,7 @@ export const readResource = Effect.fnUntraced(function* (
   })
   if (path === "") return yield* nothingAt(uri, "file")
   const bytes = yield* Effect.catchTag(
-    access.skills.readResource(skill.name, path, lookupFor(access, skill)),
+    withTerms(access.skills.readResource(skill.name, path, lookupFor(access, skill)), WHOLE),
     "SkillNotFound",
     "ResourceNotFound",
     "InvalidResourcePath",
@@ -317,7 +320,7 @@ export const readDirectory = Effect.fnUntraced(function* (
   const obstacle = obstacleOf(skill)
   if (obstacle !== undefined) return yield* new WrongCall({ message: whyLeftOut(skill.name, obstacle) })
   const files = yield* Effect.catchTag(
-    access.skills.listResources(skill.name, lookupFor(access, skill)),
+    withTerms(access.skills.listResources(skill.name, lookupFor(access, skill)), WHOLE),
     "ResourceListingNotSupported",
     ({ message }) => new WrongCall({ message })
   )
