@@ -8,7 +8,7 @@ import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { decodeText, encodingProblem, toAsciiCompatible } from "../skill/file/decodeText.js"
+import { parseJsonFile } from "../skill/file/json.js"
 import { homeFolder, startsAtHome } from "../system/paths.js"
 import {
   type At,
@@ -39,30 +39,13 @@ const onDisk = <A>(call: () => Promise<A>): Effect.Effect<A, ConfigurationError>
     }
   })
 
-const readText = Effect.fnUntraced(function* (path: string) {
+const readJson = Effect.fnUntraced(function* (path: string) {
   const stats = yield* onDisk(() => stat(path))
   if (!stats.isFile()) return yield* wrong("It is not a regular file")
   if (stats.size > MAX_BYTES) return yield* wrong(`It is over the limit of ${MAX_BYTES.toLocaleString("en-US")} bytes`)
-  const bytes = toAsciiCompatible(yield* onDisk(() => readFile(path)))
-  const problem = encodingProblem(bytes)
-  if (problem !== undefined) return yield* wrong(`It cannot be read: ${problem}. Save it as UTF-8`)
-  return decodeText(bytes).text
+  const parsed = parseJsonFile(yield* onDisk(() => readFile(path)), "The least that it can hold is {}")
+  return (yield* Effect.mapError(parsed, ({ reason }) => wrong(reason))).value
 })
-
-// The parser's own message quotes the file, which may hold a secret.
-const parseJson = (text: string): Effect.Effect<unknown, ConfigurationError> =>
-  Effect.try({
-    try: (): unknown => JSON.parse(text),
-    catch: (cause) => {
-      if (text.trim() === "") return wrong("It is empty. The least that it can hold is {}")
-      if (/^\s*```/.test(text)) return wrong("It is wrapped in a Markdown fence. Remove the lines of backticks")
-      const position = /at position (\d+)/.exec(String(cause))?.[1]
-      const where = position === undefined ? "" : ` at line ${text.slice(0, Number(position)).split("\n").length}`
-      return wrong(
-        `It is not valid JSON${where}. JSON has no comments or trailing commas, and needs straight double quotes`
-      )
-    }
-  })
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g
 
@@ -79,7 +62,7 @@ const mapTexts = (value: unknown, at: At, change: (text: string, at: At) => stri
 const readConfigurationFile = Effect.fnUntraced(function* (
   path: string
 ): Effect.fn.Return<ConfigurationFile, ConfigurationError> {
-  const written = yield* parseJson(yield* readText(path))
+  const written = yield* readJson(path)
   const firstUses = new Map<string, At>()
   const noteUses = (text: string, at: At): string => {
     for (const [, escaped, name = ""] of text.matchAll(VARIABLE))

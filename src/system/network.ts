@@ -33,6 +33,17 @@ export const errorCodeOf = (error: unknown): string | undefined =>
 
 export const isTransientStatus = (status: number): boolean => status >= 500 || [408, 425, 429].includes(status)
 
+const LONGEST_RETRY_AFTER_MILLIS = 60 * 60 * 1000
+
+/** The wait that a reply asks for, as seconds or as a date by the server's own clock. */
+export const retryAfterMillis = (headers: Readonly<Record<string, string | undefined>>, now: number): number => {
+  const value = String(headers["retry-after"]).trim()
+  const millis = /^\d+$/.test(value)
+    ? Number(value) * 1000
+    : Date.parse(value) - (Date.parse(headers.date ?? "") || now)
+  return Math.min(millis || 0, LONGEST_RETRY_AFTER_MILLIS)
+}
+
 const UNTRUSTED = /SELF_SIGNED_CERT|^UNABLE_TO_(?:GET_ISSUER_CERT|VERIFY_LEAF_SIGNATURE)|^CERT_UNTRUSTED$/
 const INVALID = /^(?:CERT_|ERROR_IN_CERT_|INVALID_(?:CA|PURPOSE)$|PATH_LENGTH_EXCEEDED$)/
 const NO_COMMON_PROTOCOL = /^ERR_SSL_(?:WRONG_VERSION|PACKET_LENGTH|UNSUPPORTED_PROTOCOL|\w*ALERT_PROTOCOL_VERSION)/
@@ -68,4 +79,30 @@ export const diagnose = (error: unknown): Diagnosis | undefined => {
   if (fromProxy !== undefined) return { reason: fromProxy.reason, isPermanent: fromProxy.isPermanent }
   const reason = tlsProblemOf(error)
   return reason === undefined ? undefined : { reason, isPermanent: true }
+}
+
+/** Why a request got no answer. `reason` follows the name of the server. */
+export interface Unanswered extends Diagnosis {
+  /** Any other request would fail too: the address or the key is wrong. */
+  readonly isGeneral?: boolean | undefined
+  /** How long the server has asked to be left alone. */
+  readonly waitMillis?: number | undefined
+}
+
+/** For an API's reply. Its own words may quote the key, so only its status is told. */
+export const refusal = (status: number, headers: Readonly<Record<string, string>>, now: number): Unanswered => {
+  const cure = [401, 403].includes(status) ? ". Check the token" : status === 404 ? ". Check the URL and the model" : ""
+  return {
+    reason: `answered ${status}${cure}`,
+    isPermanent: !isTransientStatus(status),
+    isGeneral: status === 401 || status === 404,
+    waitMillis: retryAfterMillis(headers, now)
+  }
+}
+
+export const unreached = (error: unknown): Unanswered => {
+  const code = errorCodeOf(error)
+  const { reason = code ?? "no reason was given", isPermanent = false } = diagnose(error) ?? {}
+  const isGeneral = isPermanent || /\b(?:ECONNREFUSED|ENOTFOUND)\b/.test(reason)
+  return { reason: `was not reached (${reason})`, isPermanent, isGeneral }
 }

@@ -21,7 +21,7 @@ import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
 import { yieldToEventLoop } from "../../internal/slices.js"
 import type { Limits } from "../../skill/Limits.js"
 import { LimitExceeded, SkillAccessDenied, SkillUnavailable } from "../../skill/SkillError.js"
-import { diagnose, errorCodeOf, isTransientStatus } from "../../system/network.js"
+import { diagnose, errorCodeOf, isTransientStatus, retryAfterMillis } from "../../system/network.js"
 import { collectCapped, withMicrotaskScheduler } from "../../system/streams.js"
 import type { Settings } from "./options.js"
 import { resolveUrl, shown } from "./site.js"
@@ -159,17 +159,7 @@ export type Downloader = (wanted: Wanted) => Effect.Effect<Download | undefined,
 const MAX_REDIRECTS = 5
 const MAX_CONNECTIONS = 16
 const BACKOFF = backoffSchedule({ firstMillis: 250, longestMillis: Number.POSITIVE_INFINITY, jitter: 0.5 })
-const LONGEST_RETRY_AFTER_MILLIS = 60 * 60 * 1000
 const REDIRECTS = [301, 302, 303, 307, 308]
-
-/** Seconds, or a date by the server's own clock. */
-const retryAfterMillis = ({ headers }: Reply, now: number): number => {
-  const value = String(headers["retry-after"]).trim()
-  const millis = /^\d+$/.test(value)
-    ? Number(value) * 1000
-    : Date.parse(value) - (Date.parse(headers.date ?? "") || now)
-  return Math.min(millis || 0, LONGEST_RETRY_AFTER_MILLIS)
-}
 
 export const makeDownloader = (
   client: HttpClient.HttpClient,
@@ -209,7 +199,7 @@ export const makeDownloader = (
         return yield* new SkillAccessDenied({ reason: `${shown(wanted.url)} answered ${status}` })
       const isTransient = isTransientStatus(status)
       if (isTransient) {
-        const until = retryAfterMillis(reply, yield* Clock.currentTimeMillis) + (yield* monotonicMillis)
+        const until = retryAfterMillis(reply.headers, yield* Clock.currentTimeMillis) + (yield* monotonicMillis)
         retryAt.set(url.origin, Math.max(retryAt.get(url.origin) ?? 0, until))
       }
       const { location } = reply.headers
