@@ -1,5 +1,5 @@
 /**
- * Tools for those who write and publish skills: `init`, `validate`, `why`, `build` and `pull`.
+ * Tools for those who write and publish skills: `init`, `validate`, `eval`, `why`, `build` and `pull`.
  * @module
  */
 
@@ -8,7 +8,11 @@ import "../peers/effect-skills-needs-effect@3.js"
 export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"
 export { SiteWriteFailed } from "./build/siteFolder.js"
+export type { CaseResult } from "./eval/cases.js"
+export { type EvaluatedSkill, type EvaluateOptions, type Evaluation, evaluate } from "./eval/evaluate.js"
+export type { QueryResult } from "./eval/triggers.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"
+export { type InitFromOptions, initFrom } from "./initFrom.js"
 export { type PullError, PullRefused } from "./pull/draft.js"
 export { type Pulled, type PullOptions, pull } from "./pull/pull.js"
 export type { CheckedSkill } from "./validate/checkSkill.js"

@@ -3,15 +3,18 @@
  * @module
  */
 import * as fs from "node:fs"
-import { join, resolve } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { checkKnownOptions, keysOnly } from "../internal/options.js"
+import { checkKnownOptions, flag, keysOnly, type Rules, text } from "../internal/options.js"
 import { renderSkillFile } from "../skill/file/render.js"
+import { evaluationKindOf } from "../skill/files.js"
 import { NAME_RULE, slug, validName } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
+import type { SkillFields } from "../skill/Skill.js"
 import { InvalidSkill } from "../skill/SkillError.js"
 import { codeOf, entriesOf } from "./disk.js"
+import { evaluationFilesIn, starterTriggers } from "./eval/files.js"
 import { MAX_DESCRIPTION, PLACEHOLDER } from "./validate/advice.js"
 
 /** The skill is there already, or its file cannot be written. Nothing was overwritten. */
@@ -30,6 +33,8 @@ export interface InitOptions {
   readonly root?: string | undefined
   /** A placeholder by default, which `validate` points out. */
   readonly description?: string | undefined
+  /** Also writes `evals/trigger-evals.json`, with placeholders for the author's queries. */
+  readonly triggers?: boolean | undefined
 }
 
 const outline = (name: string): string => `# ${name}
@@ -43,30 +48,11 @@ const outline = (name: string): string => `# ${name}
 
 Show one request and a good answer to it.`
 
-/** Writes `ROOT/NAME/SKILL.md`, valid under the specification, and gives its path. It never overwrites. */
-export const init = Effect.fn("Authoring.init")(function* (
-  requested: string,
-  options: InitOptions = {}
-): Effect.fn.Return<{ readonly name: string; readonly path: string }, InvalidSkill | SkillNotCreated> {
-  checkKnownOptions("init", options, keysOnly("root", "description"))
-  const { root = ".", description = PLACEHOLDER } = options
-  const name = validName(requested)
-  if (name === undefined) {
-    const near = slug(requested)
-    const reason = `A name has ${NAME_RULE}.${near === undefined ? "" : ` Try "${near}".`}`
-    return yield* new InvalidSkill({ skill: requested, reason })
-  }
-  if (description.trim() === "" || [...description].length > MAX_DESCRIPTION) {
-    return yield* new InvalidSkill({ skill: name, reason: `A description has 1 to ${MAX_DESCRIPTION} characters.` })
-  }
-  const folder = resolve(root, name)
-  const existing = entriesOf(folder).find((entry) => isSkillFileName(entry.name))
-  const path = join(folder, existing?.name ?? SKILL_FILE)
-  if (existing) return yield* new SkillNotCreated({ path, reason: "it exists already" })
-  yield* Effect.try({
+const writeNew = (path: string, content: string): Effect.Effect<void, SkillNotCreated> =>
+  Effect.try({
     try: () => {
-      fs.mkdirSync(folder, { recursive: true })
-      fs.writeFileSync(path, renderSkillFile({ name, description, body: outline(name) }), { flag: "wx" })
+      fs.mkdirSync(dirname(path), { recursive: true })
+      fs.writeFileSync(path, content, { flag: "wx" })
     },
     catch: (cause) => {
       const code = codeOf(cause)
@@ -74,5 +60,46 @@ export const init = Effect.fn("Authoring.init")(function* (
       return new SkillNotCreated({ path, reason })
     }
   })
+
+export const initRules: Rules<InitOptions> = { root: text, description: text, triggers: flag }
+
+interface Created {
+  readonly name: string
+  readonly path: string
+}
+
+/** Writes a new skill's files, unless any of them is there already. */
+export const createSkill = Effect.fnUntraced(function* (
+  skill: SkillFields & { readonly body: string },
+  { root = ".", triggers }: InitOptions
+): Effect.fn.Return<Created, InvalidSkill | SkillNotCreated> {
+  const name = validName(skill.name)
+  if (name === undefined) {
+    const near = slug(skill.name)
+    const reason = `A name has ${NAME_RULE}.${near === undefined ? "" : ` Try "${near}".`}`
+    return yield* new InvalidSkill({ skill: skill.name, reason })
+  }
+  if (skill.description.trim() === "" || [...skill.description].length > MAX_DESCRIPTION) {
+    return yield* new InvalidSkill({ skill: name, reason: `A description has 1 to ${MAX_DESCRIPTION} characters.` })
+  }
+  const folder = resolve(root, name)
+  const existing =
+    entriesOf(folder).find((entry) => isSkillFileName(entry.name))?.name ??
+    (triggers ? evaluationFilesIn(folder).find((each) => evaluationKindOf(each) === "triggers") : undefined)
+  if (existing) return yield* new SkillNotCreated({ path: join(folder, existing), reason: "it exists already" })
+  const path = join(folder, SKILL_FILE)
+  // `SKILL.md` is last, so that a failure leaves no skill behind.
+  if (triggers) yield* writeNew(join(folder, starterTriggers.path), starterTriggers.text)
+  yield* writeNew(path, renderSkillFile({ ...skill, name }))
   return { name, path }
+})
+
+/** Writes `ROOT/NAME/SKILL.md`, valid under the specification, and gives its path. It never overwrites. */
+export const init = Effect.fn("Authoring.init")(function* (
+  requested: string,
+  options: InitOptions = {}
+): Effect.fn.Return<{ readonly name: string; readonly path: string }, InvalidSkill | SkillNotCreated> {
+  checkKnownOptions("init", options, keysOnly(...Object.keys(initRules)))
+  const { description = PLACEHOLDER } = options
+  return yield* createSkill({ name: requested, description, body: outline(validName(requested) ?? "") }, options)
 })

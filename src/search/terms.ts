@@ -14,7 +14,7 @@ export const stopWords: ReadonlySet<string> = new Set(
   yours`.split(/\s+/)
 )
 
-const PREFIX_LENGTH = 5
+export const PREFIX_LENGTH = 5
 
 /** Longer runs are cut, because normalising a run of accents takes quadratic time. */
 const MAX_WORD_LENGTH = 128

@@ -359,7 +359,7 @@ describe("the table", () => {
       ...["resources/templates/list", "steps", "index", "init", "history", "rollback"]
     ]
     const forTheHost = ["snapshot", "show", "read", "validate", "why"]
-    const shellsOverRows = ["promise", "mcp", "serve", "find"]
+    const shellsOverRows = ["promise", "mcp", "serve", "find", "eval"]
     expect(requests).toContain("skills/list")
     expect(all.filter((each) => ![...named, ...givesNoSkill, ...forTheHost, ...shellsOverRows].includes(each))).toEqual(
       []

@@ -10,6 +10,7 @@ import type { SkillService } from "../../service/SkillService.js"
 import { type Dialect, type SystemMessages, withCatalog, withInvocations } from "../steps.js"
 import { type Toolkits, toolkitsOf } from "./toolkit.js"
 
+export { type EvaluateWithModelOptions, evaluateWithModel } from "./evaluate.js"
 export { layerEmbedder, layerReranker } from "./models.js"
 
 /** A conversation in the terms of `@effect/ai`. */

@@ -6,9 +6,10 @@ import * as Tool from "@effect/ai/Tool"
 import type * as Toolkit from "@effect/ai/Toolkit"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type AgentTool, textOf } from "../../agent/AgentTool.js"
+import { textOf } from "../../agent/AgentTool.js"
 import type { Conversation } from "../../agent/Conversation.js"
 import { strictSchema } from "../../agent/portable.js"
+import type { ToolDescription } from "../../skill/Skill.js"
 
 type AnyArguments = Schema.Struct<Record<never, never>>
 
@@ -37,7 +38,7 @@ export interface Toolkits {
 }
 
 // The schema shows the parameters and checks nothing: arguments that failed it would fail the whole generation.
-const toTool = ({ name, description, parameters }: AgentTool): TextTool =>
+export const toTool = ({ name, description, parameters }: ToolDescription): TextTool =>
   Tool.make(name, { description, success: Schema.String, failure: Schema.String, failureMode: "return" }).setParameters(
     Schema.Struct({}).annotations({ jsonSchema: strictSchema(parameters) })
   )

@@ -6,6 +6,7 @@ import { dirname, join, posix } from "node:path"
 import * as Either from "effect/Either"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { SIDECAR_PATH } from "../../skill/file/sidecar.js"
+import { isForEvaluation } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
 import { readBytes, type SkillSource, textOf } from "../disk.js"
 import { figure } from "./advice.js"
@@ -44,7 +45,9 @@ const namesOf = (file: string): Array<string> => {
 /** One finding for the files that nothing leads to: neither `SKILL.md`, nor any file that it leads to. */
 export const mentionAdvice = (source: SkillSource, files: ReadonlyArray<string>, limits: Limits): Array<Diagnostic> => {
   const unmentioned = new Set(
-    files.filter((file) => file !== SIDECAR_PATH && !HOUSEKEEPING.some((kind) => kind.test(file)))
+    files.filter(
+      (file) => file !== SIDECAR_PATH && !isForEvaluation(file) && !HOUSEKEEPING.some((kind) => kind.test(file))
+    )
   )
   const waiting = new Map<string, Array<string>>()
   for (const file of files) {

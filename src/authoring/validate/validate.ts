@@ -4,20 +4,24 @@
  */
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import { checkKnownOptions, keysOnly } from "../../internal/options.js"
+import { atLeast, checkKnownOptions, checkOptions, keysOnly } from "../../internal/options.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
 import type { Surroundings } from "../../sources/filesystem/reach.js"
 import { folderOf } from "../../sources/filesystem/reader.js"
 import { realPathOf } from "../disk.js"
+import { budgetErrors, type TokenBudget } from "./budgets.js"
 import { type Check, type CheckedSkill, checkSkill } from "./checkSkill.js"
 import { findSkills } from "./findSkills.js"
+import { overlapAdvice } from "./overlap.js"
 
 /** How skills are checked. */
 export interface ValidateOptions {
   /** Makes every breach of the Agent Skills specification an error, though the skill would load. */
   readonly strict?: boolean | undefined
+  /** Makes an error of any cost over these estimates. There is no budget by default. */
+  readonly maxTokens?: TokenBudget | undefined
   readonly limits?: Partial<Limits> | undefined
   /** Runs after each skill. */
   readonly onProgress?: ((checked: number, total: number) => Effect.Effect<void>) | undefined
@@ -46,7 +50,7 @@ const duplicates = (checks: ReadonlyArray<Check>): Array<Diagnostic> => {
   })
 }
 
-const byPosition = (left: Diagnostic, right: Diagnostic): number =>
+export const byPosition = (left: Diagnostic, right: Diagnostic): number =>
   compareText(left.path ?? "", right.path ?? "") || (left.line ?? 0) - (right.line ?? 0)
 
 /** Checks skills on disk. Each path is a `SKILL.md`, a skill's folder or a folder of many; one with no skill is an error. */
@@ -54,7 +58,9 @@ export const validate = Effect.fn("Authoring.validate")(function* (
   paths: ReadonlyArray<string>,
   options: ValidateOptions = {}
 ): Effect.fn.Return<Validation> {
-  checkKnownOptions("validate", options, keysOnly("strict", "limits", "onProgress"))
+  checkKnownOptions("validate", options, keysOnly("strict", "maxTokens", "limits", "onProgress"))
+  const { maxTokens = {} } = options
+  checkOptions("maxTokens", maxTokens, { perTurn: atLeast(0), perLoad: atLeast(0) })
   const limits = resolveLimits(options.limits)
   const found = yield* Effect.forEach(paths, (path) => findSkills(resolve(path), limits))
   const byRealPath = new Map<string, string>()
@@ -70,13 +76,17 @@ export const validate = Effect.fn("Authoring.validate")(function* (
       options.onProgress?.(index + 1, byRealPath.size)
     )
   )
-  const all = [...found, ...checks].flatMap(({ diagnostics }) => diagnostics).concat(duplicates(checks))
+  const skills = checks.map(({ skill }) => skill)
+  const overlaps = yield* overlapAdvice(checks.flatMap(({ pitch }) => pitch ?? []))
+  const all = [...found, ...checks]
+    .flatMap(({ diagnostics }) => diagnostics)
+    .concat(duplicates(checks), overlaps, budgetErrors(skills, maxTokens))
   if (paths.length === 0) all.push(error("no-skills", "No path was given, so nothing was checked."))
   const once = new Map(all.map((each) => [JSON.stringify([each.path, each.line, each.message]), each]))
   const diagnostics = [...once.values()].sort(byPosition)
   return {
     valid: diagnostics.every(({ severity }) => severity !== "error"),
-    skills: checks.map(({ skill }) => skill),
+    skills,
     diagnostics
   }
 })

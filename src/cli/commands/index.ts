@@ -17,6 +17,7 @@ export const commands: ReadonlyMap<string, () => Promise<{ readonly command: Com
     serve: () => import("./serve.js"),
     why: () => import("./why.js"),
     validate: () => import("./validate.js"),
+    eval: () => import("./eval.js"),
     init: () => import("./init.js"),
     publish: () => import("./publish.js"),
     history: () => import("./history.js"),

@@ -3,6 +3,7 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { tokensPerTurn } from "../../authoring/validate/budgets.js"
 import { defaultRootsInUse } from "../../authoring/validate/defaultRoots.js"
 import { type Validation, validate as validatePaths } from "../../authoring/validate/validate.js"
 import { error } from "../../skill/Diagnostic.js"
@@ -19,7 +20,7 @@ const summaryOf = ({ skills, diagnostics }: Validation): Array<string> => {
   const errors = diagnostics.filter(({ severity }) => severity === "error").length
   const tally = `Checked ${counted(skills.length, "skill")}: ${counted(errors, "error")}, ${counted(diagnostics.length - errors, "warning")}.`
   if (skills.every(({ name }) => name === null)) return [tally]
-  const perTurn = skills.reduce((sum, { tokens }) => sum + tokens.perTurn, 0)
+  const perTurn = tokensPerTurn(skills)
   const { name, tokens } = skills.reduce((most, each) => (each.tokens.perLoad > most.tokens.perLoad ? each : most))
   const load = counted(tokens.perLoad, "token")
   const perLoad = skills.length === 1 || name === null ? `${load} per load` : `up to ${load} per load (${name})`
@@ -50,18 +51,28 @@ export const command = Command.make(
     paths: Parameter.rest("PATH", 0),
     strict: Parameter.flag("strict", "Make every breach of the Agent Skills specification an error."),
     maxWarnings: Parameter.count("max-warnings", 0, "Exit 1 if there are more warnings than this."),
+    perTurn: Parameter.count("max-tokens-per-turn", 0, "Exit 1 if all the catalog entries are estimated to cost more."),
+    perLoad: Parameter.count("max-tokens-per-load", 0, "Exit 1 if any skill's body is estimated to cost more."),
     format: Parameter.choice(
       "format",
       ["text", "json", "github"],
       "Text (the default), JSON, or annotations for GitHub Actions."
     )
   },
-  Effect.fnUntraced(function* ({ paths: given, strict, maxWarnings = Number.POSITIVE_INFINITY, format = "text" }) {
+  Effect.fnUntraced(function* ({
+    paths: given,
+    strict,
+    maxWarnings = Number.POSITIVE_INFINITY,
+    format = "text",
+    ...maxTokens
+  }) {
     const paths = given.length > 0 ? given.map((path) => expandHome(path)) : yield* defaultRootsInUse
     const report =
       paths.length === 0
         ? NOTHING_TO_CHECK
-        : yield* withProgress("Checking skills", (onProgress) => validatePaths(paths, { strict, onProgress }))
+        : yield* withProgress("Checking skills", (onProgress) =>
+            validatePaths(paths, { strict, maxTokens, onProgress })
+          )
     const warnings = report.diagnostics.filter(({ severity }) => severity === "warning").length
     const isOver = warnings > maxWarnings
     const verdict = isOver
