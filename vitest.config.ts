@@ -24,6 +24,7 @@ const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts", "test/{ar
 /** Tests that flood, kill or wait for real servers and processes. `npm test` leaves them to CI, to stay quick. */
 const slow = [
   "test/adapters/mcp/backPressure.test.ts",
+  "test/cli/eval.test.ts",
   "test/sources/exit.test.ts",
   "test/sources/filesystem/randomChanges.test.ts",
   "test/sources/{git,http}/conformance.test.ts",

@@ -18,6 +18,20 @@ const WEB = `fetch Headers Request Response URL URLSearchParams AbortController 
   TransformStream DecompressionStream TextEncoder TextDecoder Uint8Array ArrayBuffer crypto performance console
   setTimeout clearTimeout setInterval clearInterval queueMicrotask structuredClone`.split(/\s+/)
 
+it("bundles the adapter for @effect/ai with no Node module, though it can evaluate skills on Node", async () => {
+  const { metafile } = await build({
+    stdin: { contents: 'export * from "effect-skills/effect-ai"', resolveDir: "." },
+    bundle: true,
+    write: false,
+    metafile: true,
+    platform: "neutral",
+    conditions: ["worker"],
+    mainFields: ["module", "main"],
+    external: ["effect", "@effect/*"]
+  })
+  expect(Object.keys(metafile.inputs)).toContain("dist/authoring/eval/evaluate.edge.js")
+})
+
 it.scopedLive("bundles for a worker with no Node module, and reads a site with the web's globals alone", () =>
   Effect.gen(function* () {
     const site = yield* serve(wellKnown({ tides: yield* Effect.promise(() => tarGzOf([own, ["a.md", "A"]])) }))

@@ -10,8 +10,9 @@ import { oneLine, shorten } from "../agent/markup.js"
 import { checkOptions, text as textRule } from "../internal/options.js"
 import { listFew } from "../internal/text.js"
 import { type Diagnostic, warning } from "../skill/Diagnostic.js"
+import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { foldKey, knownKey } from "../skill/file/keys.js"
-import { parseSkillFile } from "../skill/file/parse.js"
+import { notUtf8, parseSkillFile } from "../skill/file/parse.js"
 import { booleanOf, proseOf, textOf as wordsOf } from "../skill/file/values.js"
 import { defaultLimits } from "../skill/Limits.js"
 import { slug } from "../skill/names.js"
@@ -54,44 +55,40 @@ interface Original extends SkillSource {
   readonly description: string | undefined
 }
 
-/**
- * The file as the loader would read it, so that its repairs and restrictions hold here too. These files need have no
- * frontmatter and no description, so one that lacks either is read again with a stand-in.
- */
-const readOriginal = (path: string): Either.Either<Original, InvalidSkill> => {
-  const source = readSource(path, defaultLimits)
-  const { text, diagnostics } = source
-  const lacks = (code: string): boolean => diagnostics.some((each) => each.code === code)
+/** These files need have no frontmatter and no description, so one that lacks either is given a stand-in. */
+const completed = ({ text, diagnostics }: SkillSource): string | undefined => {
+  const codes = diagnostics.map(({ code }) => code)
+  if (codes.includes("frontmatter-missing")) return `---\n${STAND_IN}\n---\n${text}`
+  if (!codes.includes("description-missing")) return undefined
   const emptyAt = keyLines(text).get("description")?.line
-  const patched = lacks("frontmatter-missing")
-    ? `---\n${STAND_IN}\n---\n${text}`
-    : lacks("description-missing")
-      ? text
-          .split("\n")
-          .filter((_, at) => at + 1 !== emptyAt)
-          .join("\n")
-          .replace(/^[^\S\n]*-{3,}[^\S\n]*$/m, `---\n${STAND_IN}`)
-      : text
-  const parsed = source.fields
-    ? source
-    : parseSkillFile(new TextEncoder().encode(patched), { path, folder: "original", limits: defaultLimits })
+  const lines = text.split("\n").filter((_, at) => at + 1 !== emptyAt)
+  return lines.join("\n").replace(/^[^\S\n]*-{3,}[^\S\n]*$/m, `---\n${STAND_IN}`)
+}
+
+/** The new file has its own name and description, and is valid YAML in UTF-8. */
+const MENDED = /^(?:name-|yaml-repaired|comment-first|description-too-long|not-utf8)/
+
+/** The file as the loader would read it, so that its repairs and restrictions hold here too. */
+const readOriginal = (path: string): Either.Either<Original, InvalidSkill> => {
   const refuse = (reason: string, line?: number) => Either.left(new InvalidSkill({ path, line, reason }))
-  if (parsed.fields === undefined || text === "") {
-    const cause = diagnostics.find(({ severity }) => severity === "error")
-    return source.bytes.length === 0 && lacks("frontmatter-missing")
-      ? refuse("It is empty.")
-      : refuse(cause?.message ?? "It cannot be read.", cause?.line)
-  }
-  if (text.includes("\0")) return refuse("It is not text.")
-  if (parsed.body === "") return refuse("It has no instructions below its frontmatter.")
-  const remarks = source.fields ? diagnostics : parsed.diagnostics.map(({ line: _shifted, ...rest }) => rest)
+  const source = readSource(path, defaultLimits)
+  const whole = completed(source)
+  const bytes = whole === undefined ? source.bytes : new TextEncoder().encode(whole)
+  const { fields, body, diagnostics } =
+    bytes.length === 0 ? source : parseSkillFile(bytes, { path, folder: "original", limits: defaultLimits })
+  // A stand-in moves the lines.
+  const remarks = whole === undefined ? diagnostics : diagnostics.map(({ line: _line, ...rest }) => rest)
+  const cause = remarks.find(({ severity }) => severity === "error")
+  if (fields === undefined) return refuse(cause?.message ?? "It cannot be read.", cause?.line)
+  if (source.text.includes("\0")) return refuse("It is not text.")
+  if (body === "") return refuse("It has no instructions.")
+  const misread = decodeText(toAsciiCompatible(source.bytes)).isUtf8 ? [] : [notUtf8(path)]
   return Either.right({
     ...source,
-    fields: parsed.fields,
-    body: parsed.body,
-    description: source.fields?.description,
-    // The new file has its own name, and is valid YAML.
-    diagnostics: remarks.filter(({ code }) => !/^(?:name-|yaml-repaired|comment-first|description-too-long)/.test(code))
+    fields,
+    body,
+    description: whole === undefined ? fields.description : undefined,
+    diagnostics: [...misread, ...remarks.filter(({ code }) => !MENDED.test(code))]
   })
 }
 

@@ -12,6 +12,7 @@ import { isSlipFor } from "../../internal/options.js"
 import { MAX_QUERY_CHARACTERS } from "../../service/search.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { itemLines, parseJsonFile } from "../../skill/file/json.js"
+import { notUtf8 } from "../../skill/file/parse.js"
 import { EVALUATION_FOLDER, evaluationKindOf } from "../../skill/files.js"
 import type { Limits } from "../../skill/Limits.js"
 import { compareText, lookupKey } from "../../skill/names.js"
@@ -138,14 +139,14 @@ const refused = (path: string, reason: string, line?: number): EvaluationFiles =
   diagnostics: [warning("eval-file-invalid", `${reason}.`, { path, line })]
 })
 
-const withoutPlaceholders = (all: ReadonlyArray<Query>): EvaluationFiles => {
+const withoutPlaceholders = (all: ReadonlyArray<Query>, diagnostics: ReadonlyArray<Diagnostic>): EvaluationFiles => {
   const isPlaceholder = ({ query }: Query): boolean => STARTER.some((each) => each.query === query)
   const first = all.find(isPlaceholder)
   const message = "A query is still a placeholder, and is not run. Write a request of your own."
   return {
     ...NOTHING,
     queries: all.filter((each) => !isPlaceholder(each)),
-    diagnostics: first ? [warning("eval-placeholder", message, first)] : []
+    diagnostics: first ? [...diagnostics, warning("eval-placeholder", message, first)] : diagnostics
   }
 }
 
@@ -170,7 +171,7 @@ const parseItems = <A>(
 export const parseEvaluationFile = (kind: Kind, bytes: Uint8Array, path: string, name: string): EvaluationFiles => {
   const json = parseJsonFile(bytes, SHAPES[kind])
   if (Either.isLeft(json)) return refused(path, json.left.reason, json.left.line)
-  const { value, text } = json.right
+  const { value, text, isUtf8 } = json.right
   const holder = Predicate.isRecord(value) ? value : undefined
   const items = kind === "triggers" ? value : holder?.evals
   if (!Array.isArray(items)) {
@@ -178,16 +179,18 @@ export const parseEvaluationFile = (kind: Kind, bytes: Uint8Array, path: string,
     return refused(path, `${what}. ${SHAPES[kind]}`, 1)
   }
   if (items.length === 0) return refused(path, `Its list is empty. ${SHAPES[kind]}`, 1)
-  if (kind === "triggers")
-    return Either.merge(
-      Either.map(parseItems(kind, items, { path, lines: itemLines(text) }, toQuery), withoutPlaceholders)
-    )
+  const diagnostics = isUtf8 ? [] : [warning("eval-not-utf8", notUtf8(path).message, { path })]
+  if (kind === "triggers") {
+    const queries = parseItems(kind, items, { path, lines: itemLines(text) }, toQuery)
+    return Either.merge(Either.map(queries, (all) => withoutPlaceholders(all, diagnostics)))
+  }
   const declared = holder?.skill_name
-  const message = `Its "skill_name" is not "${name}", the skill that it is run for. Correct it, or move the file.`
-  const diagnostics =
-    isProse(declared) && lookupKey(declared) !== name ? [warning("eval-name-mismatch", message, { path })] : []
+  if (isProse(declared) && lookupKey(declared) !== name) {
+    const message = `Its "skill_name" is not "${name}", the skill that it is run for. Correct it, or move the file.`
+    diagnostics.push(warning("eval-name-mismatch", message, { path }))
+  }
   const cases = parseItems(kind, items, { path, lines: itemLines(text, "evals") }, toCase)
-  return Either.merge(Either.map(cases, (each) => ({ ...NOTHING, cases: each, diagnostics })))
+  return Either.merge(Either.map(cases, (all) => ({ ...NOTHING, cases: all, diagnostics })))
 }
 
 /** The evaluation files in a skill's folder, by their paths from there. */

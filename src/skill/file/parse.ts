@@ -172,7 +172,7 @@ const frontmatterTooLarge = ({ path, limits }: ParseOptions): ParsedHead =>
     error("frontmatter-too-large", overLimit("The frontmatter", "frontmatterBytes", limits.frontmatterBytes), { path })
   )
 
-const notUtf8 = (path: string): Diagnostic =>
+export const notUtf8 = (path: string): Diagnostic =>
   warning(
     "not-utf8",
     "The file is not UTF-8, and was read as Windows-1252. If it mixes the two, its UTF-8 is garbled. Save it all as UTF-8.",
