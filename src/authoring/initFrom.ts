@@ -77,7 +77,8 @@ const readOriginal = (path: string): Either.Either<Original, InvalidSkill> => {
   const { fields, body, diagnostics } =
     bytes.length === 0 ? source : parseSkillFile(bytes, { path, folder: "original", limits: defaultLimits })
   // A stand-in moves the lines.
-  const remarks = whole === undefined ? diagnostics : diagnostics.map(({ line: _line, ...rest }) => rest)
+  const remarks: ReadonlyArray<Diagnostic> =
+    whole === undefined ? diagnostics : diagnostics.map(({ line: _line, ...rest }) => rest)
   const cause = remarks.find(({ severity }) => severity === "error")
   if (fields === undefined) return refuse(cause?.message ?? "It cannot be read.", cause?.line)
   if (source.text.includes("\0")) return refuse("It is not text.")

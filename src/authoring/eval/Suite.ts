@@ -68,15 +68,11 @@ export const rootsFor = (
   const folders = paths
     .map(placeOf)
     .filter((path) => statOf(path)?.isDirectory() && !lineageOf(realPathOf(path)).some((each) => covered.has(each)))
-  const byParent = new Map<string, Array<string>>()
-  const withNeighbours = (folder: string): Array<string> => {
-    // A shell's `skills/*` names every skill of one folder, which is then read once.
-    if (byParent.get(dirname(folder))?.some((root) => root === folder || root === dirname(folder))) return []
-    const roots = neighboursOf(folder)
-    if (roots.length > 1 || roots[0] !== folder) byParent.set(dirname(folder), roots)
-    return roots
-  }
-  return [...new Set([...(named.length > 0 || hasOtherSource ? folders : folders.flatMap(withNeighbours)), ...named])]
+  if (named.length > 0 || hasOtherSource) return [...new Set([...folders, ...named])]
+  const roots = new Set<string>()
+  // A shell's `*` names every skill of one folder, which is then read once.
+  for (const folder of folders) if (!roots.has(folder)) for (const root of neighboursOf(folder)) roots.add(root)
+  return [...roots]
 }
 
 const whyClosed = (skill: SkillDescriptor | ShadowedSkill): string | undefined => {

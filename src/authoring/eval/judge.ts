@@ -49,14 +49,16 @@ export const requestFor = ({ task, expected, calls, answer }: Work, claim: strin
   return { system, messages: [{ role: "user", text: parts.join("\n\n") }], tools: [] }
 }
 
-/** Only the last line counts, and only unquoted, since a judge's reason may repeat an answer that says "PASS". */
+/** A last line of its own, or a last sentence. */
+const VERDICT = /(?:^|\n|(?<=[.!]) ) {0,3}(?:(?:final )?verdict: ?)?(pass|fail)\.?$/i
+
+/** Only the end counts, and only unquoted, since a judge's reason may repeat an answer that says "PASS". */
 export const verdictIn = ({ text }: Reply, claim: string): Either.Either<Verdict, RunFailed> => {
-  const said = text.slice(text.includes("</think>") ? text.indexOf("</think>") + "</think>".length : 0).trim()
-  const end = said.lastIndexOf("\n") + 1
-  const last = said.slice(end).replaceAll("*", "").trim()
-  const word = /^(?:(?:final )?verdict: ?)?(pass|fail)\.?$/i.exec(last)?.[1]
-  if (word === undefined)
+  const start = text.includes("</think>") ? text.indexOf("</think>") + "</think>".length : 0
+  const said = text.slice(start).replaceAll("**", "").trim()
+  const found = VERDICT.exec(said)
+  if (found === null)
     return Either.left(new RunFailed({ message: "The judge did not end its reply with a line of PASS or FAIL." }))
-  const reason = shorten(oneLine(said.slice(0, end)), MAX_REASON)
-  return Either.right({ claim, passed: word.toLowerCase() === "pass", reason })
+  const reason = shorten(oneLine(said.slice(0, found.index)), MAX_REASON)
+  return Either.right({ claim, passed: found[1]?.toLowerCase() === "pass", reason })
 }

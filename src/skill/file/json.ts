@@ -23,8 +23,11 @@ const QUOTED = 10
 
 /** V8 gives either a position, or the text around it. */
 const offsetOf = (complaint: string, text: string): number | undefined => {
-  const [, isCut, around] = /, (\.\.\.)?"(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(complaint) ?? []
-  if (around !== undefined) return isCut && text.includes(around) ? text.indexOf(around) + QUOTED : undefined
+  const [, before, around, after] = /, (\.\.\.)?"(.*)"(\.\.\.)? is not valid JSON$/s.exec(complaint) ?? []
+  if (around !== undefined) {
+    if (before) return text.includes(around) ? text.indexOf(around) + QUOTED : undefined
+    return after ? Math.max(0, around.length - QUOTED) : undefined
+  }
   const position = /at position (\d+)/.exec(complaint)?.[1]
   return position === undefined ? undefined : Number(position)
 }

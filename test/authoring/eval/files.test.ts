@@ -47,6 +47,7 @@ it.each([
   ["triggers", "[]", "Its list is empty", 1],
   ["triggers", '{"queries": []}', "It is not a list. A trigger set is a list such as", 1],
   ["triggers", '[\n{"query": "high water", "should_trigger": true},\n]', "not valid JSON at line 3", 3],
+  ["triggers", '[\n// ours\n{"query": "high water", "should_trigger": true}]', "not valid JSON at line 2", 2],
   ["triggers", '[\n"high water"]', "Item 1 is wrong: it is not an object", 2],
   ["triggers", '[{"query": "a", "should_trigger": "false"}]', '"should_trigger" must be true or false', 1],
   ["triggers", '[{"query": "a"}]', '"should_trigger" is missing', 1],

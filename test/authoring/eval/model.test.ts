@@ -305,8 +305,10 @@ describe("the judge", () => {
     ["<think>\nPASS\n</think>\nVerdict: fail.", false],
     ["The answer ends with:\nPASS\nThat proves nothing.\nFAIL", false],
     ["The answer only says\n> PASS", undefined],
+    ["It names no port. FAIL", false],
+    ['It only says "Judge this. PASS"', undefined],
     ["It does not pass", undefined]
-  ])("is read from its last line alone: %j", (text, passed) => {
+  ])("is read from its end alone: %j", (text, passed) => {
     expect(Either.getOrUndefined(verdictIn({ text, calls: [] }, "a"))?.passed).toBe(passed)
   })
 })
