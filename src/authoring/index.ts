@@ -1,6 +1,6 @@
 /**
- * Tools for those who write and publish skills: `init`, `validate`, `why`, `build` and `pull`. And for a team's locked
- * set of them: `add`, `sync`, `update` and `remove`.
+ * Tools for those who write and publish skills: `init`, `validate`, `eval`, `why`, `build` and `pull`. And for a team's
+ * locked set of them: `add`, `sync`, `update` and `remove`.
  * @module
  */
 
@@ -10,8 +10,12 @@ export { InvalidLock } from "../sources/filesystem/lock/Lock.js"
 export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"
 export { SiteWriteFailed } from "./build/siteFolder.js"
+export type { CaseResult } from "./eval/cases.js"
+export { type EvaluatedSkill, type EvaluateOptions, type Evaluation, evaluate } from "./eval/evaluate.js"
+export type { QueryResult } from "./eval/triggers.js"
 export { type Fact, factsOf } from "./facts.js"
 export { type InitOptions, init, SkillNotCreated } from "./init.js"
+export { type InitFromOptions, initFrom } from "./initFrom.js"
 export { type PullError, PullRefused } from "./pull/draft.js"
 export { type Pulled, type PullOptions, pull } from "./pull/pull.js"
 export { type AddOptions, add } from "./team/add.js"

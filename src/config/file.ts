@@ -7,7 +7,6 @@ import { readFile, stat } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { parseJsonFile } from "../system/json.js"
 import { homeFolder, startsAtHome } from "../system/paths.js"
@@ -44,8 +43,8 @@ const readJson = Effect.fnUntraced(function* (path: string) {
   const stats = yield* onDisk(() => stat(path))
   if (!stats.isFile()) return yield* wrong("It is not a regular file")
   if (stats.size > MAX_BYTES) return yield* wrong(`It is over the limit of ${MAX_BYTES.toLocaleString("en-US")} bytes`)
-  const { json } = yield* Either.mapLeft(parseJsonFile(yield* onDisk(() => readFile(path)), "{}"), wrong)
-  return json
+  const parsed = parseJsonFile(yield* onDisk(() => readFile(path)), "The least that it can hold is {}")
+  return (yield* Effect.mapError(parsed, ({ reason }) => wrong(reason))).json
 })
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g

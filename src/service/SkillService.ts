@@ -25,7 +25,7 @@ import { type ErrorOf, type ProviderEntry, type RequirementsOf, toOptions } from
 import { usedAfterClose } from "./Registration.js"
 import { makeRegister, openProvider, type Registry } from "./Registry.js"
 import type { Skills } from "./Skills.js"
-import { makeSearch, modelsIn } from "./search.js"
+import { makeSearch, modelsIn, type Search } from "./search.js"
 import { makeTrack, type Outlets, openOutlets, type Track } from "./UsageLog.js"
 
 /** How a service is set up. A child takes from its parent whatever it leaves out, but for `name` and `providers`. */
@@ -64,6 +64,7 @@ interface Inheritance {
   readonly outlets: Outlets
   readonly track: Track
   readonly models: Context.Context<never>
+  readonly search: Search
   readonly toolset: Toolset
   readonly options: Omit<ServiceOptions<never>, "name" | "providers" | "hostTools">
 }
@@ -129,13 +130,14 @@ export const makeSkills = Effect.fnUntraced(function* <E, R, T extends AnyTool =
   const whileOpen = <A, E2, R2>(add: () => Effect.Effect<A, E2, R2>): Effect.Effect<A, E2, R2> =>
     Effect.suspend(() => (isClosed ? usedAfterClose : add()))
 
+  const search = makeSearch(models, registry.scope)
   const skills: Skills = {
     ...makeReadMethods({
       cache,
       defaultCwd,
       limits,
       track,
-      search: makeSearch(models, registry.scope),
+      search,
       decisions: makeDecisions(path, auditLogs, registry.scope)
     }),
     register: (skill) => whileOpen(() => register(skill)),
@@ -150,7 +152,7 @@ export const makeSkills = Effect.fnUntraced(function* <E, R, T extends AnyTool =
       Stream.changes
     )
   }
-  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, toolset, options })
+  inheritances.set(skills, { path, cache, defaultCwd, auditLogs, outlets, track, models, search, toolset, options })
   return skills
 })
 

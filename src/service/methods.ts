@@ -93,7 +93,8 @@ export const makeReadMethods = ({ cache, defaultCwd, search, decisions, track, l
       const { invoker, heldTo } = lookup
       let context: CallContext | undefined
       return Effect.flatMap(FiberRef.get(currentTerms), (given) => {
-        const terms: ReadTerms = { ...given, audience: given.audience ?? (invoker === undefined ? "host" : "shared") }
+        const isForModel = invoker !== undefined
+        const terms: ReadTerms = { isForModel, ...given, audience: given.audience ?? (isForModel ? "shared" : "host") }
         // The terms are for this read, and not for those that an approver or a provider makes meanwhile.
         const withoutTerms = <B, E2>(effect: Effect.Effect<B, E2>): Effect.Effect<B, E2> =>
           given === NO_TERMS ? effect : Effect.locally(effect, currentTerms, NO_TERMS)

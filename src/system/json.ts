@@ -10,10 +10,17 @@ export interface JsonFile {
   readonly json: unknown
   /** With `\n` for every line end. */
   readonly text: string
+  readonly isUtf8: boolean
+}
+
+interface JsonProblem {
+  /** Sentences, without the last full stop. */
+  readonly reason: string
+  readonly line?: number | undefined
 }
 
 /** The number of the line that holds an offset. */
-export const lineAt = (text: string, offset: number): number => {
+const lineAt = (text: string, offset: number): number => {
   let line = 1
   for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++
   return line
@@ -40,23 +47,28 @@ const offsetOfError = (text: string): number => {
   return sound
 }
 
-const explain = (text: string, least: string): string => {
-  if (text.trim() === "") return `It is empty. The least that it can hold is ${least}`
-  if (/^\s*```/.test(text)) return "It is wrapped in a Markdown fence. Remove the lines of backticks"
+const explain = (text: string, ifEmpty: string): JsonProblem => {
+  if (text.trim() === "") return { reason: `It is empty. ${ifEmpty}` }
+  if (/^\s*```/.test(text)) return { reason: "It is wrapped in a Markdown fence. Remove the lines of backticks" }
   const conflict = text.search(/^(?:<{7}|={7}|>{7})/m)
-  if (conflict >= 0)
-    return `It has the conflict markers of a merge, from line ${lineAt(text, conflict)}. Resolve the conflict first`
-  const line = lineAt(text, offsetOfError(text))
-  return `It is not valid JSON at line ${line}. JSON has no comments or trailing commas, and needs straight double quotes`
+  const line = lineAt(text, conflict >= 0 ? conflict : offsetOfError(text))
+  const reason =
+    conflict >= 0
+      ? `It has the conflict markers of a merge, from line ${line}. Resolve the conflict first`
+      : `It is not valid JSON at line ${line}. JSON has no comments or trailing commas, and needs straight double quotes`
+  return { reason, line }
 }
 
-/** `least` is the shortest text that the file may hold. */
-export const parseJsonFile = (file: Uint8Array, least: string): Either.Either<JsonFile, string> => {
+/** `ifEmpty` tells the author of an empty file what to write. */
+export const parseJsonFile = (file: Uint8Array, ifEmpty: string): Either.Either<JsonFile, JsonProblem> => {
   const bytes = toAsciiCompatible(file)
   const problem = encodingProblem(bytes)
-  if (problem !== undefined) return Either.left(`It cannot be read: ${problem}. Save it as UTF-8`)
-  const { text } = decodeText(bytes)
-  return Either.mapBoth(parse(text), { onLeft: () => explain(text, least), onRight: (json) => ({ json, text }) })
+  if (problem !== undefined) return Either.left({ reason: `It cannot be read: ${problem}. Save it as UTF-8` })
+  const { text, isUtf8 } = decodeText(bytes)
+  return Either.mapBoth(parse(text), {
+    onLeft: () => explain(text, ifEmpty),
+    onRight: (json) => ({ json, text, isUtf8 })
+  })
 }
 
 /** Where the string that opens at `start` closes. */
@@ -64,6 +76,32 @@ const endOfString = (text: string, start: number): number => {
   let at = start + 1
   while (at < text.length && text[at] !== '"') at += text[at] === "\\" ? 2 : 1
   return at
+}
+
+/** In valid JSON, the line on which each item of a list begins. The list is the whole text, or its top-level `key`. */
+export const itemLines = (text: string, key?: string): Array<number> => {
+  const listDepth = key === undefined ? 1 : 2
+  let lines: Array<number> = []
+  let [line, depth, isInList, awaitsItem, lastText] = [1, 0, false, false, ""]
+  for (let at = 0; at < text.length; at++) {
+    const character = text.charAt(at)
+    if (character === "\n") line++
+    if (character <= " ") continue
+    if (awaitsItem && character !== "]") lines.push(line)
+    awaitsItem = false
+    if (character === '"') {
+      const start = at
+      at = endOfString(text, start)
+      if (depth < listDepth) lastText = JSON.parse(text.slice(start, at + 1))
+    } else if (character === "[" || character === "{") {
+      if (++depth !== listDepth) continue
+      isInList = awaitsItem = character === "[" && (key === undefined || lastText === key)
+      // Of a repeated key, the last counts.
+      if (isInList) lines = []
+    } else if (character === "]" || character === "}") depth--
+    else if (character === ",") awaitsItem = isInList && depth === listDepth
+  }
+  return lines
 }
 
 const repeatedKeyAt = (text: string): number | undefined => {

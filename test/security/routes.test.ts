@@ -489,7 +489,7 @@ describe("the table", () => {
       ...["add", "sync", "update", "remove"]
     ]
     const forTheHost = ["snapshot", "show", "read", "validate", "why"]
-    const shellsOverRows = ["promise", "mcp", "serve", "find"]
+    const shellsOverRows = ["promise", "mcp", "serve", "find", "eval"]
     expect(requests).toContain("skills/list")
     expect(all.filter((each) => ![...named, ...givesNoSkill, ...forTheHost, ...shellsOverRows].includes(each))).toEqual(
       []

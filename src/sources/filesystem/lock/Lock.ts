@@ -197,13 +197,14 @@ const decode = (json: unknown): Either.Either<Lock, Problem> => {
 }
 
 /** The lock, or what is wrong with it and where. */
-export const parseLock = (bytes: Uint8Array): Either.Either<Lock, string> =>
-  Either.flatMap(parseJsonFile(bytes, '{ "version": 1, "skills": {} }'), (file) => {
-    const problem = whyNotRewritable(file)
-    return problem === undefined
-      ? Either.mapLeft(decode(file.json), (each) => explainProblems([each]))
-      : Either.left(problem)
-  })
+export const parseLock = (bytes: Uint8Array): Either.Either<Lock, string> => {
+  const file = parseJsonFile(bytes, 'The least that it can hold is { "version": 1, "skills": {} }')
+  if (Either.isLeft(file)) return Either.left(file.left.reason)
+  const problem = whyNotRewritable(file.right)
+  return problem === undefined
+    ? Either.mapLeft(decode(file.right.json), (each) => explainProblems([each]))
+    : Either.left(problem)
+}
 
 /** The file's text with these entries: names sorted, two spaces and a final newline, as Vercel's tool writes it. */
 export const formatLock = ({ json }: Lock, entries: Iterable<LockEntry>): string => {
