@@ -1,9 +1,10 @@
 // Bundles the command line into dist/bin, so that it starts quickly and needs no other package.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { isBuiltin } from "node:module"
 import { basename, resolve } from "node:path"
 import { build, transform } from "esbuild"
 import { rollup } from "rollup"
+import { noticesOf } from "./src/packaging/notices.mjs"
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"))
 
@@ -62,17 +63,4 @@ await joined.write({
 chmodSync("dist/bin/main.js", 0o755)
 writeFileSync("dist/bin/package.json", JSON.stringify({ type: "commonjs" }))
 
-const noticeOf = (folder) => {
-  const { name, version, license } = readJson(`${folder}/package.json`)
-  const texts = readdirSync(folder)
-    .filter((file) => /^(licen[cs]e|notice)/i.test(file))
-    .map((file) => readFileSync(`${folder}/${file}`, "utf8"))
-  // A few packages keep their licence at the end of the README.
-  const inReadme = () => /^#+ licen[cs]e[\s\S]*/im.exec(readFileSync(`${folder}/README.md`, "utf8"))?.[0] ?? ""
-  return `${name} ${version} (${license})\n\n${(texts.length > 0 ? texts.join("\n") : inReadme()).trim()}\n`
-}
-
-const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs))
-const folders = new Set(bundled.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []))
-const notices = ["The command line bundles these packages.\n", ...[...folders].sort().map(noticeOf)]
-writeFileSync("dist/bin/LICENSES.txt", notices.join(`\n${"-".repeat(80)}\n\n`))
+writeFileSync("dist/bin/LICENSES.txt", noticesOf(metafile, "The command line bundles these packages."))

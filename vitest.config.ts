@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os"
-import { defineConfig } from "vitest/config"
+import { coverageConfigDefaults, defineConfig } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
 
 // Many tests wait for a process or a server, so one worker more than there are cores keeps them busy.
@@ -72,6 +72,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     coverage: {
       include: ["src"],
+      exclude: [...coverageConfigDefaults.exclude, "src/packaging"],
       reporter: ["text-summary", "html", "json-summary"],
       reportsDirectory: "coverage/report",
       // Of the behaviour and slow projects together. Races move the figures by a tenth or two.

@@ -45,3 +45,17 @@ export const explainProblems = (
       (path.length === 0 ? message : `${path.map(String).join(".")}: ${message}`).slice(0, MAX_LENGTH)
     )
     .join("; ")
+
+/** `explainProblems`, for the issues of a Standard Schema. */
+export const explainIssues = (
+  issues: ReadonlyArray<{
+    readonly message: string
+    readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined
+  }>
+): string =>
+  explainProblems(
+    issues.map(({ message, path = [] }) => ({
+      message,
+      path: path.map((step) => (typeof step === "object" ? step.key : step))
+    }))
+  )

@@ -178,7 +178,7 @@ const memberRules = keysOnly(
   ...["discover", "listResources", "changes", "text", "tools"]
 )
 
-const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
+export const toContext = (members: SourceMembers): Context.Context<SkillProvider> => {
   // The fields of a class's instance are its own state, so `texts` or `_changes` is no slip there.
   const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(members))
   if (isPlain) checkKnownOptions("providerLayer", members, memberRules)

@@ -7,8 +7,9 @@ import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { checkKnownOptions, keysOnly } from "../internal/options.js"
+import { checkKnownOptions } from "../internal/options.js"
 import { errorsToCollect, explainProblems } from "../internal/problems.js"
+import { definitionRules, NO_PARAMETERS, withRootInline } from "./definition.js"
 import type { ToolHints } from "./Skill.js"
 import type { CallContext, Tool } from "./Tool.js"
 
@@ -29,23 +30,14 @@ const toJsonSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown
     ...JSONSchema.make(schema, { target: "jsonSchema2020-12" })
   }
   // Effect reads an empty struct as "any object or array", and model providers want an object.
-  if (json.$id === "/schemas/%7B%7D" || json.$id === "/schemas/{}")
-    return { type: "object", properties: {}, additionalProperties: false }
-  // A struct with an identifier comes as a reference, which providers do not follow at the top.
-  const named =
-    typeof json.$ref === "string"
-      ? Object.entries(json.$defs ?? {}).find(([key]) => json.$ref === `#/$defs/${key}`)
-      : undefined
-  return named ? { ...named[1], $defs: json.$defs } : json
+  return json.$id === "/schemas/%7B%7D" || json.$id === "/schemas/{}" ? NO_PARAMETERS : withRootInline(json)
 }
-
-const rules = keysOnly("name", "description", "parameters", "result", "handler", "readOnly", "destructive", "openWorld")
 
 /** A tool for a skill. What its handler requires becomes a requirement of the Layer that serves the skill. */
 export const make = <const Name extends string, Params, ParamsJson, Result, ResultJson, R = never>(
   definition: Definition<Name, Params, ParamsJson, Result, ResultJson, R>
 ): Tool<Name, Params, Exclude<R, Scope.Scope>> => {
-  checkKnownOptions("SkillTool.make", definition, rules)
+  checkKnownOptions("SkillTool.make", definition, definitionRules)
   const { parameters, result, handler, ...description } = definition
   // Unknown keys are refused, so that what an approver reads is all that the handler gets.
   const decode = Schema.decodeUnknown(parameters, { onExcessProperty: "error" })

@@ -5,7 +5,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { anything, callback, checkOptions, flag, type Rules } from "../../internal/options.js"
-import { explainProblems } from "../../internal/problems.js"
+import { explainIssues } from "../../internal/problems.js"
 import type { Resource, SkillDefinition, ToolHints } from "../../skill/Skill.js"
 import type { CallContext, CallOrigin, Tool } from "../../skill/Tool.js"
 import { runIn } from "./Handle.js"
@@ -106,13 +106,7 @@ export const defineTool = <const Name extends string, Params>(
     parameters,
     prepare: Effect.fnUntraced(function* (input) {
       const result = yield* Effect.promise(async () => schema.validate(input))
-      if (result.issues !== undefined) {
-        const problems = result.issues.map(({ message, path = [] }) => ({
-          message,
-          path: path.map((step) => (typeof step === "object" ? step.key : step))
-        }))
-        return yield* Effect.fail(explainProblems(problems))
-      }
+      if (result.issues !== undefined) return yield* Effect.fail(explainIssues(result.issues))
       return {
         params: result.value,
         run: (context: CallContext) => runHandler(context, (given) => handler(result.value, given))

@@ -1,0 +1,18 @@
+/**
+ * `effect-skills-v4/builtins`: which skills come with the package. It loads none of them.
+ *
+ * @example
+ * ```ts
+ * console.log(builtins.map(({ importPath }) => importPath))
+ * ```
+ * @module
+ */
+import * as Core from "../../../builtins/index.js"
+import type { Builtin } from "../data.js"
+
+export type { Builtin }
+
+/** The built-in skills, by name. */
+export const builtins: ReadonlyArray<Builtin> = Object.freeze(
+  Core.builtins.map((builtin) => Object.freeze({ ...builtin, importPath: `effect-skills-v4/builtins/${builtin.name}` }))
+)
