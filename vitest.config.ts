@@ -50,7 +50,8 @@ export default defineConfig({
         test: {
           name: "behaviour",
           include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
-          exclude: ["**/node_modules/**", ...compiling, ...slow],
+          // The examples for Effect 4 run in a project of their own, in `test/install`.
+          exclude: ["**/node_modules/**", "examples/effect-4/**", ...compiling, ...slow],
           globalSetup
         }
       },

@@ -3,7 +3,7 @@
  * module and no optional peer.
  * @module
  */
-import "./peers/effect-skills-needs-effect@3.js"
+import "./peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 
 export type { AgentTool, ToolResult } from "./agent/AgentTool.js"
 export {

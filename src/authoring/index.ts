@@ -3,7 +3,7 @@
  * @module
  */
 
-import "../peers/effect-skills-needs-effect@3.js"
+import "../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 
 export { SkillWriteFailed } from "../system/skillFolder.js"
 export { type BuildOptions, BuildRefused, type BuiltSite, build } from "./build/build.js"

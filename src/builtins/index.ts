@@ -2,7 +2,7 @@
  * `effect-skills/builtins`: which skills come with the package. It loads none of them, and needs none of their peers.
  * @module
  */
-import "../peers/effect-skills-needs-effect@3.js"
+import "../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import type { SkillCategory } from "../skill/Skill.js"
 
 /** One built-in skill, before it is imported. */

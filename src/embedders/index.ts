@@ -2,7 +2,7 @@
  * Layers for the `Embedder` service that keep their vectors in the cache folder.
  * @module
  */
-import "../peers/effect-skills-needs-effect@3.js"
+import "../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import * as Layer from "effect/Layer"
 import { Embedder } from "../search/Embedder.js"
 import type { InvalidOptions } from "../skill/SkillError.js"

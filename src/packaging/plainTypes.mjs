@@ -23,11 +23,10 @@ export const writeOutTypes = (file) => {
   const names = new Map(exported.map(({ type, name }) => [type, name]))
   const imports = new Set()
 
-  /** Where a Schema shares its name with a type, only the type's comment is wanted. */
+  /** Where a Schema shares its name with a type, the type's own comment comes first. */
   const docOf = ({ declarations = [] }) => {
-    const commented = declarations.filter((node) => ts.isVariableDeclaration(node) === false && node.jsDoc)
-    const node =
-      commented[0] ?? declarations.map((each) => each.parent?.parent).find((each) => ts.isVariableStatement(each ?? {}))
+    const own = declarations.find((node) => !ts.isVariableDeclaration(node) && node.jsDoc)
+    const node = own ?? declarations.find(ts.isVariableDeclaration)?.parent.parent
     return node?.jsDoc ? `${node.jsDoc.at(-1).getText()}\n` : ""
   }
 
@@ -66,7 +65,9 @@ export const writeOutTypes = (file) => {
   }
 
   const object = (type, at) => {
-    const members = checker.getPropertiesOfType(type).map((member) => {
+    // The compiler orders inferred members by what it happened to check first.
+    const sorted = checker.getPropertiesOfType(type).toSorted((left, right) => (left.name < right.name ? -1 : 1))
+    const members = sorted.map((member) => {
       const [place, mark] = [`${at}.${member.name}`, member.flags & SymbolFlags.Optional ? "?" : ""]
       if (member.name.startsWith("__@"))
         throw new Error(`${place} has a symbol for its key. Declare it in the adapter.`)
@@ -81,9 +82,9 @@ export const writeOutTypes = (file) => {
 
   /** A class or interface that is not this project's keeps its name. */
   const foreign = (type, at) => {
-    const source =
-      type.symbol?.flags & (SymbolFlags.Class | SymbolFlags.Interface) && type.symbol.declarations[0].getSourceFile()
-    if (!source || !source.fileName.includes("/node_modules/")) return undefined
+    if (!(type.symbol?.flags & (SymbolFlags.Class | SymbolFlags.Interface))) return undefined
+    const source = type.symbol.declarations[0].getSourceFile()
+    if (!source.fileName.includes("/node_modules/")) return undefined
     const module = /\/effect-4\/dist\/(\w+)\.d\.ts$/.exec(source.fileName)?.[1]
     if (module) imports.add(`import type * as ${module} from "effect-4/${module}"`)
     else if (!program.isSourceFileDefaultLibrary(source) && !source.fileName.includes("/@types/node/"))

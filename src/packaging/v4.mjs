@@ -4,8 +4,7 @@
  * @module
  */
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
-import { isBuiltin } from "node:module"
-import { join, resolve } from "node:path"
+import { isAbsolute, join, resolve } from "node:path"
 import { build } from "esbuild"
 import { rollup } from "rollup"
 import { dts } from "rollup-plugin-dts"
@@ -95,30 +94,33 @@ const writeCode = async (folder) => {
   writeFileSync(join(folder, "dist/LICENSES.txt"), noticesOf(metafile, "This package bundles these packages."))
 }
 
-/** Throws if a public type leads to Effect 3, or to any other package that a user need not have. */
+/** Keeps only what the entry points reach. Throws if that needs Effect 3, or another package that a user may lack. */
 const writeDeclarations = async (folder) => {
   const data = resolve(ADAPTER, "data.d.ts")
-  const isPackage = (id) => /^[@\w][^:]*$/.test(id) && !id.startsWith(ADAPTER)
+  const plainTypes = {
+    name: "plain-types",
+    load: (id) => (id === data ? writeOutTypes("src/adapters/effect4/data.ts") : null)
+  }
   const bundle = await rollup({
     input: entries(".d.ts"),
-    external: (id) => isPackage(id) || isBuiltin(id),
+    external: (id, importer) => importer !== undefined && !id.startsWith(".") && !isAbsolute(id),
     treeshake: { moduleSideEffects: false },
-    onwarn: (warning, warn) => warning.code === "UNUSED_EXTERNAL_IMPORT" || warn(warning),
-    plugins: [
-      { name: "plain-types", load: (id) => (id === data ? writeOutTypes("src/adapters/effect4/data.ts") : null) },
-      dts()
-    ]
+    // Imports that nothing uses any more, and types that are reached but not exported, are both intended.
+    onwarn: (warning, warn) => /^UNUSED_EXTERNAL_IMPORT$|^PLUGIN_WARNING$/.test(warning.code) || warn(warning),
+    plugins: [plainTypes, dts()]
   })
   const { output } = await bundle.write({
     dir: join(folder, "dist"),
-    paths: asPublished,
-    hoistTransitiveImports: false,
-    minifyInternalExports: false,
-    chunkFileNames: "types-[hash].d.ts"
+    // A module that is exported as a namespace then stays a module, with its doc comments.
+    preserveModules: true,
+    preserveModulesRoot: "dist",
+    paths: (id) => (id.startsWith("effect/") ? `Effect 3: ${id}` : asPublished(id))
   })
-  const allowed = ["effect-4", ...optionalPeers]
-  const used = Array.from(bundle.cache.modules.length > 0 ? output : [], ({ imports }) => imports).flat()
-  console.log(new Set(used), allowed)
+  const allowed = [...output.map(({ fileName }) => fileName), "effect", ...optionalPeers]
+  for (const { fileName, imports } of output) {
+    const stray = imports.find((id) => !allowed.some((name) => id === name || id.startsWith(`${name}/`)))
+    if (stray) throw new Error(`A public type in ${fileName} needs ${stray}. Take the core's types from data.ts.`)
+  }
 }
 
 /** Writes the whole package into an empty folder. `npm run build` must have run. */

@@ -2,7 +2,7 @@
  * The conformance suite for providers, as Vitest tests.
  * @module
  */
-import "../peers/effect-skills-needs-effect@3.js"
+import "../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"

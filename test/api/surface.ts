@@ -2,17 +2,7 @@ import { readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import ts from "typescript"
 
-const dist = resolve("dist").replaceAll("\\", "/")
 const printer = ts.createPrinter({ removeComments: true })
-
-const entryPoints = Object.entries<string>(JSON.parse(readFileSync("package.json", "utf8")).exports)
-  .filter(([, target]) => target.endsWith(".js"))
-  .map(([subpath, target]) => ({
-    name: `effect-skills${subpath.slice(1)}`,
-    file: resolve(target.replace(/\.js$/, ".d.ts"))
-  }))
-
-const isOurs = (node: ts.Node) => node.getSourceFile().fileName.startsWith(dist)
 
 const statementOf = (node: ts.Node) => (ts.isVariableDeclaration(node) ? node.parent.parent : node)
 
@@ -37,8 +27,17 @@ const textOf = (node: ts.Node) =>
     .replace(/import\("[^"]*"\)\./g, "")
     .replace(/^(?: {4})+/gm, (indent) => " ".repeat(indent.length / 2))
 
-/** Every public name of the built package, with the declarations that it reaches. */
-export const readSurface = () => {
+/** Every public name of the built package in this folder, with the declarations that it reaches. */
+export const readSurface = (folder = ".") => {
+  const manifest = JSON.parse(readFileSync(resolve(folder, "package.json"), "utf8"))
+  const entryPoints = Object.entries<string>(manifest.exports)
+    .filter(([, target]) => target.endsWith(".js"))
+    .map(([subpath, target]) => ({
+      name: `${manifest.name}${subpath.slice(1)}`,
+      file: resolve(folder, target.replace(/\.js$/, ".d.ts"))
+    }))
+  const dist = resolve(folder, "dist").replaceAll("\\", "/")
+  const isOurs = (node: ts.Node) => node.getSourceFile().fileName.startsWith(dist)
   const options = {
     module: ts.ModuleKind.NodeNext,
     target: ts.ScriptTarget.ESNext,
@@ -106,6 +105,7 @@ export const readSurface = () => {
     undocumented: subpaths.flatMap(({ name, exports }) =>
       exports.filter((each) => !each.isDocumented).map((each) => `${name}: ${each.name}`)
     ),
-    anyTypes
+    anyTypes,
+    files: program.getSourceFiles().map(({ fileName }) => fileName)
   }
 }

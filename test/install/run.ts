@@ -8,6 +8,7 @@ import { pathToFileURL } from "node:url"
 import { lines, makePdf } from "../builtins/pdfs.js"
 import { installsInPages } from "../support/installCommands.js"
 import { read } from "../support/pages.js"
+import { checkEffect4Examples, checkEffect4Subpaths } from "./effect4.js"
 import { makeProject, manifest, type Project, subpaths, top } from "./project.js"
 
 const here = (program: string, ...args: Array<string>) => execFileSync(program, args, { encoding: "utf8" }).trim()
@@ -37,11 +38,11 @@ const peerOf: Record<string, RegExp> = {
 const checkExample = (project: Project, runtime = "node") =>
   match(project.run(`${runtime} first.js`), /incident-review/)
 
-const checkCommandLine = (project: Project) => {
+const checkCommandLine = (project: Project, from = "effect-skills") => {
   match(project.run("npx --no effect-skills find postmortem --root skills"), /^incident-review/)
   for (const command of ["serve", "publish"])
     match(project.run(`node_modules/.bin/effect-skills ${command} --help`), /^Usage/)
-  const notices = read(join(project.folder, "node_modules/effect-skills/dist/bin/LICENSES.txt"))
+  const notices = read(join(project.folder, "node_modules", from, "dist/bin/LICENSES.txt"))
   for (const name of ["effect", "js-yaml", "pg", "@modelcontextprotocol/server"])
     ok(notices.includes(`\n${name} `), `no licence for ${name}`)
 }
@@ -76,14 +77,14 @@ const checkTypes = (project: Project) => {
   project.run(`${tsc} --module esnext --moduleResolution bundler`)
 }
 
-const callBuiltins = (project: Project, node = "node"): Record<string, string> => {
-  fs.copyFileSync("test/install/builtins.mjs", join(project.folder, "builtins.mjs"))
+const callBuiltins = (project: Project, node = "node", from = "effect-skills"): Record<string, string> => {
+  project.write("builtins.mjs", read("test/install/builtins.mjs").replaceAll('"effect-skills/', `"${from}/`))
   fs.writeFileSync(join(project.folder, "text.pdf"), makePdf([lines("Text")]))
   return JSON.parse(project.run(`"${node}" builtins.mjs`))
 }
 
-const checkBuiltins = (project: Project) => {
-  const { pdf, browser, sqlite } = callBuiltins(project)
+const checkBuiltins = (project: Project, from?: string) => {
+  const { pdf, browser, sqlite } = callBuiltins(project, "node", from)
   match(pdf, /"text":"Text"/)
   match(browser, /"content":"# Page"/)
   match(sqlite, /\[\[42\]\]/)
@@ -106,7 +107,7 @@ const checkLoading = (project: Project, except: Array<string> = []) => {
 
 const optionalPeers = Object.keys(manifest.peerDependenciesMeta)
 
-const scenarios: Record<string, () => void> = {
+const scenarios: Record<string, () => void | Promise<void>> = {
   "the tarball passes publint": () => void here(resolve("node_modules/.bin/publint"), "run", tarball, "--strict"),
 
   "alone, and then with the commands that its errors give": () => {
@@ -212,15 +213,44 @@ const scenarios: Record<string, () => void> = {
       for (const subpath of subpaths.filter((each) => !(each in peerOf))) {
         const messages = Array.from({ length: tries }, () => project.importing(subpath, runtime))
         ok(!messages.includes(""), `${subpath} loaded beside Effect 4`)
-        match(messages.join("\n"), /effect-skills-needs-effect@3/)
+        match(messages.join("\n"), /effect-skills-needs-effect@3-or-use-effect-skills-v4/)
       }
     }
+  },
+
+  "effect-skills-v4, beside the newest Effect 4": async () => {
+    const packedV4 = here("node", "src/packaging/packV4.mjs", top).split("\n").at(-1)
+    const tarballV4 = join(top, packedV4)
+    here(resolve("node_modules/.bin/publint"), "run", tarballV4, "--strict")
+    doesNotMatch(here("tar", "-tzf", tarball), /effect4/)
+
+    const project = makeProject("v4", node22)
+    const [line] = /^npm install PATH\/TO\/effect-skills-v4.*/m.exec(read("docs/effect-4.md"))
+    // The other installs may take a version from npm's cache.
+    project.run(`${line.replace(`PATH/TO/${packedV4}`, tarballV4)} --no-prefer-offline --prefer-online`)
+    project.run("npm install @types/node@22")
+    checkEffect4Examples(project)
+    checkCommandLine(project, "effect-skills-v4")
+
+    const advised = Object.values(callBuiltins(project, "node", "effect-skills-v4")).flatMap(
+      (text) => /"npm install (.*)"/.exec(text)?.[1] ?? []
+    )
+    // The PostgreSQL client is inside this package.
+    strictEqual(advised.length, 3)
+    project.run(`npm install ${advised.join(" ")} ai@latest @langchain/core@latest @modelcontextprotocol/client@2.6`)
+    checkBuiltins(project, "effect-skills-v4")
+    await checkEffect4Subpaths(project)
+
+    const wrong = makeProject("v4-beside-3", node22)
+    wrong.run(`npm install --legacy-peer-deps effect@3 ${tarballV4}`)
+    for (const subpath of ["", "/promise", "/filesystem"])
+      match(wrong.importing(`effect-skills-v4${subpath}`), /needs-effect@4-or-use-effect-skills/)
   }
 }
 
 // An argument picks the scenarios whose titles match it.
 for (const [title, scenario] of Object.entries(scenarios)) {
   if (!new RegExp(process.argv[2] ?? "").test(title)) continue
-  scenario()
+  await scenario()
   console.log(`Holds: ${title}.`)
 }

@@ -9,13 +9,16 @@ it("has TypeScript samples that compile against the built package", { timeout: 1
   const folder = "coverage/samples"
   mkdirSync(folder, { recursive: true })
   onTestFinished(() => rmSync(folder, { recursive: true }))
-  const samples = pages.flatMap((page) =>
-    Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => {
-      const file = join(folder, `${page.replace(/\W/g, "-")}-${index + 1}.ts`)
-      writeFileSync(file, code)
-      return file
-    })
-  )
+  // `test/api/v4.test.ts` compiles those for Effect 4.
+  const samples = pages
+    .filter((page) => !page.endsWith("effect-4.md"))
+    .flatMap((page) =>
+      Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => {
+        const file = join(folder, `${page.replace(/\W/g, "-")}-${index + 1}.ts`)
+        writeFileSync(file, code)
+        return file
+      })
+    )
   expect(samples.length).toBeGreaterThan(10)
   expect(typeErrorsIn(samples)).toEqual([])
 })

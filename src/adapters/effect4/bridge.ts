@@ -22,6 +22,7 @@ import * as Cause from "effect-4/Cause"
 import * as Context from "effect-4/Context"
 import * as Effect from "effect-4/Effect"
 import * as Exit from "effect-4/Exit"
+import type * as Fiber from "effect-4/Fiber"
 import * as Logger from "effect-4/Logger"
 import type * as LogLevel from "effect-4/LogLevel"
 import * as Pull from "effect-4/Pull"
@@ -143,20 +144,29 @@ export const fromCore = <A, E>(effect: Effect3.Effect<A, E>): Effect.Effect<A, F
     })
   )
 
+const exitOf = <A, E>(fiber: Fiber.Fiber<A, E>): Effect3.Effect<Exit.Exit<A, E>> => {
+  const exit = fiber.pollUnsafe()
+  return exit
+    ? Effect3.succeed(exit)
+    : Effect3.async((resume) => void fiber.addObserver((ended) => resume(Effect3.succeed(ended))))
+}
+
 /**
  * An Effect of Effect 4 as one of the core, with the services that the core carries for it. Its requirements are
  * dropped, since the Layer or method that brought it demands them.
  */
 export const toCore = <A, E>(call: () => Effect.Effect<A, E, unknown>): Effect3.Effect<A, ToCore<E>> =>
-  Effect3.flatMap(Effect3.getFiberRefs, (refs) =>
-    Effect3.async<A, ToCore<E>>((resume) => {
-      const fiber = Effect.runForkWith(contextFromCore(refs) as Context.Context<unknown>)(Effect.suspend(call))
-      fiber.addObserver((exit) => resume(exitToCore(exit)))
-      return Effect3.async<void>((ended) => {
-        fiber.addObserver(() => ended(Effect3.void))
+  // Not `async` with a canceller: Effect 3 drops that if the fiber's first steps lead to the caller's interruption.
+  Effect3.acquireUseRelease(
+    Effect3.map(Effect3.getFiberRefs, (refs) =>
+      Effect.runForkWith(contextFromCore(refs) as Context.Context<unknown>)(Effect.suspend(call))
+    ),
+    (fiber) => Effect3.flatMap(exitOf(fiber), exitToCore),
+    (fiber) =>
+      Effect3.suspend(() => {
         fiber.interruptUnsafe()
+        return exitOf(fiber)
       })
-    })
   )
 
 /** What a host's callback gave. An Effect crosses, and anything else is left for the core to take or refuse. */

@@ -2,7 +2,7 @@
  * The Promise API, for programs that do not use Effect.
  * @module
  */
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 
 export { createSkills, type SkillsClient, type SkillsOptions } from "./client.js"
 export type { ConversationClient } from "./conversation.js"

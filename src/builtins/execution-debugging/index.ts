@@ -2,7 +2,7 @@
  * The `execution-debugging` skill: shell commands and skills' scripts, in a sandbox and under the host's policy.
  * @module
  */
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"

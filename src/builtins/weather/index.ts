@@ -2,7 +2,7 @@
  * The `weather` skill: current conditions and daily forecasts from Open-Meteo.
  * @module
  */
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import type * as Layer from "effect/Layer"
 import * as MemoryProvider from "../../provider/MemoryProvider.js"
 import { Rank, type SkillProvider } from "../../provider/Provider.js"

@@ -3,7 +3,7 @@
  * @module
  */
 
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"

@@ -4,7 +4,7 @@
  * @module
  */
 
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import { CommandExecutor } from "@effect/platform/CommandExecutor"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"

@@ -3,7 +3,7 @@
  * for changes.
  * @module
  */
-import "../../peers/effect-skills-needs-effect@3.js"
+import "../../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
 import { HttpClient } from "@effect/platform/HttpClient"
 import * as Effect from "effect/Effect"

@@ -4,4 +4,4 @@
  * An entry point must not itself import a module that Effect 4 lacks, or that error would come first.
  * @module
  */
-export {} from "effect/ParseResult" // Effect 4 has no such module. Run "npm install effect@3".
+export {} from "effect/ParseResult" // Effect 4 has no such module. Beside it, install effect-skills-v4.
