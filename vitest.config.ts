@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os"
-import { defineConfig } from "vitest/config"
+import { coverageConfigDefaults, defineConfig } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
 
 // Many tests wait for a process or a server, so one worker more than there are cores keeps them busy.
@@ -51,7 +51,8 @@ export default defineConfig({
         test: {
           name: "behaviour",
           include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
-          exclude: ["**/node_modules/**", ...compiling, ...slow],
+          // The examples for Effect 4 run in a project of their own, in `test/install`.
+          exclude: ["**/node_modules/**", "examples/effect-4/**", ...compiling, ...slow],
           globalSetup
         }
       },
@@ -73,6 +74,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     coverage: {
       include: ["src"],
+      exclude: [...coverageConfigDefaults.exclude, "src/packaging"],
       reporter: ["text-summary", "html", "json-summary"],
       reportsDirectory: "coverage/report",
       // Of the behaviour and slow projects together. Races move the figures by a tenth or two.

@@ -4,7 +4,7 @@
  * @module
  */
 
-import "../peers/effect-skills-needs-effect@3.js"
+import "../peers/effect-skills-needs-effect@3-or-use-effect-skills-v4.js"
 
 export { InvalidLock } from "../sources/filesystem/lock/Lock.js"
 export { SkillWriteFailed } from "../system/skillFolder.js"
