@@ -1,5 +1,5 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { pages, read } from "../support/pages.js"
 import { typeErrorsIn } from "../support/typescript.js"
@@ -14,7 +14,9 @@ it("has TypeScript samples that compile against the built package", { timeout: 1
     .filter((page) => !page.endsWith("effect-4.md"))
     .flatMap((page) =>
       Array.from(read(page).matchAll(/^```ts\n([\s\S]*?)^```/gm), ([, code], index) => {
-        const file = join(folder, `${page.replace(/\W/g, "-")}-${index + 1}.ts`)
+        // A sample that starts with its file's name can be imported by the page's others.
+        const file = join(folder, page.replace(/\W/g, "-"), /^\/\/ ([\w.]+\.ts)\n/.exec(code)?.[1] ?? `${index + 1}.ts`)
+        mkdirSync(dirname(file), { recursive: true })
         writeFileSync(file, code)
         return file
       })

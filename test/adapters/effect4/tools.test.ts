@@ -8,7 +8,7 @@ import * as Layer from "effect-4/Layer"
 import * as Schema from "effect-4/Schema"
 import { describe, expect, it, vi } from "vitest"
 import * as V4 from "../../../src/adapters/effect4/index.js"
-import { kit, namesOf, pinned, namesOf, pinned, plain, scoped } from "./support.js"
+import { kit, namesOf, pinned, plain, scoped } from "./support.js"
 
 const { ApprovalStore, Approver, MemoryProvider, SecureSkill, SkillService, SkillTool } = V4
 
@@ -197,13 +197,19 @@ describe("a conversation", () => {
     Effect.provideService(V4.makeConversation(options), SkillService, skills)
 
   for (const remote of [false, true])
-    scoped(`${remote ? "keeps the host's tools from" : "gives the host's tools to"} a provider whose remote is ${remote}`, function* () {
-      const provider = V4.providerLayer({ ...pinned("tides"), remote, get: () => Effect.succeed(asker) })
-      const hostTools = { tools: kit("standard", () => Effect.succeed("done")).tools, policy: { act: "SAFE" } } as const
-      const conversation = yield* talkTo(yield* open(SkillService.layer({ providers: [provider], hostTools })))
-      expect(yield* conversation.invoke("/tides")).toContain("Body of tides.")
-      expect(namesOf(yield* conversation.tools).includes("act")).toBe(!remote)
-    })
+    scoped(
+      `${remote ? "keeps the host's tools from" : "gives the host's tools to"} a provider whose remote is ${remote}`,
+      function* () {
+        const provider = V4.providerLayer({ ...pinned("tides"), remote, get: () => Effect.succeed(asker) })
+        const hostTools = {
+          tools: kit("standard", () => Effect.succeed("done")).tools,
+          policy: { act: "SAFE" }
+        } as const
+        const conversation = yield* talkTo(yield* open(SkillService.layer({ providers: [provider], hostTools })))
+        expect(yield* conversation.invoke("/tides")).toContain("Body of tides.")
+        expect(namesOf(yield* conversation.tools).includes("act")).toBe(!remote)
+      }
+    )
 
   for (const [which, present] of [
     ["the service", (skills: V4.Skills) => skills],
