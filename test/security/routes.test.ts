@@ -123,6 +123,7 @@ const [[...columns], ...rows] = table
   .map((line, index) => line.trim().split(index === 0 ? / +/ : / {2,}/))
 
 const HOST_TOOLS = ["safe", "asked", "blocked", "unnamed"]
+const ASKS_FOR_TOOLS = `metadata: { include_tools: ${HOST_TOOLS.join(" ")} }`
 
 const contentOf = (file) => `THE-FILE(${file})`
 
@@ -140,11 +141,7 @@ const worldOf = async ({
     "repository/unlisted/SKILL.md": skillMd("unlisted"),
     "repository/kit/unlisted/SKILL.md": skillMd("unlisted"),
     "repository/kit/skills/knots/SKILL.md": skillMd("knots"),
-    "store/tides/SKILL.md": skillMd(
-      "tides",
-      `metadata: { include_tools: safe asked blocked unnamed }\n${frontmatter}`,
-      "THE-BODY"
-    ),
+    "store/tides/SKILL.md": skillMd("tides", `${ASKS_FOR_TOOLS}\n${frontmatter}`, "THE-BODY"),
     ...linkTo("SKILL.md", "../../../../store/tides/SKILL.md"),
     [own("show.sh")]: `cd "$(dirname "$0")"; cat ${Object.keys(files).join(" ")}`,
     ...Object.assign(
@@ -420,7 +417,7 @@ const drifts = {
 it.each(Object.keys(drifts))("holds the lock on every route, where what differs is: %s", async (drift) => {
   const { path, isListed } = drifts[drift]
   const locked = {
-    "tides/SKILL.md": skillMd("tides", "", BODY),
+    "tides/SKILL.md": skillMd("tides", ASKS_FOR_TOOLS, BODY),
     "tides/notes.md": contentOf("notes.md"),
     "tides/show.sh": 'cd "$(dirname "$0")"; cat *.md node_modules/*',
     "knots/SKILL.md": skillMd("knots")
@@ -438,7 +435,8 @@ it.each(Object.keys(drifts))("holds the lock on every route, where what differs 
     fs.rmSync(join(mine.skills, "tides/UNREVIEWED.md"), { force: true })
     writeTree(mine.skills, locked)
     await world.skills.refresh().then(() => world.skills.list())
-    if (path) mine.write(`tides/${path}`, skillMd("tides", "when_to_use: UNREVIEWED", `${BODY} UNREVIEWED`))
+    if (path)
+      mine.write(`tides/${path}`, skillMd("tides", `${ASKS_FOR_TOOLS}\nwhen_to_use: UNREVIEWED`, `${BODY} UNREVIEWED`))
     if (isListed) await world.skills.refresh()
     const client = route === "initialize" ? await connect(world.handler) : world.client
     world.asked.file = "notes.md"
@@ -489,7 +487,7 @@ describe("the table", () => {
       ...["add", "sync", "update", "remove"]
     ]
     const forTheHost = ["snapshot", "show", "read", "validate", "why"]
-    const shellsOverRows = ["promise", "mcp", "serve", "find", "eval"]
+    const shellsOverRows = ["promise", "effect4", "mcp", "serve", "find", "eval"]
     expect(requests).toContain("skills/list")
     expect(all.filter((each) => ![...named, ...givesNoSkill, ...forTheHost, ...shellsOverRows].includes(each))).toEqual(
       []

@@ -63,13 +63,8 @@ database.layer({ file: "shop.db", policy: { query: ({ sql }) => (sql.includes("s
 exactly<boolean>()(new SkillUnavailable({ reason: "down" }).retryable)
 exactly<ReadonlyArray<string>>()(new SkillNotFound({ skill: "tides" }).suggestions)
 exactly<Stream.Stream<number>>()(skills.changes)
-exactly<Effect.Effect<unknown>>()(
-  Effect.catchTag(
-    skills.search("tides"),
-    "QueryTooLong",
-    ({ maximum }): Effect.Effect<unknown> => Effect.succeed(maximum)
-  )
-)
+const caught = Effect.catchTag(skills.search("tides"), "QueryTooLong", ({ maximum }) => Effect.succeed(maximum))
+caught satisfies Effect.Effect<unknown>
 
 const own = providerLayer(Effect.andThen(Pool, Effect.fail(new NoPool())))
 const site = layerFetch({ url: "https://example.com", token: Redacted.make("a"), timeout: Duration.seconds(1) })
@@ -80,6 +75,8 @@ exactly<Layer.Layer<SkillService, never, SkillService | Shell | Pool>>()(
   SkillService.layerChild({ providers: [filesProvider({ read: () => Pool })], hostTools: { tools: [run], policy: {} } })
 )
 exactly<Effect.Effect<string, NoPool | ProviderNameTaken, Pool | Scope.Scope>>()(skills.registerProvider(own))
-exactly<Layer.Layer<SkillService>>()(
-  Layer.provide(SkillService.layer({ providers: [MemoryProvider.layer([secured])] }), Layer.succeed(Shell, "sh"))
+const provided = Layer.provide(
+  SkillService.layer({ providers: [MemoryProvider.layer([secured])] }),
+  Layer.succeed(Shell, "sh")
 )
+exactly<Layer.Layer<SkillService>>()(provided)

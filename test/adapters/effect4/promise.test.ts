@@ -71,7 +71,8 @@ it("knows the package's errors when an async handler or store throws them", asyn
   })
   expect((await yielded(skills.callTool("kit", "act", {}))).message).toContain("a source of skills is not answering")
   const store = await open({ providers: [filesProvider({ names: ["tides"], read })] })
-  expect(await yielded(store.get("tides"))).toBeInstanceOf(V4.SkillAccessDenied)
+  // An error that the core did not know would be an outage that may pass.
+  expect(await yielded(store.get("tides"))).toMatchObject({ retryable: false, reason: expect.stringMatching(/no key/) })
 })
 
 it("gives a client to the AI SDK and to LangChain", async () => {
