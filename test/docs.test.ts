@@ -31,7 +31,7 @@ it("lists every page in the README", () => {
 })
 
 it("quotes only tests that exist as guarantees", () => {
-  const rows = Array.from(read("docs/guarantees.md").matchAll(/\| \[(.+)\]\(\.\.\/(test\/.+\.test\.ts)\)/g))
+  const rows = Array.from(read("docs/guarantees.md").matchAll(/\| \[([^|]+)\]\(\.\.\/(test\/.+\.test\.ts)\)/g))
   expect(rows.length).toBeGreaterThan(20)
   expect(rows.filter(([, title, file]) => !read(file).includes(title)).map(([row]) => row)).toEqual([])
 })

@@ -2,13 +2,15 @@
  * The service as one model gets it: through a filter, and in a caller's name.
  * @module
  */
+
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import { Lru } from "../internal/Lru.js"
 import { callback, flag, inRange, oneOf, type Rule, text, texts } from "../internal/options.js"
+import { shorten } from "../internal/text.js"
 import { trackOf } from "../service/SkillService.js"
 import type { Lookup, Skills } from "../service/Skills.js"
 import { behind, missingSkill, type Snapshot } from "../service/Snapshot.js"
+import { verdictOf } from "../service/search.js"
 import type { Use } from "../service/UsageLog.js"
 import { unreported } from "../skill/files.js"
 import { lookupKey } from "../skill/names.js"
@@ -22,7 +24,6 @@ import {
   type ToolSummary
 } from "../skill/Skill.js"
 import type { SkillNotFound, SkillUnavailable } from "../skill/SkillError.js"
-import { shorten } from "./markup.js"
 import type { OnLoad } from "./onLoad.js"
 
 export const MIN_PAGE_SIZE = 100
@@ -61,14 +62,7 @@ export interface SkillFilter {
 export const isFiltered = ({ names, tags, category, filter }: SkillFilter): boolean =>
   (names ?? tags ?? category ?? filter) !== undefined
 
-/** A Promise is truthy, and would let every skill pass. */
-const verdictOf = (answer: unknown): boolean => {
-  if (Predicate.isPromiseLike(answer) || Effect.isEffect(answer))
-    throw new TypeError('The option "filter" must give true or false at once, and not a Promise or an Effect.')
-  return Boolean(answer)
-}
-
-export const matcher = ({ names, tags, category, filter }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
+const matcher = ({ names, tags, category, filter }: SkillFilter): ((skill: SkillDescriptor) => boolean) => {
   const named = names && new Set(names.map(lookupKey))
   const tagged = tags && new Set(tags.map(lookupKey))
   return (skill) =>

@@ -5,10 +5,11 @@
 import * as Cause from "effect/Cause"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { shorten } from "../internal/text.js"
 import type { ToolDescription } from "../skill/Skill.js"
 import { fitForModel } from "../skill/SkillError.js"
 import { ApprovalPending, type ApprovalRequest } from "../skill/ToolError.js"
-import { contained, shorten } from "./markup.js"
+import { contained } from "./markup.js"
 
 /** A piece of a result. An image's `data` is base64. */
 export type ContentPart =

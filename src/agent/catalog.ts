@@ -5,12 +5,13 @@
 import * as Effect from "effect/Effect"
 import { frozenCopy, once, printingValues } from "../internal/frozen.js"
 import { anything, checkKnownOptions } from "../internal/options.js"
+import { counted } from "../internal/text.js"
 import type { Skills } from "../service/Skills.js"
 import { behind, type Snapshot } from "../service/Snapshot.js"
 import { byName, lookupKey } from "../skill/names.js"
 import { isOpenTo, type SkillDescriptor } from "../skill/Skill.js"
 import { agentRules, narrowed, perListing, type SkillFilter, type ToolOptions, variantOf } from "./Access.js"
-import { count, escapeXml, field, oneLine } from "./markup.js"
+import { escapeXml, field, oneLine } from "./markup.js"
 
 export interface Format {
   readonly open: string
@@ -153,7 +154,7 @@ const fit = (skills: Listed, room: number, format: Format): Fitted => {
 
 const whatWasCut = (omitted: number): string =>
   omitted > 0
-    ? `${count(omitted, "more skill")} not shown. Search with find_skills.`
+    ? `${counted(omitted, "more skill")} not shown. Search with find_skills.`
     : "Descriptions are cut. find_skills gives them whole."
 
 /** The skills that a model gets, in the order of the text. They come in order of name. */

@@ -62,13 +62,3 @@ export const wrap = (
 
 /** A sentence from the library, set apart from a skill's own text. */
 export const note = (text: string): string => `<skill_note>${field(text)}</skill_note>`
-
-/** At most `length` characters, never ending in half a surrogate pair. */
-export const cut = (text: string, length: number): string =>
-  text.length <= length ? text : text.slice(0, (text.codePointAt(length - 1) ?? 0) > 0xffff ? length - 1 : length)
-
-export const shorten = (text: string, length: number): string =>
-  text.length <= length ? text : `${cut(text, length - 1)}…`
-
-export const count = (amount: number, noun: string): string =>
-  `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`

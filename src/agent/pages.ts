@@ -3,9 +3,10 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { counted, cut } from "../internal/text.js"
 import { lookupKey } from "../skill/names.js"
 import { WrongCall } from "./AgentTool.js"
-import { count, cut, note } from "./markup.js"
+import { note } from "./markup.js"
 
 export interface Page {
   readonly text: string
@@ -60,7 +61,7 @@ export const fitLists = (lists: ReadonlyArray<List>, room: number): Array<string
 }
 
 export const noSuchPage = (wanted: number, total: number): WrongCall =>
-  new WrongCall({ message: `There is no page ${wanted}: this has ${count(total, "page")}.` })
+  new WrongCall({ message: `There is no page ${wanted}: this has ${counted(total, "page")}.` })
 
 /** Pieces that join to the text again. They end at a line end where one is in their second half. */
 const paginate = (text: string, size: number): Array<string> => {

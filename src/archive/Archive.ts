@@ -2,6 +2,7 @@
  * What the archive formats have in common: a skill's files, an archive's members, the limits and the refusals.
  * @module
  */
+import { shorten } from "../internal/text.js"
 import { maxFilesWithClutter } from "../skill/files.js"
 import type { Limits } from "../skill/Limits.js"
 import { InvalidSkill, LimitExceeded } from "../skill/SkillError.js"
@@ -26,7 +27,7 @@ export type ArchiveLimits = Pick<Limits, "archiveBytes" | "filesPerSkill">
 
 export type ArchiveError = InvalidSkill | LimitExceeded
 
-export const quoted = (name: string): string => JSON.stringify(name.length > 120 ? `${name.slice(0, 120)}…` : name)
+export const quoted = (name: string): string => JSON.stringify(shorten(name, 120))
 
 export const refused = (reason: string): InvalidSkill =>
   new InvalidSkill({ reason: `its archive is refused, because ${reason}` })

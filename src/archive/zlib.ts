@@ -2,10 +2,11 @@
  * Decompression by Node, which works off the main thread, stops at a cap, and notices a stream that is cut.
  * @module
  */
+
 import { constants } from "node:buffer"
 import { brotliDecompress, type CompressCallback, gunzip, inflate, inflateRaw } from "node:zlib"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
+import { codeOf } from "../internal/problems.js"
 
 export type Compression = "gunzip" | "inflate" | "inflateRaw" | "brotliDecompress"
 
@@ -29,7 +30,7 @@ export const decompress = (
       { maxOutputLength, chunkSize: Math.min(maxOutputLength + 64, 1 << 18) },
       (failure, output) => {
         if (failure === null) return resume(Effect.succeed(new Uint8Array(output)))
-        const isTooLarge = Predicate.hasProperty(failure, "code") && failure.code === "ERR_BUFFER_TOO_LARGE"
+        const isTooLarge = codeOf(failure) === "ERR_BUFFER_TOO_LARGE"
         resume(Effect.fail(isTooLarge ? "too large" : "damaged"))
       }
     )

@@ -3,20 +3,17 @@
  * at.
  * @module
  */
+
 import * as fs from "node:fs"
 import { basename, dirname, join } from "node:path"
 import * as Either from "effect/Either"
-import * as Predicate from "effect/Predicate"
+import { codeOf } from "../internal/problems.js"
 import { type Diagnostic, error, warning } from "../skill/Diagnostic.js"
 import { decodeText, toAsciiCompatible } from "../skill/file/decodeText.js"
 import { fileTooLarge, LEADING_COMMENTS, type ParsedSkillFile, parseSkillFile } from "../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, unreadableSidecar } from "../skill/file/sidecar.js"
 import type { Limits } from "../skill/Limits.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
-
-/** The system's code for a failure, such as `EACCES`. */
-export const codeOf = (cause: unknown): string =>
-  Predicate.hasProperty(cause, "code") ? String(cause.code) : String(cause)
 
 const orNothing = <A>(call: () => A): A | undefined => Either.getOrUndefined(Either.try(call))
 
@@ -38,7 +35,7 @@ export const readBytes = (path: string, limits: Limits): Either.Either<Uint8Arra
     if (stats.size > limits.skillFileBytes) return Either.left(fileTooLarge(path, limits))
     return Either.right(fs.readFileSync(path))
   } catch (cause) {
-    return unreadable(`the system reports ${codeOf(cause)}`)
+    return unreadable(`the system reports ${codeOf(cause) ?? cause}`)
   }
 }
 

@@ -3,8 +3,10 @@
  * a skill with no facts can still tell a model to do harm.
  * @module
  */
+
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { cut } from "../internal/text.js"
 import { sharedFiles } from "../service/exports.js"
 import type { Skills } from "../service/Skills.js"
 import { toAsciiCompatible } from "../skill/file/decodeText.js"
@@ -12,6 +14,7 @@ import { foldKey } from "../skill/file/keys.js"
 import { parseSkillFile } from "../skill/file/parse.js"
 import { defaultLimits, type Limits, resolveLimits } from "../skill/Limits.js"
 import { SKILL_FILE } from "../skill/paths.js"
+import { toolsAskedBy } from "../skill/Tool.js"
 import { type ReadWholeError, readWholeSkill, type WholeFile } from "../skill/wholeSkill.js"
 import { hexDigestOf } from "../system/digest.js"
 import { textOf } from "./disk.js"
@@ -19,6 +22,7 @@ import { INVISIBLE } from "./validate/advice.js"
 
 const KINDS = [
   "allowed-tool",
+  "host-tool",
   "hook",
   "load-command",
   "executable",
@@ -79,6 +83,7 @@ const noteFrontmatter = ({ content }: WholeFile, note: Note): void => {
   const limits = { ...defaultLimits, skillFileBytes: content.length }
   const { fields } = parseSkillFile(content, { path: SKILL_FILE, folder: "skill", limits })
   for (const tool of fields?.allowedTools ?? []) note("allowed-tool", tool)
+  for (const tool of toolsAskedBy(fields ?? {})) note("host-tool", tool)
   for (const [key, hooks] of Object.entries(fields?.frontmatter ?? {})) {
     if (foldKey(key) !== "hooks") continue
     if (!Predicate.isRecord(hooks)) note("hook", JSON.stringify(hooks))
@@ -138,7 +143,7 @@ export class Facts {
       // Files are read side by side, so their order must not decide which one is named.
       const first = this.found.get(key)?.path
       if (first !== undefined && (first === SKILL_FILE || (path !== SKILL_FILE && first <= path))) return
-      const value = isLong ? `${whole.slice(0, MAX_VALUE)}… and ${whole.length - MAX_VALUE} more characters` : whole
+      const value = isLong ? `${cut(whole, MAX_VALUE)}… and ${whole.length - MAX_VALUE} more characters` : whole
       this.found.set(key, { kind, value, path, ...(line !== undefined && { line }) })
     })
   }

@@ -7,13 +7,14 @@ import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { checkKnownOptions, flag, keysOnly, type Rules, text } from "../internal/options.js"
+import { codeOf } from "../internal/problems.js"
 import { renderSkillFile } from "../skill/file/render.js"
 import { evaluationKindOf } from "../skill/files.js"
 import { NAME_RULE, slug, validName } from "../skill/names.js"
 import { isSkillFileName, SKILL_FILE } from "../skill/paths.js"
 import type { SkillFields } from "../skill/Skill.js"
 import { InvalidSkill } from "../skill/SkillError.js"
-import { codeOf, entriesOf } from "./disk.js"
+import { entriesOf } from "./disk.js"
 import { evaluationFilesIn, starterTriggers } from "./eval/files.js"
 import { MAX_DESCRIPTION, PLACEHOLDER } from "./validate/advice.js"
 
@@ -55,7 +56,7 @@ const writeNew = (path: string, content: string): Effect.Effect<void, SkillNotCr
       fs.writeFileSync(path, content, { flag: "wx" })
     },
     catch: (cause) => {
-      const code = codeOf(cause)
+      const code = codeOf(cause) ?? String(cause)
       const reason = code === "EEXIST" || code === "ENOTDIR" ? "a file is in the way" : `the system reports ${code}`
       return new SkillNotCreated({ path, reason })
     }

@@ -82,9 +82,11 @@ export const path = (name: string, placeholder: string, description: string): Op
   parsed(text(name, placeholder, description), "a path", expandHome)
 
 /** `--name N`, in digits and from `least`. */
-export const count = (name: string, least: number, description: string): Option<number | undefined> =>
-  parsed(text(name, "N", description), `a whole number from ${least}`, (word) =>
-    /^\d+$/.test(word) && Number.isSafeInteger(Number(word)) && Number(word) >= least ? Number(word) : undefined
+export const count = (name: string, least: number, description: string, most?: number): Option<number | undefined> =>
+  parsed(text(name, "N", description), `a whole number from ${least}${most ? ` to ${most}` : ""}`, (word) =>
+    /^\d+$/.test(word) && Number(word) >= least && Number(word) <= (most ?? Number.MAX_SAFE_INTEGER)
+      ? Number(word)
+      : undefined
   )
 
 /** `--name` with one of a few words. */

@@ -6,13 +6,14 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import { counted } from "../internal/text.js"
 import { SkillService } from "../service/SkillService.js"
 import { offeredAs, type Snapshot } from "../service/Snapshot.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { lookupKey } from "../skill/names.js"
 import { isOpenTo } from "../skill/Skill.js"
 import { foldWarnings } from "./diagnostics.js"
-import { counted, oneLine } from "./output.js"
+import { oneLine } from "./output.js"
 
 const line = (log: typeof Effect.logInfo, event: string, message: string, more = {}): Effect.Effect<void> =>
   Effect.annotateLogs(log(oneLine(message)), { event, ...more })

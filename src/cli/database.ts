@@ -3,12 +3,13 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { counted } from "../internal/text.js"
 import { InvalidOptions } from "../skill/SkillError.js"
 import type * as Postgres from "../sources/postgres/index.js"
 import { DEFAULT_NAMESPACE } from "../sources/postgres/options.js"
 import type { Difference } from "../sources/postgres/store.js"
 import { UsageError } from "./exit.js"
-import { counted, oneLine } from "./output.js"
+import { oneLine } from "./output.js"
 import * as Parameter from "./Parameter.js"
 
 export const urlOption = (name: string): Parameter.Option<string> =>

@@ -4,9 +4,10 @@
  */
 import { relative, sep } from "node:path"
 import * as Effect from "effect/Effect"
+import { counted } from "../internal/text.js"
 import { SkillService } from "../service/SkillService.js"
 import type { Diagnostic, Position } from "../skill/Diagnostic.js"
-import { counted, joinLines, oneLine, printable, type Screen, screenOf, withShortPaths, writeErr } from "./output.js"
+import { joinLines, oneLine, printable, type Screen, screenOf, withShortPaths, writeErr } from "./output.js"
 
 export const formatPosition = ({ path, line }: Position): string =>
   path === undefined ? "" : oneLine(`${withShortPaths(path)}${line === undefined ? "" : `:${line}`}`)

@@ -7,6 +7,7 @@ import { oneLine, type Screen } from "./output.js"
 
 const LABELS: Readonly<Record<Fact["kind"], string>> = {
   "allowed-tool": "allowed-tools",
+  "host-tool": "asks for tool",
   hook: "hook",
   "load-command": "runs at load",
   executable: "executable",

@@ -5,9 +5,10 @@
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
 import * as LogLevel from "effect/LogLevel"
-import type { LockError, LockOptions } from "../authoring/team/Project.js"
+import type { LockError } from "../authoring/team/errors.js"
+import type { Installation, InstalledSkill, InstallOptions } from "../authoring/team/install.js"
+import type { LockOptions } from "../authoring/team/Project.js"
 import type { FileChange } from "../authoring/team/review.js"
-import type { Revised, ReviseOptions, SkillRevision } from "../authoring/team/revise.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { formatPosition, writeDiagnostics } from "./diagnostics.js"
 import { conclude, type Findings, UsageError } from "./exit.js"
@@ -26,7 +27,7 @@ export const lockOptions = {
   json: Parameter.flag("json", "Print the result as JSON.")
 }
 
-export const reviseOptions = {
+export const installOptions = {
   dryRun: Parameter.flag("dry-run", "Show what would change, and change nothing."),
   force: Parameter.flag("force", "Replace local edits, which are saved, and follow a tag that has moved."),
   ...lockOptions
@@ -55,16 +56,13 @@ export const withLock = Effect.fnUntraced(function* <A>(
 export const outcomeLine = (outcome: string, folder: string): string =>
   `${outcome.padEnd(9)} ${formatPosition({ path: folder })}`
 
-/** An error about another skill of a source is only told. */
-const isFailure = ({ severity, code }: Diagnostic): boolean => severity === "error" && code.startsWith("lock-")
-
-/** Prints a result with all of its diagnostics, and exits 1 if one is a failure. */
+/** Prints a result with all of its diagnostics, and exits 1 unless it has passed. */
 export const report = (
-  result: { readonly diagnostics: ReadonlyArray<Diagnostic> },
+  result: { readonly passed?: boolean; readonly diagnostics: ReadonlyArray<Diagnostic> },
   lines: ReadonlyArray<string> | "json"
 ): Effect.Effect<void, Findings> =>
   conclude(
-    !result.diagnostics.some(isFailure),
+    result.passed !== false,
     lines === "json"
       ? writeJson(result)
       : Effect.zipRight(
@@ -84,7 +82,7 @@ const changeLines = (name: string, { path, kind, executable, diff }: FileChange,
   ]
 }
 
-const reviewLines = ({ name, outcome, commit, previousCommit, changes, facts }: SkillRevision): Array<string> => {
+const reviewLines = ({ name, outcome, commit, previousCommit, changes, facts }: InstalledSkill): Array<string> => {
   if (outcome === "unchanged") return []
   const screen = screenOf("stdout")
   const commits = [previousCommit, commit].flatMap((id) => id?.slice(0, 12) ?? []).join(" -> ")
@@ -97,15 +95,17 @@ const reviewLines = ({ name, outcome, commit, previousCommit, changes, facts }: 
 }
 
 /** Runs `add` or `update`, with the review on stdout before anything is changed. */
-export const reviseAndReport = Effect.fnUntraced(function* (
-  { dryRun, force, ...flags }: Parameter.Values<typeof reviseOptions>,
-  job: (options: ReviseOptions) => Effect.Effect<Revised, LockError>
+export const installAndReport = Effect.fnUntraced(function* (
+  { dryRun, force, ...flags }: Parameter.Values<typeof installOptions>,
+  job: (options: InstallOptions) => Effect.Effect<Installation, LockError>
 ) {
-  const onReview: ReviseOptions["onReview"] = (skills) =>
+  const onReview: InstallOptions["onReview"] = (skills) =>
     Effect.forEach(flags.json ? [] : skills, (skill) => writeOut(joinLines(reviewLines(skill))), { discard: true })
-  const revised = yield* withLock("Fetching skills", flags, (options) => job({ ...options, dryRun, force, onReview }))
-  const lines = revised.skills.map(({ outcome, folder }) =>
+  const installation = yield* withLock("Fetching skills", flags, (options) =>
+    job({ ...options, dryRun, force, onReview })
+  )
+  const lines = installation.skills.map(({ outcome, folder }) =>
     outcomeLine(dryRun && outcome !== "unchanged" ? `to ${outcome === "added" ? "add" : "update"}` : outcome, folder)
   )
-  yield* report(revised, flags.json ? "json" : lines)
+  yield* report(installation, flags.json ? "json" : lines)
 })

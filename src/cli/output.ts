@@ -56,10 +56,6 @@ export const printable = (text: string): string =>
 
 export const oneLine = (text: string): string => printable(text.replace(/\s+/g, " "))
 
-/** A count with its noun: `1 skill`, `1,200 skills`. */
-export const counted = (count: number, noun: string): string =>
-  `${String(count).replace(/\B(?=(?:\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`
-
 /** Text in which the paths below the working directory are relative to it. */
 export const withShortPaths = (text: string): string => {
   // The directory may have been deleted.

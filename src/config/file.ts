@@ -8,6 +8,7 @@ import { dirname, join, resolve } from "node:path"
 import * as Config from "effect/Config"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { codeOf } from "../internal/problems.js"
 import { parseJsonFile } from "../system/json.js"
 import { homeFolder, startsAtHome } from "../system/paths.js"
 import {
@@ -34,7 +35,7 @@ const onDisk = <A>(call: () => Promise<A>): Effect.Effect<A, ConfigurationError>
   Effect.tryPromise({
     try: call,
     catch: (cause) => {
-      const code = Predicate.hasProperty(cause, "code") ? String(cause.code) : "no reason given"
+      const code = codeOf(cause) ?? "no reason given"
       return wrong(code === "ENOENT" ? "It does not exist" : `It cannot be read (${code})`)
     }
   })

@@ -2,26 +2,27 @@
  * An embedder at any address that speaks OpenAI's embeddings API.
  * @module
  */
+
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { backoffSchedule } from "../internal/concurrency.js"
 import type { Embedder } from "../search/Embedder.js"
-import { endpointFields, isPrivate, openEndpoint } from "../system/endpoint.js"
+import { endpointFields, openEndpoint, refusePlainHttp } from "../system/endpoint.js"
+import { makeRetrier } from "../system/network.js"
 import { Cache, count, Time } from "../system/options.js"
 import { withCache } from "./cached.js"
 
-export const HttpOptions = Schema.Struct({
+export const HttpEmbedderOptions = Schema.Struct({
   ...endpointFields,
   /** For a model that can give shorter vectors. */
   dimensions: Schema.optional(count()),
   batchSize: Schema.optional(count()),
   timeout: Schema.optional(Time),
   cache: Schema.optional(Cache)
-}).pipe(Schema.filter((options) => isPrivate(options)))
+}).pipe(Schema.filter((options) => refusePlainHttp(options)))
 
 /** Where an OpenAI-compatible embedder is, and which model it runs. */
-export type HttpOptions = typeof HttpOptions.Encoded
+export type HttpEmbedderOptions = typeof HttpEmbedderOptions.Encoded
 
 const decodeAnswer = Schema.decode(
   Schema.parseJson(
@@ -32,18 +33,19 @@ const decodeAnswer = Schema.decode(
   )
 )
 
+const RETRIES = 2
 const MAX_BYTES_PER_TEXT = 512 * 1024
-const RETRIES = { times: 2, schedule: backoffSchedule({ firstMillis: 500, longestMillis: 2000, jitter: 0.25 }) }
 
 export const makeHttpEmbedder = Effect.fnUntraced(function* (
-  options: typeof HttpOptions.Type
+  options: typeof HttpEmbedderOptions.Type
 ): Effect.fn.Return<Embedder["Type"], never, Scope.Scope> {
   const { model, dimensions, batchSize, timeout, cache } = options
   const { url, post } = yield* openEndpoint(options, "/embeddings")
+  const retrying = makeRetrier(RETRIES)
 
   const embed: Embedder["Type"]["embed"] = (input) =>
     post({ model, input, dimensions }, input.length * MAX_BYTES_PER_TEXT).pipe(
-      Effect.retry({ ...RETRIES, until: ({ isPermanent }) => isPermanent }),
+      retrying,
       Effect.flatMap((json) => Effect.mapError(decodeAnswer(json), () => ({ reason: "sent no list of embeddings" }))),
       Effect.mapBoth({
         onFailure: ({ reason }) => `${url.host} ${reason}`,

@@ -8,11 +8,13 @@ import { Embedder } from "../search/Embedder.js"
 import type { InvalidOptions } from "../skill/SkillError.js"
 import { layerWithOptions } from "../system/options.js"
 import { type CachedEmbedder, withCache } from "./cached.js"
-import { HttpOptions, makeHttpEmbedder } from "./http.js"
+import { HttpEmbedderOptions, makeHttpEmbedder } from "./http.js"
 
 /** An embedder from a function of your own. */
 export const layer = (options: CachedEmbedder): Layer.Layer<Embedder> => Layer.effect(Embedder, withCache(options))
 
 /** An embedder at any OpenAI-compatible address. */
-export const layerHttp = (options: HttpOptions): Layer.Layer<Embedder, InvalidOptions> =>
-  layerWithOptions("The embedder", HttpOptions, options, (given) => Layer.scoped(Embedder, makeHttpEmbedder(given)))
+export const layerHttp = (options: HttpEmbedderOptions): Layer.Layer<Embedder, InvalidOptions> =>
+  layerWithOptions("The embedder", HttpEmbedderOptions, options, (given) =>
+    Layer.scoped(Embedder, makeHttpEmbedder(given))
+  )

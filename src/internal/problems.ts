@@ -59,3 +59,7 @@ export const explainIssues = (
       path: path.map((step) => (typeof step === "object" ? step.key : step))
     }))
   )
+
+/** The code of a system's or a driver's failure, such as `EACCES`, if it has one. */
+export const codeOf = (cause: unknown): string | undefined =>
+  Predicate.hasProperty(cause, "code") && cause.code !== undefined ? String(cause.code) : undefined

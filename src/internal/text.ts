@@ -17,6 +17,18 @@ export const normalize = (text: string, form: "NFC" | "NFD" | "NFKC"): string =>
 export const listFew = (items: ReadonlyArray<string>): string =>
   items.slice(0, 5).join(", ") + (items.length > 5 ? ` and ${items.length - 5} more` : "")
 
+/** At most `length` characters, never ending in half a surrogate pair. */
+export const cut = (text: string, length: number): string =>
+  text.length <= length ? text : text.slice(0, (text.codePointAt(length - 1) ?? 0) > 0xffff ? length - 1 : length)
+
+/** The same, with an ellipsis in place of what was cut. */
+export const shorten = (text: string, length: number): string =>
+  text.length <= length ? text : `${cut(text, length - 1)}…`
+
+/** A count with its noun: `1 skill`, `1,200 skills`. `toLocaleString` would load the locale's data. */
+export const counted = (count: number, noun: string): string =>
+  `${String(count).replace(/\B(?=(?:\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`
+
 /** Undoes a URI's escapes. What is no escape stands for itself. */
 export const percentDecoded = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, (run) =>

@@ -54,7 +54,7 @@ const rangesOf = (name: PeerName): string =>
     .join(", or ")
 
 /** The command that installs a served version of each. */
-export const installCommand = (names: ReadonlyArray<PeerName>): string =>
+const installCommand = (names: ReadonlyArray<PeerName>): string =>
   `npm install ${names.map((name) => `${name}@${peers[name].install}`).join(" ")}`
 
 /** Which versions are needed, and how to get them. It has no full stop, since it ends a longer message. */

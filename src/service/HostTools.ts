@@ -4,7 +4,6 @@
  * @module
  */
 import type * as Context from "effect/Context"
-import * as Predicate from "effect/Predicate"
 import { checkOptions, list, record } from "../internal/options.js"
 import { listFew } from "../internal/text.js"
 import { problemWithToolset } from "../provider/validate.js"
@@ -21,11 +20,13 @@ import {
 import {
   type AnyTool,
   bindTool,
+  HOST_TOOL_KEYS,
   isReservedToolName,
   MAX_TOOL_NAME_LENGTH,
   qualifiedToolName,
   runnersAmong,
-  type Tool
+  type Tool,
+  toolsAskedBy
 } from "../skill/Tool.js"
 import type { Entry } from "./Entry.js"
 import { allowsHostTool } from "./HostWord.js"
@@ -73,26 +74,17 @@ export const makeToolset = <T extends AnyTool>(given: HostTools<T>, services: Co
   )
 }
 
-/** The keys of deepagents and of Google's ADK. Each is read as a list, or as text with spaces or commas. */
-const KEYS = ["include_tools", "adk_additional_tools"]
-
-/** The names that a skill asks for. */
-const namesIn = ({ metadata }: SkillDescriptor): Array<string> => {
-  const texts = KEYS.flatMap((key) => metadata[key] ?? []).filter(Predicate.isString)
-  return [...new Set(texts.flatMap((text) => text.match(/[^\s,"'[\]]+/g) ?? []))]
-}
-
 /** The tools that a skill asks for and its source may have, blocked ones too. A tool of its own hides one of that name. */
 export const hostToolsOf = (toolset: Toolset, { provider }: Entry, skill: SkillDescriptor): Array<HostTool> =>
   toolset.size === 0 || skill.withheld
     ? []
-    : namesIn(skill)
+    : toolsAskedBy(skill)
         .filter((name) => allowsHostTool(provider, name) && !skill.tools.some((own) => own.name === name))
         .flatMap((name) => toolset.get(name) ?? [])
 
 /** As far as its listing tells. An index that has only names and descriptions cannot. */
 export const stillAsksFor = (skill: SkillDescriptor, tool: string): boolean =>
-  !skill.withheld && (isBare(skill) || namesIn(skill).includes(tool))
+  !skill.withheld && (isBare(skill) || toolsAskedBy(skill).includes(tool))
 
 const isPermitted = ({ rule }: HostTool): boolean => rule !== "BLOCKED"
 
@@ -127,9 +119,9 @@ const quoted = (names: ReadonlyArray<string>): string => listFew(names.map((name
 
 /** Why a skill does not get tools that it asks for. One that the policy blocks is the host's own choice. */
 export const reportHostTools = (toolset: Toolset, { name, descriptor, provider }: Entry): Array<Diagnostic> => {
-  if (!KEYS.some((key) => key in descriptor.metadata)) return []
+  if (!HOST_TOOL_KEYS.some((key) => key in descriptor.metadata)) return []
   const at = { path: shownPathOf(descriptor) }
-  const names = namesIn(descriptor)
+  const names = toolsAskedBy(descriptor)
   const unknown = names.filter((each) => !toolset.has(each))
   const refused = names.filter((each) => toolset.has(each) && !allowsHostTool(provider, each))
   const cure = `To allow that, set "hostTools" on the entry of provider "${provider.name}".`

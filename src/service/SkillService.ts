@@ -82,7 +82,7 @@ export const inheritanceOf = (parent: Skills): Effect.Effect<Inheritance> => {
     : Effect.dieMessage("This needs a service that SkillService.layer or layerChild made.")
 }
 
-export const makeSkills = Effect.fnUntraced(function* <E, R, T extends AnyTool = never>(
+const makeSkills = Effect.fnUntraced(function* <E, R, T extends AnyTool = never>(
   given: ServiceOptions<ProviderEntry<E, R>, T>,
   parent?: Inheritance
 ): Effect.fn.Return<Skills, E | ProviderNameTaken, R | Scope.Scope> {

@@ -104,7 +104,7 @@ export interface Skills {
   readonly changes: Stream.Stream<number>
 }
 
-export const lookupRules: Rules<Lookup> = {
+const lookupRules: Rules<Lookup> = {
   cwd: text,
   invoker: oneOf("model", "user"),
   heldTo: text,

@@ -2,6 +2,7 @@
  * All that the service knows for one cwd, and what follows from it about a name that is missing.
  * @module
  */
+import { shorten } from "../internal/text.js"
 import type { Diagnostic } from "../skill/Diagnostic.js"
 import { byName, nearNames } from "../skill/names.js"
 import {
@@ -100,7 +101,7 @@ export const missingSkill = (
   name: string,
   visible: ReadonlyArray<SkillDescriptor>
 ): SkillNotFound | SkillUnavailable => {
-  const skill = name.length > 200 ? `${name.slice(0, 200)}…` : name
+  const skill = shorten(name, 200)
   const down = snapshot.providers.find(({ complete }) => !complete)
   if (down)
     return new SkillUnavailable({

@@ -3,6 +3,7 @@
  * log, it is written afterwards and aside, so it can neither delay nor refuse anything.
  * @module
  */
+
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
@@ -16,6 +17,7 @@ import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { yieldToEventLoop } from "../internal/slices.js"
+import { cut } from "../internal/text.js"
 import { currentTerms, type ReadTerms } from "../skill/files.js"
 import { lookupKey } from "../skill/names.js"
 import { SKILL_FILE } from "../skill/paths.js"
@@ -142,7 +144,7 @@ const toEvent = (fields: UsageEvent): UsageEvent => {
   const event: Record<string, unknown> = {}
   for (const key of Record.keys(UsageEvent.fields)) {
     const value = fields[key]
-    if (value !== undefined) event[key] = Predicate.isString(value) ? value.slice(0, MAX_TEXT) : value
+    if (value !== undefined) event[key] = Predicate.isString(value) ? cut(value, MAX_TEXT) : value
   }
   // It has each of the schema's keys that `fields` has.
   return Object.freeze(event) as UsageEvent

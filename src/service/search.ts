@@ -7,6 +7,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { type InFlight, makeInFlight } from "../internal/concurrency.js"
@@ -107,6 +108,13 @@ const searchableIn = Effect.fnUntraced(function* (
   return selections
 })
 
+/** What a filter has answered. A Promise is truthy, and would let every skill pass. */
+export const verdictOf = (answer: unknown): boolean => {
+  if (Predicate.isPromiseLike(answer) || Effect.isEffect(answer))
+    throw new TypeError('The option "filter" must give true or false at once, and not a Promise or an Effect.')
+  return Boolean(answer)
+}
+
 /** Makes one service's search. A model in the caller's context wins over that in `own`. */
 export const makeSearch = (own: Context.Context<never>, scope: Scope.Scope): Search => {
   const share = makeInFlight<void>(scope, usedAfterClose)
@@ -122,7 +130,7 @@ export const makeSearch = (own: Context.Context<never>, scope: Scope.Scope): Sea
     limit: number
   ) {
     const passes = (skill: SkillDescriptor): boolean =>
-      (category === undefined || skill.category === category) && (filter === undefined || filter(skill))
+      (category === undefined || skill.category === category) && (filter === undefined || verdictOf(filter(skill)))
     const embedder = yield* optional(Embedder)
     const wanted = {
       limit,

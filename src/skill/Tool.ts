@@ -178,3 +178,12 @@ export type ToolRequirements<S> = S extends { readonly tools: ReadonlyArray<infe
 export const defineSkill = <const Category extends SkillCategory, T extends AnyTool>(
   skill: ToolSkill<Category, T>
 ): ToolSkill<Category, T> => skill
+
+/** The keys of deepagents and of Google's ADK. Each is read as a list, or as text with spaces or commas. */
+export const HOST_TOOL_KEYS = ["include_tools", "adk_additional_tools"]
+
+/** The names of the host's tools that a skill asks for. */
+export const toolsAskedBy = ({ metadata = {} }: Pick<SkillFields, "metadata">): Array<string> => {
+  const texts = HOST_TOOL_KEYS.flatMap((key) => metadata[key] ?? []).filter(Predicate.isString)
+  return [...new Set(texts.flatMap((text) => text.match(/[^\s,"'[\]]+/g) ?? []))]
+}

@@ -12,7 +12,7 @@ import type { PreparedCall, Tool } from "./Tool.js"
 export type JsonSchema = Readonly<Record<string, unknown>>
 
 /** `true`, or a part that is missing, allows anything. */
-export const asSchema = (value: unknown): JsonSchema => (Predicate.isRecord(value) ? value : {})
+const asSchema = (value: unknown): JsonSchema => (Predicate.isRecord(value) ? value : {})
 
 export const asList = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
 

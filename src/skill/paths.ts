@@ -3,7 +3,7 @@
  * @module
  */
 import * as Either from "effect/Either"
-import { normalize, percentDecoded } from "../internal/text.js"
+import { normalize, percentDecoded, shorten } from "../internal/text.js"
 import { InvalidResourcePath } from "./SkillError.js"
 
 export const SKILL_FILE = "SKILL.md"
@@ -38,9 +38,7 @@ export const pathSegments = (path: string, separator: string | RegExp = /[\\/]/)
 /** The one spelling of a path inside a skill. A backslash separates too, since Windows would read it so. */
 export const normalizeResourcePath = (path: string): Either.Either<string, InvalidResourcePath> => {
   const refuse = (reason: string): Either.Either<never, InvalidResourcePath> =>
-    Either.left(
-      new InvalidResourcePath({ path: path.length > MAX_PATH_LENGTH ? `${path.slice(0, 80)}…` : path, reason })
-    )
+    Either.left(new InvalidResourcePath({ path: path.length > MAX_PATH_LENGTH ? shorten(path, 80) : path, reason }))
   if (path.length > MAX_PATH_LENGTH) return refuse(`it is longer than ${MAX_PATH_LENGTH} characters`)
   if (path.includes("\0")) return refuse("it holds a NUL character")
   if (isAbsolutePath(path)) return refuse("it is absolute")

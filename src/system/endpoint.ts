@@ -28,7 +28,7 @@ export const endpointFields = {
 type EndpointOptions = Schema.Struct.Type<typeof endpointFields>
 
 /** For `Schema.filter`. */
-export const isPrivate = ({ url, allowHttp }: EndpointOptions): Schema.FilterOutput =>
+export const refusePlainHttp = ({ url, allowHttp }: EndpointOptions): Schema.FilterOutput =>
   allowHttp === true ||
   !isInsecure(new URL(Redacted.value(url))) || {
     path: ["url"],

@@ -2,8 +2,11 @@
  * Why a request failed, in words that hold no credentials, and whether it would fail the same way again.
  * @module
  */
+
 import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { backoffSchedule, monotonicMillis } from "../internal/concurrency.js"
 
 /** A failure whose cause is known. */
 export interface Diagnosis {
@@ -105,4 +108,36 @@ export const unreached = (error: unknown): Unanswered => {
   const { reason = code ?? "no reason was given", isPermanent = false } = diagnose(error) ?? {}
   const isGeneral = isPermanent || /\b(?:ECONNREFUSED|ENOTFOUND)\b/.test(reason)
   return { reason: `was not reached (${reason})`, isPermanent, isGeneral }
+}
+
+const BACKOFF = backoffSchedule({ firstMillis: 500, longestMillis: 8000, jitter: 0.25 })
+
+/** A longer `Retry-After` is a quota that has run out, and nobody waits for that. */
+const LONGEST_WAIT_MILLIS = 120_000
+
+/** Retries the calls to one API, and waits for as long as its server asks. All the calls share that wait. */
+export const makeRetrier = (
+  times: number
+): (<A>(call: Effect.Effect<A, Unanswered>) => Effect.Effect<A, Unanswered>) => {
+  let quietUntil = 0
+  const awaitTurn = Effect.gen(function* () {
+    for (let now = yield* monotonicMillis; now < quietUntil; now = yield* monotonicMillis)
+      yield* Effect.sleep(quietUntil - now)
+  })
+  const heed = (failure: Unanswered): Effect.Effect<never, Unanswered> =>
+    Effect.flatMap(monotonicMillis, (now) => {
+      const { reason, isPermanent, waitMillis = 0 } = failure
+      if (!isPermanent && waitMillis > LONGEST_WAIT_MILLIS) {
+        const wait = `${reason}, and asked for no more calls for ${Math.ceil(waitMillis / 1000)} seconds`
+        return Effect.fail({ reason: wait, isPermanent: true, isGeneral: true })
+      }
+      if (!isPermanent) quietUntil = Math.max(quietUntil, now + waitMillis)
+      return Effect.fail(failure)
+    })
+  return (call) =>
+    awaitTurn.pipe(
+      Effect.zipRight(call),
+      Effect.catchAll(heed),
+      Effect.retry({ times, schedule: BACKOFF, until: ({ isPermanent }) => isPermanent })
+    )
 }

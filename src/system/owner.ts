@@ -12,8 +12,8 @@ import { hostname } from "node:os"
 import { setTimeout as delay } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
+import { codeOf } from "../internal/problems.js"
 import { hexDigestOf } from "./digest.js"
 
 export const DAY_MILLIS = 24 * 60 * 60 * 1000
@@ -55,7 +55,7 @@ export const isRunning = (pid: number): boolean => {
   try {
     return process.kill(pid, 0)
   } catch (cause) {
-    return Predicate.hasProperty(cause, "code") && cause.code === "EPERM"
+    return codeOf(cause) === "EPERM"
   }
 }
 

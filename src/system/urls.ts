@@ -3,8 +3,9 @@
  * show one.
  * @module
  */
+
 import * as Encoding from "effect/Encoding"
-import * as Predicate from "effect/Predicate"
+import { codeOf } from "../internal/problems.js"
 import { percentDecoded } from "../internal/text.js"
 import { secret } from "./options.js"
 
@@ -46,5 +47,4 @@ export const PostgresUrl = secret(
 )
 
 /** Whether the driver's error says that the server, the database or the role has all the connections it may. */
-export const isTooManyConnections = (cause: unknown): boolean =>
-  Predicate.hasProperty(cause, "code") && cause.code === "53300"
+export const isTooManyConnections = (cause: unknown): boolean => codeOf(cause) === "53300"

@@ -3,7 +3,7 @@
 import { ok, strictEqual } from "node:assert"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { identityOf, keysOf, originOf, readSource } from "../../src/authoring/team/Origin.js"
+import { identityOf, keysOf, meaningOf, originOf } from "../../src/authoring/team/Origin.js"
 import { settingsOf } from "../../src/sources/git/options.js"
 import { webUrl } from "../../src/system/urls.js"
 import { fuzz } from "./driver.js"
@@ -13,7 +13,7 @@ const check = async (input: Uint8Array) => {
   const text = Buffer.from(input).toString()
   // Git is asked whether such a prefix is a host's name.
   if (/^git(?:hub|lab):/i.test(text.trim())) return
-  for (let origin of (await Effect.runPromise(readSource(text))).origins) {
+  for (let origin of (await Effect.runPromise(meaningOf(text))).origins) {
     if (origin.kind === "git") {
       const { git, ref, path } = origin
       const settings = await Effect.runPromise(

@@ -3,7 +3,7 @@
  * @module
  */
 import { type EmbeddingModel, embedMany, generateText, type LanguageModel } from "ai"
-import { namesIn, questionFor } from "../../agent/judge.js"
+import { namesIn, questionFor } from "../../agent/rerankPrompt.js"
 import type { EmbedderClient, Rerank } from "../promise/models.js"
 
 /** A reranker that asks a language model, once for each search. */

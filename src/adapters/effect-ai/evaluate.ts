@@ -7,7 +7,7 @@ import { LanguageModel, type Service } from "@effect/ai/LanguageModel"
 import * as Prompt from "@effect/ai/Prompt"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { Evaluation, ModelEvaluateOptions } from "../../authoring/eval/evaluate.js"
+import type { Evaluation, ModelOptions } from "../../authoring/eval/evaluate.js"
 import { BROKE_OFF, CUT_SHORT, type Message, type Reply, type Request } from "../../authoring/eval/Model.js"
 import type { SkillService } from "../../service/SkillService.js"
 import { refusal, type Unanswered, unreached } from "../../system/network.js"
@@ -74,7 +74,7 @@ const answerOf = Effect.fnUntraced(function* (
 })
 
 /** How skills are evaluated with the `LanguageModel` in context. */
-export interface EvaluateWithModelOptions extends ModelEvaluateOptions {
+export interface EvaluateWithModelOptions extends ModelOptions {
   /** Names the model, which does not tell its name. Cached answers are kept by it, so change it when the model does. */
   readonly id: string
 }

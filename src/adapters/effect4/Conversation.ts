@@ -4,9 +4,9 @@
  */
 import * as Effect from "effect-4/Effect"
 import * as Core from "../../index.js"
-import { answerToCore } from "./bridge.js"
+import { callbackToCore } from "./bridge.js"
 import type * as Data from "./data.js"
-import { replacing } from "./options.js"
+import { filterToCore, replacing } from "./options.js"
 import { runWithService, type SkillService } from "./SkillService.js"
 import { type Awaited, run } from "./services.js"
 
@@ -55,12 +55,8 @@ export interface Conversation {
   readonly state: Effect.Effect<Data.ConversationState>
 }
 
-const callbackToCore = <Given>(callback: (given: Given) => unknown): unknown =>
-  typeof callback === "function" ? (given: Given) => answerToCore(callback(given)) : callback
-
-/** A filter crosses too: the core refuses an Effect from it, but would take one of Effect 4 for a yes. */
 export const agentOptionsToCore = <Options>(options: AgentOptions | undefined): Options =>
-  replacing(options, { onLoad: callbackToCore, filter: callbackToCore })
+  replacing(filterToCore<AgentOptions>(options), { onLoad: callbackToCore })
 
 const toolFromCore = ({ requestApproval, ...tool }: Core.AgentTool): AgentTool => ({
   ...tool,

@@ -10,7 +10,7 @@ import type * as Core from "../../index.js"
 import { feedFromCore, feedToCore, toCore } from "./bridge.js"
 import type * as Data from "./data.js"
 import type * as Errors from "./errors.js"
-import { replacing } from "./options.js"
+import { filterToCore, replacing } from "./options.js"
 import { makeTwins, type Twins } from "./Port.js"
 import { entryToCore, type ProviderEntry } from "./Provider.js"
 import { files, run, runScoped, type SkillFiles } from "./services.js"
@@ -105,8 +105,8 @@ const skillsFromCore = (core: Core.Skills): Skills =>
     get: (name, lookup) => run(() => core.get(name, lookup)),
     listResources: (name, lookup) => run(() => core.listResources(name, lookup)),
     readResource: (name, path, lookup) => run(() => core.readResource(name, path, lookup)),
-    search: (query, options) => run(() => core.search(query, options)),
-    suggest: (message, options) => run(() => core.suggest(message, options)),
+    search: (query, options) => run(() => core.search(query, filterToCore(options))),
+    suggest: (message, options) => run(() => core.suggest(message, filterToCore(options))),
     callTool: (skill, tool, input, options) => run(() => core.callTool(skill, tool, input, callOptionsToCore(options))),
     requestApproval: (skill, tool, input, options) =>
       run(() => core.requestApproval(skill, tool, input, callOptionsToCore(options))),

@@ -176,6 +176,10 @@ export const answerToCore = <A, Other>(
   // `isEffect` cannot narrow a type parameter.
   Effect.isEffect(answer) ? toCore(() => answer as Effect.Effect<A, unknown, unknown>) : (answer as never)
 
+/** A host's callback, whose answer then crosses. What is no function is left for the core to refuse. */
+export const callbackToCore = <Given>(callback: (given: Given) => unknown): unknown =>
+  typeof callback === "function" ? (given: Given) => answerToCore(callback(given)) : callback
+
 /** A Scope of the core that closes with the one in context. */
 export const scopeToCore: Effect.Effect<Scope3.Scope, never, Scope.Scope> = Effect.acquireRelease(
   fromCore(Scope3.make()),

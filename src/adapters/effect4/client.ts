@@ -9,7 +9,7 @@ import type { ToolDefinition as CoreToolDefinition, StandardSchema } from "../pr
 import { type AgentOptions, agentOptionsToCore, type ConversationOptions } from "./Conversation.js"
 import type * as Data from "./data.js"
 import { rejectingFromCore, throwingFromCore, throwingToCore } from "./errors.js"
-import { optionsToCore, replacing } from "./options.js"
+import { filterToCore, optionsToCore, replacing } from "./options.js"
 import { entryToCore, layerFromCore, type ProviderEntry, type SkillProvider } from "./Provider.js"
 import { type ServiceOptions, serviceOptionsToCore } from "./SkillService.js"
 import { type CallOptions, callOptionsToCore } from "./Skills.js"
@@ -56,6 +56,8 @@ const clientFromCore = (core: Core.SkillsClient): SkillsClient => {
     ...core,
     callTool: (skill, tool, input, options) => core.callTool(skill, tool, input, callOptionsToCore(options)),
     runApproved: (id, options) => core.runApproved(id, callOptionsToCore(options)),
+    search: (query, options) => core.search(query, filterToCore(options)),
+    suggest: (message, options) => core.suggest(message, filterToCore(options)),
     prompt: (options) => core.prompt(agentOptionsToCore(options)),
     conversation: (options) => core.conversation(agentOptionsToCore(options)).then(rejectingFromCore),
     register: (skill) => core.register(skillToCore(skill)),

@@ -6,6 +6,8 @@ import * as Duration3 from "effect/Duration"
 import * as Redacted3 from "effect/Redacted"
 import * as Duration from "effect-4/Duration"
 import * as Redacted from "effect-4/Redacted"
+import { callbackToCore } from "./bridge.js"
+import type * as Data from "./data.js"
 
 /** As deep as a header of a site among `urls`. The bound also ends a walk through a host's object that holds itself. */
 const MAX_DEPTH = 4
@@ -45,3 +47,8 @@ export const replacing = <Options extends object, Core = never>(
   }
   return result as Core
 }
+
+/** A filter crosses too: the core refuses an Effect from it, but would take one of Effect 4 for a yes. */
+export const filterToCore = <Options extends Pick<Data.SearchOptions, "filter">>(
+  options: Options | undefined
+): Options => replacing<Pick<Data.SearchOptions, "filter">, Options>(options, { filter: callbackToCore })

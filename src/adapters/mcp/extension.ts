@@ -19,9 +19,10 @@ import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
 import { type Access, perListing, variantOf } from "../../agent/Access.js"
 import { WrongCall } from "../../agent/AgentTool.js"
-import { oneLine, shorten, visible } from "../../agent/markup.js"
+import { oneLine, visible } from "../../agent/markup.js"
 import { mediaTypeOf } from "../../agent/tools/read.js"
 import { Lru } from "../../internal/Lru.js"
+import { shorten } from "../../internal/text.js"
 import { Approver } from "../../security/Approver.js"
 import { sharedFiles } from "../../service/exports.js"
 import type { Lookup, Skills } from "../../service/Skills.js"
@@ -99,17 +100,23 @@ const MAX_REMEMBERED = 100_000
 
 const reported = new WeakMap<Skills, Lru<true>>()
 
-const whyLeftOut = (name: string, reason: string): string =>
-  `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}. Use load_skill or its prompt.`
+/** A skill that fails verification is refused on every other route too. */
+const whyLeftOut = (name: string, reason: string, isUnverified = false): string =>
+  `The MCP Skills extension cannot carry "${name}": ${reason.replace(/\.$/, "")}.${isUnverified ? "" : " Use load_skill or its prompt."}`
 
 /** Logs a diagnostic, once, on why a skill is not among the extension's entries. */
-export const reportLeftOut = (skills: Skills, skill: SkillDescriptor, reason: string): Effect.Effect<void> =>
+export const reportLeftOut = (
+  skills: Skills,
+  skill: SkillDescriptor,
+  failure: { readonly _tag: string; readonly message: string }
+): Effect.Effect<void> =>
   Effect.suspend(() => {
+    const why = whyLeftOut(skill.name, failure.message, failure._tag === "SkillVerificationFailed")
     const {
       severity: _severity,
       message,
       ...fields
-    } = warning("mcp-not-carried", oneLine(whyLeftOut(skill.name, reason)), { path: shownPathOf(skill) })
+    } = warning("mcp-not-carried", oneLine(why), { path: shownPathOf(skill) })
     const known = reported.get(skills) ?? new Lru<true>(MAX_REMEMBERED)
     reported.set(skills, known)
     if (known.get(message)) return Effect.void
@@ -121,7 +128,7 @@ export const reportLeftOut = (skills: Skills, skill: SkillDescriptor, reason: st
 export type SkillEntry = Awaited<ReturnType<typeof skillEntry>>
 
 /** The extension's rules leave no room for this skill. */
-class NotCarried extends Data.TaggedError("NotCarried")<{ readonly reason: string }> {}
+class NotCarried extends Data.TaggedError("NotCarried")<{ readonly message: string }> {}
 
 /** The extension does not say who reads. A client learns from the frontmatter whether a skill is for its model. */
 export const lookupFor = (access: Access, skill: SkillDescriptor): Lookup =>
@@ -137,8 +144,8 @@ export const obstacleOf = ({ name, load }: SkillDescriptor): string | undefined 
 }
 
 export const EXTENSION_LIMITS = { filesPerSkill: SKILL_LIMITS.files - 1, archiveBytes: SKILL_LIMITS.bytes }
-const tooManyFiles = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.files} files` })
-const tooManyBytes = new NotCarried({ reason: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
+const tooManyFiles = new NotCarried({ message: `it has more than ${SKILL_LIMITS.files} files` })
+const tooManyBytes = new NotCarried({ message: `it has more than ${SKILL_LIMITS.bytes.toLocaleString("en-US")} bytes` })
 
 /** By the SDK's own reader, which is the one that a client compares the entry with. */
 const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, NotCarried> =>
@@ -146,7 +153,7 @@ const parseEntry = (name: string, file: Uint8Array): Effect.Effect<SkillEntry, N
     try: () => skillEntry(name, { [SKILL_FILE]: file }),
     catch: (thrown) =>
       new NotCarried({
-        reason:
+        message:
           thrown instanceof SkillCatalogError
             ? thrown.problems.map(({ message }) => message).join("; ")
             : `its ${SKILL_FILE} cannot be parsed`
@@ -164,7 +171,7 @@ export const askingNobody = <A, E>(read: Effect.Effect<A, E>): Effect.Effect<A, 
 export const entryOf = Effect.fnUntraced(
   function* (access: Access, skill: SkillDescriptor): Effect.fn.Return<SkillEntry, NotCarried | ReadWholeError> {
     const reason = obstacleOf(skill)
-    if (reason !== undefined) return yield* new NotCarried({ reason })
+    if (reason !== undefined) return yield* new NotCarried({ message: reason })
     const { name } = skill
     const lookup = lookupFor(access, skill)
     const shared = sharedFiles(access.skills, lookup.cwd)
@@ -172,7 +179,7 @@ export const entryOf = Effect.fnUntraced(
     const files = yield* Effect.catchTag(
       shared.listResources(name),
       "ResourceListingNotSupported",
-      () => new NotCarried({ reason: "its source cannot list its files" })
+      () => new NotCarried({ message: "its source cannot list its files" })
     )
     const source: SkillFiles = {
       ...shared,
@@ -251,9 +258,7 @@ export const listSkills = Effect.fnUntraced(function* (
         // An outage says nothing of the skill, and the service has logged it.
         const isOutage = failure._tag === "SkillUnavailable" || failure._tag === "SkillAccessDenied"
         isSourceDown ||= isOutage
-        return isOutage || failure._tag === "SkillNotFound"
-          ? Effect.void
-          : reportLeftOut(access.skills, skill, failure._tag === "NotCarried" ? failure.reason : failure.message)
+        return isOutage || failure._tag === "SkillNotFound" ? Effect.void : reportLeftOut(access.skills, skill, failure)
       }),
     { concurrency: HASHED_AT_ONCE }
   )
@@ -266,10 +271,10 @@ export const listSkills = Effect.fnUntraced(function* (
 export const getSkill = Effect.fnUntraced(function* (access: Access, uri: string): Effect.fn.Return<Result, Error> {
   const { skill, path } = yield* locate(access, uri, "skill")
   if (path !== SKILL_FILE) return yield* nothingAt(uri, "skill")
-  const entry = yield* Effect.catchTag(entryOf(access, skill), "NotCarried", ({ reason }) =>
+  const entry = yield* Effect.catchTag(entryOf(access, skill), "NotCarried", (failure) =>
     Effect.zipRight(
-      reportLeftOut(access.skills, skill, reason),
-      new WrongCall({ message: whyLeftOut(skill.name, reason) })
+      reportLeftOut(access.skills, skill, failure),
+      new WrongCall({ message: whyLeftOut(skill.name, failure.message) })
     )
   )
   return { skill: entry }

@@ -6,7 +6,8 @@
 import * as Effect from "effect/Effect"
 import { makeAccess, perListing } from "../../agent/Access.js"
 import { currentCatalog, DEFAULT_BUDGET, INCOMPLETE, pinnedFirst } from "../../agent/catalog.js"
-import { count, oneLine } from "../../agent/markup.js"
+import { oneLine } from "../../agent/markup.js"
+import { counted } from "../../internal/text.js"
 import type { Skills } from "../../service/Skills.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
 import type { Arrivals } from "./Arrivals.js"
@@ -24,7 +25,7 @@ const STILL_LISTING = `${POINTER} This server's skills were still being listed w
 /** The pointer, which is never left out, and as many names as fit. */
 const firstLine = (skills: ReadonlyArray<SkillDescriptor>, room: number, complete: boolean): string => {
   const write = (names: ReadonlyArray<string>, more: number): string => {
-    const rest = more > 0 ? `, and ${count(more, "more skill")}` : ""
+    const rest = more > 0 ? `, and ${counted(more, "more skill")}` : ""
     const listed = names.length > 0 ? ` Skills: ${names.join(", ")}${rest}.` : ""
     return POINTER + listed + (complete ? "" : ` ${INCOMPLETE}`)
   }

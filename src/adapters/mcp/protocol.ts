@@ -8,8 +8,9 @@ import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
 import * as Predicate from "effect/Predicate"
 import { WrongCall } from "../../agent/AgentTool.js"
-import { shorten, visible } from "../../agent/markup.js"
+import { visible } from "../../agent/markup.js"
 import { positionOf } from "../../internal/sorted.js"
+import { shorten } from "../../internal/text.js"
 import { fitForModel } from "../../skill/SkillError.js"
 
 const MAX_MESSAGE = 2000

@@ -65,9 +65,8 @@ const pack = (access: Access, skill: SkillDescriptor): Effect.Effect<Download | 
     Effect.map(({ entry, bytes }) => ({ entry, bytes })),
     Effect.catchAll((failure) => {
       if (failure._tag === "SkillUnavailable") return Effect.fail(failure)
-      const reason = failure._tag === "NotCarried" ? failure.reason : failure.message
       return Effect.as(
-        failure._tag === "SkillNotFound" ? Effect.void : reportLeftOut(access.skills, skill, reason),
+        failure._tag === "SkillNotFound" ? Effect.void : reportLeftOut(access.skills, skill, failure),
         undefined
       )
     })

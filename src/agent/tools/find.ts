@@ -3,11 +3,12 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { counted, shorten } from "../../internal/text.js"
 import type { SkillCategory, SkillDescriptor } from "../../skill/Skill.js"
 import { type Access, isFiltered } from "../Access.js"
 import { type ToolResult, textResult } from "../AgentTool.js"
 import { INCOMPLETE, summaryOf } from "../catalog.js"
-import { count, field, shorten } from "../markup.js"
+import { field } from "../markup.js"
 import { noSuchPage } from "../pages.js"
 
 interface FindRequest {
@@ -51,7 +52,7 @@ export const findSkills = Effect.fnUntraced(function* (
   const [some, none] =
     query === undefined
       ? [
-          `${count(found.length, noun)}${rows.length < found.length ? `; these are ${range}` : ""}:`,
+          `${counted(found.length, noun)}${rows.length < found.length ? `; these are ${range}` : ""}:`,
           `No ${noun}s are listed.`
         ]
       : [`Matches ${range}, best first:`, `No ${noun} matches. Try other words, or leave out the query to list them.`]

@@ -9,6 +9,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { perObject } from "../../internal/frozen.js"
 import { errorsToCollect, explainProblems } from "../../internal/problems.js"
+import { counted, cut } from "../../internal/text.js"
 import type { CallOptions, Lookup } from "../../service/Skills.js"
 import { type ReadTerms, withTerms } from "../../skill/files.js"
 import { type JsonSchema, withoutReferences } from "../../skill/parameters.js"
@@ -24,7 +25,7 @@ import type { GetError } from "../../skill/SkillError.js"
 import { FIND_SKILLS, LOAD_SKILL, qualifiedToolName, READ_RESOURCE, type SkillFiles } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { type AgentTool, settle, type ToolResult, textResult, WrongCall } from "../AgentTool.js"
-import { contained, count, cut, note, visible } from "../markup.js"
+import { contained, note, visible } from "../markup.js"
 import { findSkills, MAX_FOUND } from "./find.js"
 import { type Load, type LoadRequest, loadSkill } from "./load.js"
 import { readResource } from "./read.js"
@@ -180,7 +181,7 @@ const MAX_RESULT = 400_000
 const resultOf = (value: unknown): ToolResult => {
   const text = contained(Predicate.isString(value) && value !== "" ? value : JSON.stringify(value ?? null))
   if (text.length <= MAX_RESULT) return textResult(text)
-  const rest = count(text.length - MAX_RESULT, "more character")
+  const rest = counted(text.length - MAX_RESULT, "more character")
   return textResult(`${cut(text, MAX_RESULT)}\n${note(`The tool ran, and its result is cut here, before ${rest}.`)}`)
 }
 

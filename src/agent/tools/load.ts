@@ -5,6 +5,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { identity } from "effect/Function"
+import { counted, shorten } from "../../internal/text.js"
 import type { Lookup } from "../../service/Skills.js"
 import { type Behind, behind } from "../../service/Snapshot.js"
 import { isLostLink, type Omission, unreported, withTerms } from "../../skill/files.js"
@@ -23,7 +24,7 @@ import { fitForModel, SkillNotFound } from "../../skill/SkillError.js"
 import { qualifiedToolName } from "../../skill/Tool.js"
 import type { Access } from "../Access.js"
 import { WrongCall } from "../AgentTool.js"
-import { attribute, contained, count, field, note, oneLine, shorten, wrap } from "../markup.js"
+import { attribute, contained, field, note, oneLine, wrap } from "../markup.js"
 import { replacementOf } from "../onLoad.js"
 import {
   findSection,
@@ -89,7 +90,7 @@ const outlineOf = (sections: ReadonlyArray<Section>, frame: (text: string) => st
     rows,
     write: (kept) => {
       const more = sections.length - kept.length
-      return frame([...kept, ...(more > 0 ? [`And ${count(more, "more heading")}.`] : [])].join("\n"))
+      return frame([...kept, ...(more > 0 ? [`And ${counted(more, "more heading")}.`] : [])].join("\n"))
     }
   }
 }
@@ -157,7 +158,7 @@ const filesOf = Effect.fnUntraced(function* (
       ? []
       : [
           noteAlone(
-            `This skill has ${count(lost, "link")} that cannot be followed, so a file that it mentions may be missing.`
+            `This skill has ${counted(lost, "link")} that cannot be followed, so a file that it mentions may be missing.`
           )
         ]
   if (paths.length === 0) return lost > 0 ? losses : [noteAlone("This skill has no other files.")]
@@ -167,7 +168,7 @@ const filesOf = Effect.fnUntraced(function* (
 })
 
 const withMoreTools = (kept: ReadonlyArray<string>, omitted: number): ReadonlyArray<string> =>
-  omitted > 0 ? [...kept, `and ${count(omitted, "more tool")}`] : kept
+  omitted > 0 ? [...kept, `and ${counted(omitted, "more tool")}`] : kept
 
 const toolsOf = (names: ReadonlyArray<string>, { isOffered = () => true }: LoadRequest): Array<List> => {
   const [now, later] = [names.filter(isOffered), names.filter((name) => !isOffered(name))]

@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Encoding from "effect/Encoding"
+import { counted, shorten } from "../../internal/text.js"
 import type { Lookup } from "../../service/Skills.js"
 import { useOfFile } from "../../service/UsageLog.js"
 import { decodeText, toAsciiCompatible } from "../../skill/file/decodeText.js"
@@ -15,7 +16,7 @@ import { natureOf, standInOf } from "../../skill/standIns.js"
 import type { Access } from "../Access.js"
 import { type ToolResult, textResult, WrongCall } from "../AgentTool.js"
 import { ATTACHED, isAttachable } from "../images.js"
-import { contained, count, field, note, shorten, wrap } from "../markup.js"
+import { contained, field, note, wrap } from "../markup.js"
 import { FILE_PAGE_SIZE, pageOf } from "../pages.js"
 
 const SIGNATURES: ReadonlyArray<readonly [RegExp, string]> = [
@@ -97,7 +98,7 @@ export const foldedRows = (paths: ReadonlyArray<string>): Array<string> => {
   const more = rows.length - MAX_ROWS
   return [
     ...rows.slice(0, MAX_ROWS),
-    ...(more > 0 ? [`And ${count(more, "more item")}. Read the path "." to list them.`] : []),
+    ...(more > 0 ? [`And ${counted(more, "more item")}. Read the path "." to list them.`] : []),
     ...(rows[0]?.startsWith("<folder") ? ["Read a folder's path to list it."] : [])
   ]
 }
@@ -135,7 +136,7 @@ const describeFile = (
     const image = { type: "image", data: Encoding.encodeBase64(bytes), mimeType: type } as const
     return Effect.succeed({ content: [{ type: "text", text }, image], isError: false })
   }
-  const tooLarge = `This is a binary file of ${count(bytes.length, "byte")}, too large to show. Give its path to a tool that can open it.`
+  const tooLarge = `This is a binary file of ${counted(bytes.length, "byte")}, too large to show. Give its path to a tool that can open it.`
   return Effect.succeed(
     textResult(
       bytes.length <= MAX_BASE64_BYTES

@@ -11,11 +11,10 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { describeCause } from "../../internal/problems.js"
+import { codeOf, describeCause } from "../../internal/problems.js"
 import { INDEX_FILE } from "../../sources/http/wellKnown.js"
 import { hexDigestOf } from "../../system/digest.js"
 import { ageOf, DAY_MILLIS, hasStopped, heartbeat, isMarked, isRunning, ownerMark } from "../../system/owner.js"
-import { codeOf } from "../disk.js"
 import { ARTIFACT, GENERATOR, renderIndex } from "./format.js"
 
 /** The site's folder cannot be written. Whichever index is there has all its files. */

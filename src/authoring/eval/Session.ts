@@ -6,12 +6,10 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
-import { backoffSchedule, monotonicMillis } from "../../internal/concurrency.js"
 import { makeCacheFolder } from "../../system/cacheFolder.js"
 import { hexDigestOf } from "../../system/digest.js"
-import type { Unanswered } from "../../system/network.js"
+import { makeRetrier, type Unanswered } from "../../system/network.js"
 import type { Cache } from "../../system/options.js"
 import { estimateTokens } from "../validate/advice.js"
 import { type Model, Reply, type Request, RunFailed } from "./Model.js"
@@ -31,7 +29,7 @@ export const sumOfTokens = (all: ReadonlyArray<Tokens>): Tokens => ({
 })
 
 /** What an evaluation asked of its model. */
-export interface Usage {
+export interface ModelUsage {
   /** Calls that went to the model. A retry is not counted. */
   readonly calls: number
   /** Calls that the cache answered instead. */
@@ -56,7 +54,7 @@ export interface Session {
   readonly skip: (runs: number) => Effect.Effect<void>
   /** For `Effect.forEach`, so that few fibers wait for a turn. */
   readonly concurrency: number
-  readonly usage: () => Usage
+  readonly usage: () => ModelUsage
 }
 
 export interface SessionOptions {
@@ -68,15 +66,8 @@ export interface SessionOptions {
 
 const CACHE_PATH = "answers/v1"
 const DEFAULT_CACHE_BYTES = 256 * 1024 * 1024
+const RETRIES = 4
 const MAX_STORED_BYTES = 16 * 1024 * 1024
-
-const RETRIES = Schedule.intersect(
-  backoffSchedule({ firstMillis: 500, longestMillis: 8000, jitter: 0.25 }),
-  Schedule.recurs(4)
-)
-
-/** A longer `Retry-After` is a quota that has run out, and nobody watches a command wait for that. */
-const LONGEST_WAIT_MILLIS = 120_000
 
 const decodeStored = Schema.decodeOption(Schema.parseJson(Reply))
 
@@ -114,41 +105,18 @@ const tokensOf = (request: Request, { tokens, text, calls }: Reply): Tokens =>
         estimated: true
       }
 
-/** A model with patience: it retries, and waits for as long as the server asks. All runs share that wait. */
-const persistent = (model: Model, timeoutMillis: number): Model["answer"] => {
-  let quietUntil = 0
-  const awaitTurn = Effect.gen(function* () {
-    for (let now = yield* monotonicMillis; now < quietUntil; now = yield* monotonicMillis)
-      yield* Effect.sleep(quietUntil - now)
-  })
-  const heed = (failure: Unanswered): Effect.Effect<never, Unanswered> =>
-    Effect.flatMap(monotonicMillis, (now) => {
-      const { reason, isPermanent, waitMillis = 0 } = failure
-      if (!isPermanent && waitMillis > LONGEST_WAIT_MILLIS) {
-        const wait = `${reason}, and asked for no more calls for ${Math.ceil(waitMillis / 1000)} seconds`
-        return Effect.fail({ reason: wait, isPermanent: true, isGeneral: true })
-      }
-      if (!isPermanent) quietUntil = Math.max(quietUntil, now + waitMillis)
-      return Effect.fail(failure)
-    })
-  const onTimeout = (): Unanswered => ({
-    reason: `took more than ${Duration.format(timeoutMillis)}`,
-    isPermanent: true
-  })
-  return (request) =>
-    awaitTurn.pipe(
-      Effect.zipRight(Effect.timeoutFail(model.answer(request), { duration: timeoutMillis, onTimeout })),
-      Effect.catchAll(heed),
-      Effect.retry({ schedule: RETRIES, until: ({ isPermanent }) => isPermanent })
-    )
-}
-
 export const makeSession = Effect.fnUntraced(function* (
   model: Model,
   { concurrency, timeoutMillis, cache, onProgress }: SessionOptions
 ): Effect.fn.Return<Session> {
   const stored = yield* openCache(cache)
-  const answer = persistent(model, timeoutMillis)
+  const retrying = makeRetrier(RETRIES)
+  const onTimeout = (): Unanswered => ({
+    reason: `took more than ${Duration.format(timeoutMillis)}`,
+    isPermanent: true
+  })
+  const answer: Model["answer"] = (request) =>
+    retrying(Effect.timeoutFail(model.answer(request), { duration: timeoutMillis, onTimeout }))
   const turns = yield* Effect.makeSemaphore(concurrency)
   const spent: Array<Tokens> = []
   let [calls, cached, done] = [0, 0, 0]

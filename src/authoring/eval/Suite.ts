@@ -2,6 +2,7 @@
  * What there is to evaluate: each of the service's skills that lies at a given path, with what its files ask.
  * @module
  */
+
 import { basename, dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { forEachInSlices } from "../../internal/slices.js"
@@ -16,6 +17,7 @@ import { isHidden, isSkillFileName } from "../../skill/paths.js"
 import { type ShadowedSkill, type SkillDescriptor, whyWithheld } from "../../skill/Skill.js"
 import type { SkillFiles } from "../../skill/Tool.js"
 import { readWholeSkill } from "../../skill/wholeSkill.js"
+import { refusalByLock } from "../../sources/filesystem/lock/LockedSkill.js"
 import { folderOf } from "../../sources/filesystem/reader.js"
 import { hexDigestOf } from "../../system/digest.js"
 import { lineageOf } from "../../system/paths.js"
@@ -75,7 +77,7 @@ export const rootsFor = (
   return [...roots]
 }
 
-const whyClosed = (skill: SkillDescriptor | ShadowedSkill): string | undefined => {
+const whyNotEvaluable = (skill: SkillDescriptor | ShadowedSkill): string | undefined => {
   if ("shadowedBy" in skill) {
     const { path, provider } = skill.shadowedBy
     return `has lost its name to ${path ?? `a skill of provider "${provider}"`}. Leave one of them out.`
@@ -91,7 +93,7 @@ const suiteOf = (
 ): { readonly suite?: Suite; readonly diagnostics: ReadonlyArray<Diagnostic> } => {
   const { name } = skill
   const closed = (why: string): Diagnostic => error("eval-skill-closed", `"${name}" ${why}`, { path })
-  const why = whyClosed(skill)
+  const why = whyNotEvaluable(skill)
   if (why !== undefined) return { diagnostics: [closed(why)] }
   const files = readEvaluationFiles(dirname(path), name, limits)
   const diagnostics = files.diagnostics.map(
@@ -168,8 +170,20 @@ export const findSuites = Effect.fnUntraced(function* (
   return found
 })
 
+/** Evaluation files are read from the disk, so a lock is asked about them here. */
+export const withoutDrifted = Effect.fnUntraced(function* (skills: Skills, found: Found): Effect.fn.Return<Found> {
+  const [drifted, suites] = yield* Effect.partition(found.suites, (suite) =>
+    Effect.flatMap(refusalByLock(skills, suite.name), (reason) =>
+      reason === undefined
+        ? Effect.succeed(suite)
+        : Effect.fail(error("eval-skill-closed", reason, { path: suite.path }))
+    )
+  )
+  return { ...found, suites, diagnostics: [...found.diagnostics, ...drifted] }
+})
+
 /** Changes with any file of a skill but those for evaluation, so that a cached answer is always of this version. */
-export const versionOf = (skills: Skills, name: string, limits: Limits): Effect.Effect<string, RunFailed> => {
+export const contentDigestOf = (skills: Skills, name: string, limits: Limits): Effect.Effect<string, RunFailed> => {
   const shared = sharedFiles(skills, undefined)
   const files: SkillFiles = {
     ...shared,

@@ -17,7 +17,7 @@ import type { Case, Written } from "./files.js"
 import { requestFor, type Verdict, verdictIn } from "./judge.js"
 import { RunFailed } from "./Model.js"
 import { sumOfTokens, type Tokens } from "./Session.js"
-import { type Outcome, quoted, type Trial } from "./triggers.js"
+import { type EvalOutcome, quoted, type Trial } from "./triggers.js"
 
 /** One answer to a case, as it was judged. */
 export interface Attempt {
@@ -32,7 +32,7 @@ export interface CaseResult extends Written {
   readonly id: string | number
   readonly prompt: string
   /** It passes if every claim holds with the skill. */
-  readonly outcome: Outcome
+  readonly outcome: EvalOutcome
   readonly withSkill?: Attempt
   readonly withoutSkill?: Attempt
   /** Why the outcome is `error`. */

@@ -8,12 +8,12 @@ import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { strictSchema } from "../../agent/portable.js"
-import { endpointFields, isPrivate, openEndpoint } from "../../system/endpoint.js"
+import { endpointFields, openEndpoint, refusePlainHttp } from "../../system/endpoint.js"
 import type { Unanswered } from "../../system/network.js"
 import { isLoopback, webUrl } from "../../system/urls.js"
 import { BROKE_OFF, CUT_SHORT, type Message, type Model, type Reply, type Request } from "./Model.js"
 
-export const ChatOptions = Schema.Struct(endpointFields).pipe(Schema.filter((options) => isPrivate(options)))
+export const ChatOptions = Schema.Struct(endpointFields).pipe(Schema.filter((options) => refusePlainHttp(options)))
 
 /** Many people have OpenAI's key in their environment for good. It goes to no other service unless they say so. */
 export const defaultKeyVariable = (url: string): string | undefined => {

@@ -8,8 +8,8 @@ import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type AgentOptions, stepRules } from "../../agent/Conversation.js"
-import { count } from "../../agent/markup.js"
 import { anything, callback, checkOptions, keysOnly, type Rules, texts } from "../../internal/options.js"
+import { counted } from "../../internal/text.js"
 import { SkillService } from "../../service/SkillService.js"
 import { behind } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
@@ -18,8 +18,8 @@ import { Cache, decodeOptionsSync, Time, count as whole } from "../../system/opt
 import { byPosition } from "../validate/validate.js"
 import { type Benefit, benefitOf, type CaseResult, describeCase, MAX_CASE_STEPS, runCase } from "./cases.js"
 import type { Model } from "./Model.js"
-import { makeSession, type Usage } from "./Session.js"
-import { type Found, findSuites, type Suite, versionOf } from "./Suite.js"
+import { type ModelUsage, makeSession } from "./Session.js"
+import { contentDigestOf, type Found, findSuites, type Suite, withoutDrifted } from "./Suite.js"
 import { askQuery, describeQuery, MAX_TRIGGER_STEPS, type QueryResult, rankQueries, type Trial } from "./triggers.js"
 
 /** One skill's results. */
@@ -43,7 +43,7 @@ export interface Evaluation {
   /** Each failure, and whatever could not be run. By file, then by line. */
   readonly diagnostics: ReadonlyArray<Diagnostic>
   /** Absent for an evaluation by search alone. */
-  readonly model?: Usage & { readonly name: string }
+  readonly model?: ModelUsage & { readonly name: string }
 }
 
 /** How skills are evaluated. */
@@ -63,7 +63,7 @@ export interface Plan {
 }
 
 /** How skills are evaluated with a model. */
-export interface ModelEvaluateOptions extends EvaluateOptions {
+export interface ModelOptions extends EvaluateOptions {
   /** How often each query is asked: 3 by default, and at most 100. */
   readonly runs?: number | undefined
   /** How many calls go at once: 4 by default, and at most 32. */
@@ -102,8 +102,9 @@ const prepare = Effect.fnUntraced(function* (
   hasModel: boolean
 ): Effect.fn.Return<Prepared, never, SkillService> {
   if (!texts[0](paths)) throw new TypeError("The paths to evaluate must be a list of texts.")
-  const snapshot = yield* (yield* SkillService).snapshot()
-  const found = yield* findSuites(snapshot, paths, { limits, hasModel })
+  const skills = yield* SkillService
+  const snapshot = yield* skills.snapshot()
+  const found = yield* withoutDrifted(skills, yield* findSuites(snapshot, paths, { limits, hasModel }))
   const among = behind(snapshot).listOnce("model").length
   const lacking = snapshot.providers.filter(({ complete }) => !complete)
   const diagnostics = [
@@ -123,7 +124,7 @@ const prepare = Effect.fnUntraced(function* (
 const describeErrors = (results: ReadonlyArray<QueryResult | CaseResult>): Array<Diagnostic> => {
   const failed = results.filter(({ outcome }) => outcome === "error")
   return Object.values(Arr.groupBy(failed, (each) => `${each.path} ${each.error}`)).map(([first, ...others]) => {
-    const more = others.length === 0 ? "" : ` The same goes for ${count(others.length, "more item")} of this file.`
+    const more = others.length === 0 ? "" : ` The same goes for ${counted(others.length, "more item")} of this file.`
     return error("eval-run-failed", `This has neither passed nor failed. ${first.error}${more}`, first)
   })
 }
@@ -174,7 +175,7 @@ const planOf = (suites: ReadonlyArray<Suite>, runs: number): Plan => {
 export const evaluateWith = Effect.fn("Authoring.evaluateWith")(function* (
   model: Model,
   paths: ReadonlyArray<string>,
-  options: ModelEvaluateOptions = {}
+  options: ModelOptions = {}
 ): Effect.fn.Return<Evaluation, never, SkillService> {
   checkOptions("An evaluation", options, modelRules)
   const { limits: overrides, agent = {}, onPlan, onProgress, ...given } = options
@@ -194,7 +195,7 @@ export const evaluateWith = Effect.fn("Authoring.evaluateWith")(function* (
     suite: Suite
   ): Effect.fn.Return<EvaluatedSkill, never, SkillService> {
     const { name, path } = suite
-    const version = yield* Effect.cached(versionOf(yield* SkillService, name, limits))
+    const version = yield* Effect.cached(contentDigestOf(yield* SkillService, name, limits))
     const trial: Trial = { session, name, version, options: agent }
     const ranked = yield* rankQueries(suite)
     const queries = yield* Effect.forEach(ranked, (query) => askQuery(trial, query, runs), { concurrency })

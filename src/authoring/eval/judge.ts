@@ -4,7 +4,8 @@
  * @module
  */
 import * as Either from "effect/Either"
-import { escapeXml, oneLine, shorten, visible } from "../../agent/markup.js"
+import { escapeXml, oneLine, visible } from "../../agent/markup.js"
+import { shorten } from "../../internal/text.js"
 import { type Call, type Reply, type Request, RunFailed } from "./Model.js"
 
 /** The judge's word on one claim. */

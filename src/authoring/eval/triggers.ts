@@ -6,8 +6,9 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { AgentOptions } from "../../agent/Conversation.js"
-import { count, oneLine, shorten } from "../../agent/markup.js"
+import { oneLine } from "../../agent/markup.js"
 import { makePace } from "../../internal/slices.js"
+import { counted, shorten } from "../../internal/text.js"
 import { inheritanceOf, SkillService } from "../../service/SkillService.js"
 import { behind } from "../../service/Snapshot.js"
 import { type Diagnostic, error } from "../../skill/Diagnostic.js"
@@ -21,7 +22,7 @@ import type { Session } from "./Session.js"
 import type { Suite } from "./Suite.js"
 
 /** `error` is neither a pass nor a fail: the model gave nothing to judge. */
-export type Outcome = "pass" | "fail" | "error"
+export type EvalOutcome = "pass" | "fail" | "error"
 
 /** What a model did with one query, over all its runs. */
 export interface Choices {
@@ -37,7 +38,7 @@ export interface Choices {
 /** One query of a trigger set, and what came of it. */
 export interface QueryResult extends Query {
   /** By the model's choices if there is a model, and else by the search rank. */
-  readonly outcome: Outcome
+  readonly outcome: EvalOutcome
   /** The skill's place in a search, from 1. `null` if it does not match. */
   readonly rank: number | null
   readonly suggested: boolean
@@ -142,7 +143,7 @@ const describeRank = (name: string, { rank, beatenBy }: QueryResult): string => 
 
 const describeChoices = (name: string, { runs, loaded, instead }: Choices): string => {
   const rivals = instead.map((rival) => `"${rival.name}" in ${rival.runs}`).join(" and ")
-  return `the model loaded "${name}" in ${loaded} of ${count(runs, "run")}${rivals && `, and instead ${rivals}`}`
+  return `the model loaded "${name}" in ${loaded} of ${counted(runs, "run")}${rivals && `, and instead ${rivals}`}`
 }
 
 /** The diagnostic for a query that has failed. */

@@ -12,6 +12,7 @@ import { concernsCopy, whyNotForUsers } from "../../service/exports.js"
 import type { Skills } from "../../service/Skills.js"
 import type { Snapshot } from "../../service/Snapshot.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { unreported } from "../../skill/files.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { type SkillDescriptor, serverOf, shownPathOf } from "../../skill/Skill.js"
@@ -72,7 +73,7 @@ export const checkNames = Effect.fnUntraced(function* (
 ) {
   const chosen = new Map<string, { readonly asked: string; readonly plugin: string | undefined }>()
   for (const asked of names) {
-    const skill = yield* skills.get(asked, { cwd })
+    const skill = yield* unreported(skills.get(asked, { cwd }))
     yield* checkDescriptor(skill)
     const other = chosen.get(skill.name)
     if (other !== undefined && other.plugin !== skill.plugin) {

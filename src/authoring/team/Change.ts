@@ -16,13 +16,15 @@ import { temporaryFolder } from "../../system/disk.js"
 import { onDisk } from "../../system/skillFolder.js"
 import { realPathOf, statOf } from "../disk.js"
 import { clearStopped, moveAway, stagingIn, swapIn } from "../pull/destination.js"
-import { checkReplaceable, type Installed, type Place, pathOf } from "./Installed.js"
-import { type Ledger, readLedger, saveAside, writeLedger } from "./Ledger.js"
-import { type LockError, outFolder, type Project, prepare, refuse, scratchBeside } from "./Project.js"
+import { type LockError, refuse, tryOnDisk } from "./errors.js"
+import { type InstallRecord, readRecord, saveAside, writeRecord } from "./InstallRecord.js"
+import { outFolder, type Project } from "./Project.js"
+import { checkReplaceable, type Place, pathOf, type Survey } from "./Survey.js"
+import { scratchBeside } from "./turn.js"
 
 /** One folder's part in a change. */
 export interface Step {
-  readonly installed: Installed
+  readonly installed: Survey
   /** What takes its place. Without it the folder goes, apart from what is kept. */
   readonly next?: { readonly draft: string; readonly files: LockedFiles } | undefined
   /** The user's files that stay in the folder. */
@@ -32,7 +34,7 @@ export interface Step {
 }
 
 /** The edits that leave something to save. */
-export const editedPaths = ({ edits }: Installed): Array<string> =>
+export const editedPaths = ({ edits }: Survey): Array<string> =>
   edits.flatMap(({ path, kind }) => (kind === "missing" ? [] : [path]))
 
 export interface Plan {
@@ -44,7 +46,7 @@ export interface Plan {
 }
 
 export interface Change {
-  readonly ledger: Ledger
+  readonly record: InstallRecord
   readonly diagnostics: ReadonlyArray<Diagnostic>
   /** A path for a skill's draft. It goes when the command's Scope closes. */
   readonly draftFor: (place: Place) => Effect.Effect<string, LockError>
@@ -70,10 +72,10 @@ const draftLock = Effect.fnUntraced(function* ({ lock, path, limits }: Project, 
     return yield* refuse("disk", overLimit("The lock", "indexBytes", limits.indexBytes))
   yield* Effect.mapError(parseLock(bytes), (reason) => refuse("disk", `The lock would be malformed. ${reason}.`))
   const draft = yield* Effect.acquireRelease(Effect.succeed(scratchBeside(realPathOf(path))), (made) =>
-    Effect.ignore(prepare(made, () => fs.rm(made, { force: true })))
+    Effect.ignore(tryOnDisk(made, () => fs.rm(made, { force: true })))
   )
   const mode = statOf(path)?.mode
-  yield* prepare(path, () => fs.writeFile(draft, bytes, { flag: "wx", flush: true, ...(mode && { mode }) }))
+  yield* tryOnDisk(path, () => fs.writeFile(draft, bytes, { flag: "wx", flush: true, ...(mode && { mode }) }))
   return draft
 })
 
@@ -95,14 +97,14 @@ export const beginChange = Effect.fnUntraced(function* (
   project: Project
 ): Effect.fn.Return<Change, LockError, Scope.Scope> {
   const scope = yield* Effect.scope
-  const [ledger, diagnostics] = yield* readLedger(project)
+  const [record, diagnostics] = yield* readRecord(project)
   const outs = new Set([
     ...Array.from(project.lock.entries.values(), ({ out }) => out),
-    ...Array.from(ledger.keys(), posix.dirname)
+    ...Array.from(record.keys(), posix.dirname)
   ])
   for (const out of project.isReadOnly ? [] : outs) {
     const folder = yield* outFolder(project, out)
-    if (statOf(folder) !== undefined) yield* prepare(folder, () => clearStopped(folder))
+    if (statOf(folder) !== undefined) yield* tryOnDisk(folder, () => clearStopped(folder))
   }
 
   const stagings = new Map<string, string>()
@@ -121,7 +123,7 @@ export const beginChange = Effect.fnUntraced(function* (
   )
 
   const commit: Change["commit"] = Effect.fnUntraced(function* ({ steps, entries, notes = new Map() }) {
-    for (const { installed } of steps) yield* checkReplaceable(installed, ledger.has(pathOf(installed)))
+    for (const { installed } of steps) yield* checkReplaceable(installed, record.has(pathOf(installed)))
     const lockDraft = yield* draftLock(project, entries)
     const said: Array<Diagnostic> = []
     const drafts = new Map<Step, string>()
@@ -129,7 +131,7 @@ export const beginChange = Effect.fnUntraced(function* (
       const { installed, next, save } = step
       const draft = next?.draft ?? (yield* draftFor(installed))
       drafts.set(step, draft)
-      yield* prepare(installed.folder, () => copyInto(step, draft))
+      yield* tryOnDisk(installed.folder, () => copyInto(step, draft))
       if (save.length === 0) continue
       const saved = yield* saveAside(project, installed.folder, save)
       const what = save.includes(".")
@@ -139,14 +141,14 @@ export const beginChange = Effect.fnUntraced(function* (
     }
 
     const during = steps.flatMap(({ installed, next }) =>
-      next ? [[pathOf(installed), [...(ledger.get(pathOf(installed)) ?? []), next.files]] as const] : []
+      next ? [[pathOf(installed), [...(record.get(pathOf(installed)) ?? []), next.files]] as const] : []
     )
-    const after = patched(ledger, [
+    const after = patched(record, [
       ...Array.from(notes, ([path, files]) => [path, files && [files]] as const),
       ...steps.map(({ installed, next }) => [pathOf(installed), next && [next.files]] as const)
     ])
     if (steps.length > 0 || lockDraft !== undefined) yield* project.checkUnchanged
-    if (during.length > 0) yield* writeLedger(project, patched(ledger, during))
+    if (during.length > 0) yield* writeRecord(project, patched(record, during))
 
     const moveAll = Effect.gen(function* () {
       for (const [{ installed, next, keep }, draft] of drafts) {
@@ -157,11 +159,11 @@ export const beginChange = Effect.fnUntraced(function* (
       const lock = realPathOf(project.path)
       if (lockDraft !== undefined) yield* onDisk([...entries.keys()].join(", "), lock, () => fs.rename(lockDraft, lock))
       // What it says by now is still true, only less exact.
-      if (!isDeepStrictEqual(after, ledger)) yield* Effect.ignore(writeLedger(project, after))
+      if (!isDeepStrictEqual(after, record)) yield* Effect.ignore(writeRecord(project, after))
     })
     yield* Effect.uninterruptible(moveAll)
     return said
   }, Effect.scoped)
 
-  return { ledger, diagnostics, draftFor, commit }
+  return { record, diagnostics, draftFor, commit }
 })

@@ -2,7 +2,7 @@
  * One skill of a source, copied out of sight and measured for the lock.
  * @module
  */
-import { createHash } from "node:crypto"
+
 import * as fs from "node:fs/promises"
 import { dirname, isAbsolute, join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -10,8 +10,6 @@ import type * as Scope from "effect/Scope"
 import { providerLayer } from "../../provider/Provider.js"
 import { behind } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
-import { maxFilesWithClutter } from "../../skill/files.js"
-import type { Limits } from "../../skill/Limits.js"
 import { compareText, lookupKey, slug, validName } from "../../skill/names.js"
 import { pluginFilesLeftOut, pluginRootOf } from "../../skill/pluginFiles.js"
 import type { SkillDescriptor } from "../../skill/Skill.js"
@@ -24,7 +22,9 @@ import { isWithin } from "../../system/paths.js"
 import type { SkillWriteFailed } from "../../system/skillFolder.js"
 import { realPathOf, statOf } from "../disk.js"
 import { type PullError, writeDraft } from "../pull/draft.js"
-import { type LockError, type LockRefused, type Project, prepare, refuse, relativeTo } from "./Project.js"
+import { computedHashOf } from "./computedHash.js"
+import { type LockError, type LockRefused, refuse, tryOnDisk } from "./errors.js"
+import { type Project, relativeTo } from "./Project.js"
 import { serviceOver, type Upstream } from "./Upstream.js"
 
 export interface Copy {
@@ -46,45 +46,12 @@ export interface Wanted {
   readonly asked?: string | undefined
 }
 
-/** The regular files below a folder, as Vercel's tool finds and orders them. Nothing if they are over the limits. */
-const filesToHash = async (folder: string, limits: Limits): Promise<Array<string> | undefined> => {
-  const [files, pending]: [Array<string>, Array<string>] = [[], [""]]
-  let [count, bytes] = [0, 0]
-  for (let prefix = pending.pop(); prefix !== undefined; prefix = pending.pop()) {
-    for (const entry of await fs.readdir(join(folder, prefix), { withFileTypes: true })) {
-      const path = prefix + entry.name
-      if (entry.isDirectory() && entry.name !== ".git" && entry.name !== "node_modules") pending.push(`${path}/`)
-      if (entry.isFile() && files.push(path)) bytes += statOf(join(folder, path))?.size ?? 0
-      if (++count > maxFilesWithClutter(limits) || bytes > 2 * limits.archiveBytes) return undefined
-    }
-  }
-  return files.sort((left, right) => left.localeCompare(right))
-}
-
-const withWindowsLineEnds = (bytes: Buffer): Buffer =>
-  bytes.includes(0) ? bytes : Buffer.from(bytes.toString("latin1").replace(/\r?\n/g, "\r\n"), "latin1")
-
-/** Vercel's `computedHash` of a folder: each file's path and then its bytes. */
-export const computedHashOf = (
-  folder: string,
-  limits: Limits,
-  asCheckedOutOnWindows = false
-): Effect.Effect<string | undefined> =>
-  Effect.tryPromise(async () => {
-    const [hash, paths] = [createHash("sha256"), await filesToHash(folder, limits)]
-    for (const path of paths ?? []) {
-      const bytes = await fs.readFile(join(folder, path))
-      hash.update(path).update(asCheckedOutOnWindows ? withWindowsLineEnds(bytes) : bytes)
-    }
-    return paths && hash.digest("hex")
-  }).pipe(Effect.orElseSucceed(() => undefined))
-
 /** The lock's record of these files of a folder. */
 export const measure = (
   folder: string,
   listed: ReadonlyArray<{ readonly path: string; readonly executable?: boolean | undefined }>
 ): Effect.Effect<LockedFiles, LockRefused> =>
-  prepare(folder, async () => {
+  tryOnDisk(folder, async () => {
     const files: Array<[string, LockedFile]> = []
     for (const { path, executable } of listed.toSorted((left, right) => compareText(left.path, right.path)))
       files.push([path, lockedFileOf(await fs.readFile(join(folder, path)), executable === true)])

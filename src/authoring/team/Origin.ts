@@ -8,7 +8,7 @@ import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { ARCHIVE_EXTENSION } from "../../skill/paths.js"
-import type { Written } from "../../sources/filesystem/lock/Lock.js"
+import type { EntryJson } from "../../sources/filesystem/lock/Lock.js"
 import { isForgePage, parseAddress } from "../../sources/git/address.js"
 import { type Repository, readRepository } from "../../sources/git/shorthand.js"
 import { shown } from "../../sources/http/site.js"
@@ -45,7 +45,7 @@ const meaningOfUrl = (text: string, { hostname, pathname }: URL): Meaning["origi
 }
 
 /** Reads any address that `--git` or `--url` takes, or the path of a folder or an archive. */
-export const readSource = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Meaning> {
+export const meaningOf = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Meaning> {
   const text = given.trim()
   const url = webUrl(text)
   if (url !== undefined) return { origins: meaningOfUrl(text, url) }
@@ -74,7 +74,7 @@ export const siteKey = (text: string): string | undefined => {
 const wholeUrlOf = (url: string): string => (isAbsolute(url) ? pathToFileURL(url).href : url)
 
 /** The keys of an entry that say where it comes from. A repository's address must have been settled. */
-export const keysOf = (origin: Origin, lockFolder: string): Written => {
+export const keysOf = (origin: Origin, lockFolder: string): EntryJson => {
   switch (origin.kind) {
     case "git": {
       const url = wholeUrlOf(origin.git)
@@ -94,7 +94,7 @@ export const keysOf = (origin: Origin, lockFolder: string): Written => {
 }
 
 /** Where an entry comes from, or why that cannot be told. Only a `github` entry may have a shorthand. */
-export const originOf = (written: Written, lockFolder: string): Either.Either<Origin, string> => {
+export const originOf = (written: EntryJson, lockFolder: string): Either.Either<Origin, string> => {
   const { source, sourceUrl = source, sourceType, ref } = written
   const git = (address: string): Either.Either<Origin> =>
     Either.right({ kind: "git", git: address, ref: ref || undefined })

@@ -2,23 +2,17 @@
  * A lock and the folder that it lies in, as one command has them: read once, and changed by one command at a time.
  * @module
  */
-import * as fs from "node:fs/promises"
-import { basename, dirname, join, relative, resolve, sep } from "node:path"
-import * as Cause from "effect/Cause"
+
+import { dirname, join, relative, resolve, sep } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Schedule from "effect/Schedule"
-import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { backoffSchedule } from "../../internal/concurrency.js"
 import { anything, callback, list, type Rules, text } from "../../internal/options.js"
-import { describeCause } from "../../internal/problems.js"
 import { listFew } from "../../internal/text.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import {
   EMPTY_LOCK,
   findLock,
-  type InvalidLock,
   isOut,
   type Lock,
   type LockEntry,
@@ -29,42 +23,10 @@ import {
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import type { Options as GitOptions } from "../../sources/git/options.js"
 import type { Options as HttpOptions } from "../../sources/http/options.js"
-import { hasStopped, heartbeat, isMarked, ownerMark } from "../../system/owner.js"
 import { expandHome, lineageOf } from "../../system/paths.js"
-import type { SkillWriteFailed } from "../../system/skillFolder.js"
 import { realPathOf, statOf } from "../disk.js"
-
-/** `add`, `sync`, `update` or `remove` stopped before it changed a skill or the lock. */
-export class LockRefused extends Schema.TaggedError<LockRefused>()("LockRefused", {
-  /**
-   * `source`: it cannot be read, or its skill cannot be copied. `name`: no skill, or no single one, was named. `taken`:
-   * the lock has the name from elsewhere. `moved`: a tag has. `mismatch`: the source has other bytes than the lock.
-   * `edited`: a local edit would be lost. `disk`: a folder or file cannot be used. `busy`: another command has the lock.
-   */
-  problem: Schema.Literal("source", "name", "taken", "moved", "mismatch", "edited", "disk", "busy"),
-  /** The skills that it is about. */
-  skills: Schema.Array(Schema.String),
-  reason: Schema.String
-}) {
-  override get message(): string {
-    return `Nothing was changed. ${this.reason}`
-  }
-}
-
-/** How the lock's commands can fail. */
-export type LockError = LockRefused | InvalidLock | SkillWriteFailed
-
-export const refuse = (problem: LockRefused["problem"], reason: string, ...skills: Array<string>): LockRefused =>
-  new LockRefused({ problem, skills, reason })
-
-/** One step on the disk, before anything is in place. It runs to its end, so that a clean-up never races with it. */
-export const prepare = <A>(path: string, step: () => Promise<A>): Effect.Effect<A, LockRefused> =>
-  Effect.uninterruptible(
-    Effect.tryPromise({
-      try: step,
-      catch: (cause) => refuse("disk", `Cannot use ${path}: ${describeCause(Cause.fail(cause))}.`)
-    })
-  )
+import { type LockError, type LockRefused, refuse } from "./errors.js"
+import { takeTurn } from "./turn.js"
 
 /** What all of the lock's commands take. */
 export interface LockOptions {
@@ -100,47 +62,6 @@ export interface Project {
   /** Fails if another program has written the lock, or has taken this one's turn while it stood still. */
   readonly checkUnchanged: Effect.Effect<void, LockError>
 }
-
-/** Beside the lock, for a command's turn and for its draft. Whoever comes next clears one that a killed process left. */
-export const scratchBeside = (lock: string): string => join(dirname(lock), `.${basename(lock)}.${ownerMark()}`)
-
-const WAIT = { firstMillis: 20, longestMillis: 1000, jitter: 0.9 }
-const LONGEST_WAIT = "10 minutes"
-
-/** Each command puts down its file and then looks for others. Of two that come at once, at least one sees the other. */
-const takeTurn = Effect.fnUntraced(function* (lock: string): Effect.fn.Return<string, LockRefused, Scope.Scope> {
-  const [folder, prefix] = [dirname(lock), `.${basename(lock)}.`]
-  const own = yield* Effect.acquireRelease(Effect.succeed(scratchBeside(lock)), (path) =>
-    Effect.ignore(prepare(path, () => fs.rm(path, { force: true })))
-  )
-  const findOther = async (): Promise<string | undefined> => {
-    for (const name of await fs.readdir(folder)) {
-      const path = join(folder, name)
-      if (!name.startsWith(prefix) || !isMarked(name) || path === own) continue
-      if (!(await hasStopped(path))) return path
-      await fs.rm(path, { force: true })
-    }
-    return undefined
-  }
-  const attempt = prepare(folder, async () => {
-    await fs.writeFile(own, "", { flag: "wx" })
-    const other = await findOther()
-    if (other !== undefined) await fs.rm(own)
-    return other
-  }).pipe(
-    Effect.flatMap((other) =>
-      other === undefined
-        ? Effect.void
-        : refuse("busy", `Another command has been using ${lock} for ${LONGEST_WAIT}. If none runs, delete ${other}.`)
-    )
-  )
-  yield* heartbeat(own)
-  yield* Effect.retry(attempt, {
-    while: ({ problem }) => problem === "busy",
-    schedule: Schedule.upTo(backoffSchedule(WAIT), LONGEST_WAIT)
-  })
-  return own
-})
 
 /** Reads the lock. Unless the command only reads, no other changes it until the Scope closes. */
 export const openProject = Effect.fnUntraced(function* (

@@ -22,8 +22,9 @@ import type { GitFailure } from "../../sources/git/GitFailure.js"
 import { type Settings, settingsOf } from "../../sources/git/options.js"
 import { layerFetch } from "../../sources/http/HttpProvider.js"
 import { statOf } from "../disk.js"
+import { type LockRefused, refuse } from "./errors.js"
 import { identityOf, type Origin, repositoryKey, siteKey } from "./Origin.js"
-import { type LockRefused, type Project, refuse } from "./Project.js"
+import type { Project } from "./Project.js"
 
 export interface Upstream {
   /** A repository's address is settled: its ref stands apart, and it has no credentials. */

@@ -6,8 +6,9 @@ import { resolve } from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Logger from "effect/Logger"
+import * as FiberRef from "effect/FiberRef"
 import * as LogLevel from "effect/LogLevel"
+import * as Order from "effect/Order"
 import type * as Scope from "effect/Scope"
 import { callback, checkOptions, type Rule, text, texts } from "../../internal/options.js"
 import { listFew } from "../../internal/text.js"
@@ -23,24 +24,15 @@ import { checkNames, isOutage, notesOn } from "../pull/pull.js"
 import { errorsAbout, matcherFor } from "../why/Sighting.js"
 import { beginChange } from "./Change.js"
 import { asRefusal, copySkills } from "./Copy.js"
+import { type LockError, type LockRefused, refuse } from "./errors.js"
 import { checkTag } from "./fetch.js"
-import { identityOf, keysOf, type Meaning, originOf, readSource } from "./Origin.js"
-import {
-  type LockError,
-  type LockRefused,
-  makeProgress,
-  openProject,
-  outFolder,
-  type Project,
-  refuse,
-  relativeTo,
-  resolvedPathOf
-} from "./Project.js"
-import { type Arrival, type Revised, type ReviseOptions, revise, reviseRules } from "./revise.js"
+import { type Arrival, type Installation, type InstallOptions, install, installRules } from "./install.js"
+import { identityOf, keysOf, type Meaning, meaningOf, originOf } from "./Origin.js"
+import { makeProgress, openProject, outFolder, type Project, relativeTo, resolvedPathOf } from "./Project.js"
 import { openLatest, type Upstream } from "./Upstream.js"
 
 /** Which skills to add, from where and to where. */
-export interface AddOptions extends ReviseOptions {
+export interface AddOptions extends InstallOptions {
   /** Any address that `--git` or `--url` takes, or the path of a folder or of one skill's archive. */
   readonly source: string
   /** `"all"` leaves out internal skills and test fixtures. With none, the source must have one skill, or its address name one. */
@@ -48,7 +40,7 @@ export interface AddOptions extends ReviseOptions {
   /** The skills folder, below the lock's own. `.agents/skills` there by default. */
   readonly out?: string | undefined
   /** Called, before anything is fetched, with the whole address that a shorthand stands for. */
-  readonly onNotice?: ((text: string) => Effect.Effect<void>) | undefined
+  readonly onAddress?: ((text: string) => Effect.Effect<void>) | undefined
 }
 
 const namesRule: Rule = [(value) => value === "all" || texts[0](value), 'a list of texts, or "all"']
@@ -151,47 +143,52 @@ const entryFor = Effect.fnUntraced(function* (
  * Installs skills and records each in the lock, with its commit and a digest of each file. Adding a skill again, as from
  * another tag, is an update. Every skill is copied and checked before the first is moved into place.
  */
-export const add: (options: AddOptions) => Effect.Effect<Revised, LockError> = Effect.fn("Authoring.add")(function* (
-  options: AddOptions
-) {
-  checkOptions("add", options, { ...reviseRules, source: text, names: namesRule, out: text, onNotice: callback })
-  const project = yield* openProject(options, { isReadOnly: options.dryRun, mayBeNew: true })
-  const meaning = yield* readSource(options.source)
-  if (meaning.notice !== undefined) yield* options.onNotice?.(meaning.notice) ?? Effect.void
-  const change = yield* beginChange(project)
-  // A meaning that is tried in vain is no outage to log.
-  const upstream = yield* Logger.withMinimumLogLevel(openFirst(project, meaning), LogLevel.Error)
-  const [first] = meaning.origins
-  const { names = [] } = options
-  const inAddress = (first.kind === "git" && first.include) || []
-  const chosen = yield* choose(
-    upstream,
-    names === "all" ? (inAddress.length > 0 ? inAddress : names) : [...inAddress, ...names]
-  )
+export const add: (options: AddOptions) => Effect.Effect<Installation, LockError> = Effect.fn("Authoring.add")(
+  function* (options: AddOptions) {
+    checkOptions("add", options, { ...installRules, source: text, names: namesRule, out: text, onAddress: callback })
+    const project = yield* openProject(options, { isReadOnly: options.dryRun, mayBeNew: true })
+    const meaning = yield* meaningOf(options.source)
+    if (meaning.notice !== undefined) yield* options.onAddress?.(meaning.notice) ?? Effect.void
+    const change = yield* beginChange(project)
+    // A meaning that is tried in vain is no outage to log.
+    const upstream = yield* Effect.locallyWith(
+      openFirst(project, meaning),
+      FiberRef.currentMinimumLogLevel,
+      Order.max(LogLevel.Order)(LogLevel.Error)
+    )
+    const [first] = meaning.origins
+    const { names = [] } = options
+    const inAddress = (first.kind === "git" && first.include) || []
+    const chosen = yield* choose(
+      upstream,
+      names === "all" ? (inAddress.length > 0 ? inAddress : names) : [...inAddress, ...names]
+    )
 
-  const asked = yield* Effect.forEach(chosen.skills, ({ name, asked }) =>
-    Effect.map(entryFor(project, upstream, name, options), (entry) => ({ entry, asked }))
-  )
-  const onCopied = makeProgress(project, asked.length)
-  const copies = yield* copySkills(project, upstream, asked, { draftFor: change.draftFor, onCopied })
-  const arrivals = yield* Effect.forEach(asked, ({ entry }, at): Effect.Effect<Arrival, LockRefused> => {
-    const [copy, previous] = [copies[at], project.lock.entries.get(entry.name)]
-    return copy
-      ? Effect.succeed({ previous, entry, upstream, copy })
-      : refuse("source", `Skill "${entry.name}" is no longer there.`, entry.name)
-  })
-  // A site's index does not tell which skills are internal, and their files do.
-  const snapshot = yield* upstream.catalog.snapshot()
-  const [internal, wanted] = Arr.partition(
-    arrivals,
-    ({ copy }) => !chosen.isAll || !whyNotForUsers(snapshot, copy.skill)
-  )
-  const revised = yield* revise(project, change, wanted, options)
-  const diagnostics = [
-    ...chosen.diagnostics.filter(concernsCopy),
-    ...internal.flatMap(({ copy }) => notForUsers(snapshot, copy.skill)),
-    ...credentialsLeftOut(options.source),
-    ...revised.diagnostics
-  ]
-  return { ...revised, diagnostics }
-}, Effect.scoped)
+    const asked = yield* Effect.forEach(chosen.skills, ({ name, asked }) =>
+      Effect.map(entryFor(project, upstream, name, options), (entry) => ({ entry, asked }))
+    )
+    const onCopied = makeProgress(project, asked.length)
+    const copies = yield* copySkills(project, upstream, asked, { draftFor: change.draftFor, onCopied })
+    const arrivals = yield* Effect.forEach(asked, ({ entry }, at): Effect.Effect<Arrival, LockRefused> => {
+      const [copy, previous] = [copies[at], project.lock.entries.get(entry.name)]
+      return copy
+        ? Effect.succeed({ previous, entry, upstream, copy })
+        : refuse("source", `Skill "${entry.name}" is no longer there.`, entry.name)
+    })
+    // A site's index does not tell which skills are internal, and their files do.
+    const snapshot = yield* upstream.catalog.snapshot()
+    const [internal, wanted] = Arr.partition(
+      arrivals,
+      ({ copy }) => !chosen.isAll || !whyNotForUsers(snapshot, copy.skill)
+    )
+    const installation = yield* install(project, change, wanted, options)
+    const diagnostics = [
+      ...chosen.diagnostics.filter(concernsCopy),
+      ...internal.flatMap(({ copy }) => notForUsers(snapshot, copy.skill)),
+      ...credentialsLeftOut(options.source),
+      ...installation.diagnostics
+    ]
+    return { ...installation, diagnostics }
+  },
+  Effect.scoped
+)

@@ -10,11 +10,12 @@ import type { LockEntry, LockedFiles } from "../../sources/filesystem/lock/Lock.
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { statOf } from "../disk.js"
 import type { Change } from "./Change.js"
-import { type Copy, computedHashOf, measure } from "./Copy.js"
+import { type Copy, measure } from "./Copy.js"
+import { computedHashOf } from "./computedHash.js"
 import { fetchEntries } from "./fetch.js"
-import { isOwnSource, pathOf } from "./Installed.js"
 import type { Project } from "./Project.js"
 import type { Version } from "./review.js"
+import { isOwnSource, pathOf } from "./Survey.js"
 
 /** The files that a folder has now, secrets and clutter aside. */
 const filesIn = Effect.fnUntraced(function* ({ limits }: Project, folder: string) {

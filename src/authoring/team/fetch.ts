@@ -12,8 +12,9 @@ import { type Diagnostic, error } from "../../skill/Diagnostic.js"
 import { pathSegments } from "../../skill/paths.js"
 import type { LockEntry } from "../../sources/filesystem/lock/Lock.js"
 import { type Copy, type Copying, copySkills, locate } from "./Copy.js"
+import { type LockError, type LockRefused, refuse } from "./errors.js"
 import { identityOf, type Origin, originOf } from "./Origin.js"
-import { type LockError, type LockRefused, type Project, refuse } from "./Project.js"
+import type { Project } from "./Project.js"
 import { latestOf, openCommit, openLatest, repositoryOf, type Upstream, type Version } from "./Upstream.js"
 
 export interface Fetched {

@@ -8,8 +8,9 @@ import { checkOptions, texts } from "../../internal/options.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { isSecret } from "../../skill/files.js"
 import { beginChange, editedPaths, type Step } from "./Change.js"
-import { type Installed, isOwnSource, pathOf, survey } from "./Installed.js"
-import { entriesNamed, type LockError, type LockOptions, lockRules, openProject } from "./Project.js"
+import type { LockError } from "./errors.js"
+import { entriesNamed, type LockOptions, lockRules, openProject } from "./Project.js"
+import { isOwnSource, pathOf, type Survey, survey } from "./Survey.js"
 
 /** Which skills to remove. */
 export interface RemoveOptions extends LockOptions {
@@ -25,7 +26,7 @@ export interface Removed {
 }
 
 /** The whole folder goes. The user's work and secrets are saved, and installed packages and caches are not. */
-export const removalOf = (installed: Installed): Step => ({
+export const removalOf = (installed: Survey): Step => ({
   installed,
   keep: [],
   save: [...editedPaths(installed), ...installed.own, ...installed.ignored.filter(isSecret)]
@@ -43,7 +44,7 @@ export const remove: (options: RemoveOptions) => Effect.Effect<Removed, LockErro
       const files = entry.written.effectSkills?.files
       const installed = yield* survey(project, entry, [
         ...(files ? [files] : []),
-        ...(change.ledger.get(pathOf(entry)) ?? [])
+        ...(change.record.get(pathOf(entry)) ?? [])
       ])
       if (installed.isAbsent) continue
       if (!isOwnSource(project, entry)) steps.push(removalOf(installed))

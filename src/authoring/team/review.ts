@@ -10,7 +10,7 @@ import { compareText } from "../../skill/names.js"
 import type { WholeFile } from "../../skill/wholeSkill.js"
 import { fileAt, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import { type Fact, Facts, readableText } from "../facts.js"
-import { type LockRefused, prepare } from "./Project.js"
+import { type LockRefused, tryOnDisk } from "./errors.js"
 
 /** How one file differs between two versions of a skill. */
 export interface FileChange {
@@ -64,7 +64,7 @@ export const compare = (
   before: Version | undefined,
   after: Version
 ): Effect.Effect<{ readonly changes: Array<FileChange>; readonly facts: Array<Fact> }, LockRefused> =>
-  prepare(after.folder, async () => {
+  tryOnDisk(after.folder, async () => {
     const [oldFacts, facts] = [before && new Facts(), new Facts()]
     const changes: Array<FileChange> = []
     for (const path of Object.keys({ ...before?.files, ...after.files }).sort(compareText)) {

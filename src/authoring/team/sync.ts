@@ -9,28 +9,20 @@ import { checkOptions, flag } from "../../internal/options.js"
 import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
 import { isSecret } from "../../skill/files.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import { describeDifference, describeDifferences } from "../../sources/filesystem/lock/drift.js"
+import { describeDrift, describeDrifts } from "../../sources/filesystem/lock/drift.js"
 import { DEFAULT_OUT, type LockEntry, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import { NOT_IN_LOCK, UNVERIFIED } from "../../sources/filesystem/lock/LockedSkill.js"
 import { entriesOf, statOf } from "../disk.js"
 import { beginChange, type Change, editedPaths, type Step } from "./Change.js"
-import { type Copy, computedHashOf } from "./Copy.js"
+import type { Copy } from "./Copy.js"
+import { computedHashOf } from "./computedHash.js"
+import { type LockError, type LockRefused, refuse, tryOnDisk } from "./errors.js"
 import { type Fetched, fetchEntries } from "./fetch.js"
-import { type Installed, isCurrent, isOwnSource, ownFilesWarning, type Place, pathOf, survey } from "./Installed.js"
+import { mismatches, pinned } from "./install.js"
 import { identityOf } from "./Origin.js"
-import {
-  type LockError,
-  type LockOptions,
-  type LockRefused,
-  lockRules,
-  makeProgress,
-  openProject,
-  type Project,
-  prepare,
-  refuse
-} from "./Project.js"
+import { type LockOptions, lockRules, makeProgress, openProject, type Project } from "./Project.js"
 import { removalOf } from "./remove.js"
-import { mismatches, pinned } from "./revise.js"
+import { isCurrent, isOwnSource, ownFilesWarning, type Place, pathOf, type Survey, survey } from "./Survey.js"
 
 /** How to sync. */
 export interface SyncOptions extends LockOptions {
@@ -42,6 +34,8 @@ export interface SyncOptions extends LockOptions {
 
 /** What `sync` did or found. */
 export interface Synced {
+  /** False if `check` has found a difference, or a skill's source is unknown. */
+  readonly passed: boolean
   readonly lock: string
   readonly skills: ReadonlyArray<{
     readonly name: string
@@ -55,20 +49,20 @@ export interface Synced {
 type Outcome = Synced["skills"][number]["outcome"]
 
 /** The folders that were written here, and that the lock no longer has. */
-const droppedBy = ({ lock }: Project, { ledger }: Change): Array<readonly [Place, ReadonlyArray<LockedFiles>]> => {
+const droppedBy = ({ lock }: Project, { record }: Change): Array<readonly [Place, ReadonlyArray<LockedFiles>]> => {
   const kept = new Set(Array.from(lock.entries.values(), pathOf))
-  return [...ledger]
+  return [...record]
     .filter(([path]) => !kept.has(path))
     .map(([path, versions]) => [{ out: posix.dirname(path), name: posix.basename(path) }, versions])
 }
 
 /** The skills that lie in a locked folder and were never the lock's. They are the user's, and stay. */
-const unlistedIn = ({ lock, folder }: Project, { ledger }: Change): Array<Diagnostic> => {
+const unlistedIn = ({ lock, folder }: Project, { record }: Change): Array<Diagnostic> => {
   const outs = new Set(lock.entries.size === 0 ? [DEFAULT_OUT] : Array.from(lock.entries.values(), ({ out }) => out))
   return [...outs].flatMap((out) =>
     entriesOf(join(folder, out)).flatMap(({ name }) => {
       const path = join(folder, out, name, SKILL_FILE)
-      const isKnown = lock.entries.get(name)?.out === out || ledger.has(pathOf({ out, name }))
+      const isKnown = lock.entries.get(name)?.out === out || record.has(pathOf({ out, name }))
       return isKnown || !statOf(path)
         ? []
         : [warning("lock-unlisted", `Under the lock it is withheld. ${NOT_IN_LOCK}`, { path })]
@@ -76,7 +70,10 @@ const unlistedIn = ({ lock, folder }: Project, { ledger }: Change): Array<Diagno
   )
 }
 
-const check = Effect.fnUntraced(function* (project: Project, change: Change): Effect.fn.Return<Synced, LockError> {
+const check = Effect.fnUntraced(function* (
+  project: Project,
+  change: Change
+): Effect.fn.Return<Omit<Synced, "passed">, LockError> {
   const progress = makeProgress(project, project.lock.entries.size)
   const skills: Array<Synced["skills"][number]> = []
   const found: Array<ReadonlyArray<Diagnostic>> = []
@@ -89,7 +86,7 @@ const check = Effect.fnUntraced(function* (project: Project, change: Change): Ef
     )
     const errors = written.effectSkills
       ? differences.map((each) =>
-          error("lock-drift", `"${name}" differs from the lock: ${describeDifference(each)}.`, {
+          error("lock-drift", `"${name}" differs from the lock: ${describeDrift(each)}.`, {
             path: join(folder, each.path)
           })
         )
@@ -137,20 +134,20 @@ const verified = Effect.fnUntraced(function* (
       ? copy
       : yield* fail('its "computedHash" differs')
   const differences = mismatches(effectSkills.files, copy, upstream.commit !== undefined)
-  return differences.length === 0 ? copy : yield* fail(describeDifferences(differences))
+  return differences.length === 0 ? copy : yield* fail(describeDrifts(differences))
 })
 
 /** A skill that has every locked file needs no source. */
-const copyOfWhole = Effect.fnUntraced(function* (change: Change, installed: Installed, files: LockedFiles) {
+const copyOfWhole = Effect.fnUntraced(function* (change: Change, installed: Survey, files: LockedFiles) {
   const draft = yield* change.draftFor(installed)
-  yield* prepare(installed.folder, async () => {
+  yield* tryOnDisk(installed.folder, async () => {
     for (const path of Object.keys(files)) await fs.cp(join(installed.folder, path), join(draft, path))
   })
   return { draft, files }
 })
 
 /** What becomes of a folder that the lock has dropped. An edited skill stays whole. */
-const stepForDropped = (installed: Installed, force: boolean): Step | undefined => {
+const stepForDropped = (installed: Survey, force: boolean): Step | undefined => {
   if (force) return removalOf(installed)
   if (editedPaths(installed).length > 0) return undefined
   return { installed, keep: [...installed.own, ...installed.ignored.filter(isSecret)], save: [] }
@@ -158,8 +155,8 @@ const stepForDropped = (installed: Installed, force: boolean): Step | undefined 
 
 const restore = Effect.fnUntraced(function* (project: Project, change: Change, force: boolean) {
   const all = [...project.lock.entries.values()]
-  const look = (entry: LockEntry, files: LockedFiles): Effect.Effect<Installed, LockRefused> =>
-    survey(project, entry, [files, ...(change.ledger.get(pathOf(entry)) ?? [])])
+  const look = (entry: LockEntry, files: LockedFiles): Effect.Effect<Survey, LockRefused> =>
+    survey(project, entry, [files, ...(change.record.get(pathOf(entry)) ?? [])])
   const lacking = yield* Effect.filter(all, (entry) => {
     const files = entry.written.effectSkills?.files
     if (files === undefined) return Effect.succeed(true)
@@ -199,7 +196,7 @@ const restore = Effect.fnUntraced(function* (project: Project, change: Change, f
     if (isSource || (isCurrent(installed) && !(force && own.length > 0))) {
       report(entry, own.length > 0 ? "differs" : "unchanged")
       // A folder that git or a person has put there is theirs to remove, even if it is as locked.
-      if (isSource || copy || change.ledger.has(pathOf(entry))) notes.set(pathOf(entry), isSource ? undefined : files)
+      if (isSource || copy || change.record.has(pathOf(entry))) notes.set(pathOf(entry), isSource ? undefined : files)
       continue
     }
     const next = copy ?? (yield* copyOfWhole(change, installed, files))
@@ -220,7 +217,7 @@ const restore = Effect.fnUntraced(function* (project: Project, change: Change, f
     if (installed.isAbsent || step?.keep.length === 0) continue
     const message = step
       ? `The lock has dropped "${place.name}", and only your own files stay in its folder.`
-      : `The lock has dropped "${place.name}", which stays for your edits: ${describeDifferences(installed.edits)}. "effect-skills sync --force" saves them and removes it.`
+      : `The lock has dropped "${place.name}", which stays for your edits: ${describeDrifts(installed.edits)}. "effect-skills sync --force" saves them and removes it.`
     diagnostics.push(warning("lock-files-kept", message, { path: installed.folder }))
   }
   const saved = yield* change.commit({ steps, entries, notes })
@@ -237,5 +234,6 @@ export const sync: (options?: SyncOptions) => Effect.Effect<Synced, LockError> =
   checkOptions("sync", options, { ...lockRules, check: flag, force: flag })
   const project = yield* openProject(options, { isReadOnly: options.check })
   const change = yield* beginChange(project)
-  return options.check ? yield* check(project, change) : yield* restore(project, change, options.force === true)
+  const result = options.check ? yield* check(project, change) : yield* restore(project, change, options.force === true)
+  return { passed: result.diagnostics.every(({ severity }) => severity !== "error"), ...result }
 }, Effect.scoped)

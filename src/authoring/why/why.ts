@@ -10,7 +10,7 @@ import { behind, type Snapshot } from "../../service/Snapshot.js"
 import type { Diagnostic } from "../../skill/Diagnostic.js"
 import { lookupKey, nearNames } from "../../skill/names.js"
 import { qualifiedNameOf } from "../../skill/Skill.js"
-import { SkillNotAsLocked } from "../../sources/filesystem/lock/LockedSkill.js"
+import { refusalByLock } from "../../sources/filesystem/lock/LockedSkill.js"
 import { doubledSkillFiles, statOf } from "../disk.js"
 import { leftOutSightings, listedSightings } from "./listed.js"
 import { nearbySightings } from "./nearby.js"
@@ -38,16 +38,13 @@ const withDoubledFiles = (sighting: Sighting): Sighting =>
     ? { ...sighting, diagnostics: [...sighting.diagnostics, ...doubledSkillFiles(sighting.path)] }
     : sighting
 
-/** A listing checks only `SKILL.md` against a lock, so the skill's files are asked for, as a load would. */
 const underLock = (sighting: Sighting, skills: Skills, lookup?: Pick<Lookup, "cwd">): Effect.Effect<Sighting> => {
   const { fate, name, path } = sighting
   if (name === undefined || !isAbsolute(path ?? "") || (fate !== "won" && fate !== "hidden"))
     return Effect.succeed(sighting)
-  return Effect.match(skills.listResources(name, { cwd: lookup?.cwd }), {
-    onSuccess: () => sighting,
-    onFailure: (failure) =>
-      failure instanceof SkillNotAsLocked ? { ...sighting, fate: "withheld", reason: failure.message } : sighting
-  })
+  return Effect.map(refusalByLock(skills, name, lookup?.cwd), (reason) =>
+    reason === undefined ? sighting : { ...sighting, fate: "withheld", reason }
+  )
 }
 
 /** The folders that the git sources' files lie in, each with its final separator. */

@@ -8,8 +8,8 @@ import * as http from "node:http"
 import * as https from "node:https"
 import { isIP, type LookupFunction } from "node:net"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import { compressionFor, decompress } from "../../archive/decompress.js"
+import { codeOf } from "../../internal/problems.js"
 import { tlsProblemOf } from "../../system/network.js"
 import { readCapped } from "../../system/streams.js"
 import { type AllowRule, BrowserError, bareHost, checkUrl, mayConnect } from "./guard.js"
@@ -38,7 +38,7 @@ export const systemResolver: Network["resolve"] = async (hostname) =>
   (await lookup(hostname, { all: true })).map(({ address }) => address)
 
 const unreachable = (url: URL, cause: unknown): BrowserError => {
-  const code = Predicate.hasProperty(cause, "code") ? cause.code : cause instanceof Error ? cause.message : cause
+  const code = codeOf(cause) ?? (cause instanceof Error ? cause.message : cause)
   const next = tlsProblemOf(cause)
     ? "Its TLS or its certificate is at fault, so use another source."
     : "Check the URL, or try again later."

@@ -7,8 +7,8 @@ import { constants } from "node:fs"
 import * as fs from "node:fs/promises"
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import { codeOf } from "../../internal/problems.js"
 import { isWithin } from "../../system/paths.js"
 import { readCapped } from "../../system/streams.js"
 
@@ -62,7 +62,7 @@ const unreadable = (path: string, why: string): PdfError =>
 const onDisk = <A>(path: string, action: () => Promise<A>): Effect.Effect<A, PdfError> =>
   Effect.tryPromise({
     try: action,
-    catch: (cause) => unreadable(path, `cannot be read (${Predicate.hasProperty(cause, "code") ? cause.code : cause})`)
+    catch: (cause) => unreadable(path, `cannot be read (${codeOf(cause) ?? cause})`)
   })
 
 const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>

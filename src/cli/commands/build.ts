@@ -4,11 +4,12 @@
  */
 import * as Effect from "effect/Effect"
 import { build as buildSite } from "../../authoring/build/build.js"
+import { counted } from "../../internal/text.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
 import { formatPosition, writeDiagnostics, writeExportDiagnostics } from "../diagnostics.js"
 import { conclude } from "../exit.js"
-import { counted, writeErr, writeOut } from "../output.js"
+import { writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { sourceOptions, withSkills } from "../sources.js"

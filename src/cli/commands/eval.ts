@@ -18,7 +18,8 @@ import {
 } from "../../authoring/eval/evaluate.js"
 import type { Tokens } from "../../authoring/eval/Session.js"
 import { rootsFor } from "../../authoring/eval/Suite.js"
-import type { Outcome, QueryResult } from "../../authoring/eval/triggers.js"
+import type { EvalOutcome, QueryResult } from "../../authoring/eval/triggers.js"
+import { counted } from "../../internal/text.js"
 import { SkillService } from "../../service/SkillService.js"
 import { decodeStrictly } from "../../system/options.js"
 import { expandHome } from "../../system/paths.js"
@@ -26,15 +27,10 @@ import * as Command from "../Command.js"
 import { formatAnnotation, formatDiagnostic, writeCaveats } from "../diagnostics.js"
 import { conclude, UsageError } from "../exit.js"
 import { table, wrap } from "../layout.js"
-import { counted, joinLines, oneLine, type Screen, screenOf, writeErr, writeJson, writeOut } from "../output.js"
+import { joinLines, oneLine, type Screen, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { sourceOptions, withSkills } from "../sources.js"
-
-const upTo = (name: string, most: number, description: string): Parameter.Option<number | undefined> =>
-  Parameter.parsed(Parameter.text(name, "N", description), `a whole number from 1 to ${most}`, (word) =>
-    /^\d+$/.test(word) && Number(word) >= 1 && Number(word) <= most ? Number(word) : undefined
-  )
 
 const modelOptions = {
   url: Parameter.text("model-url", "URL", "An OpenAI-compatible API, such as http://localhost:11434/v1."),
@@ -45,9 +41,9 @@ const modelOptions = {
     "The environment variable with the key. OPENAI_API_KEY by default, for OpenAI and this machine alone."
   ),
   allowHttp: Parameter.flag("allow-http", "Allow plain HTTP to a model on another machine."),
-  runs: upTo("runs", MAX_RUNS, "How often the model is asked each query. 3 by default."),
-  concurrency: upTo("concurrency", MAX_CONCURRENCY, "How many calls go at once. 4 by default."),
-  timeout: upTo("timeout", 300, "How many seconds one call may take. 300 by default."),
+  runs: Parameter.count("runs", 1, "How often the model is asked each query. 3 by default.", MAX_RUNS),
+  concurrency: Parameter.count("concurrency", 1, "How many calls go at once. 4 by default.", MAX_CONCURRENCY),
+  timeout: Parameter.count("timeout", 1, "How many seconds one call may take. 300 by default.", 300),
   noCache: Parameter.flag("no-cache", "Ask the model afresh, and keep no answer.")
 }
 
@@ -125,7 +121,7 @@ const skillLines = ({ name, queries, cases, benefit }: EvaluatedSkill, screen: S
 
 const summaryOf = ({ skills, among, untested, model }: Evaluation): Array<string> => {
   const results = skills.flatMap(({ queries, cases }) => [...queries, ...cases])
-  const withOutcome = (wanted: Outcome): number => results.filter(({ outcome }) => outcome === wanted).length
+  const withOutcome = (wanted: EvalOutcome): number => results.filter(({ outcome }) => outcome === wanted).length
   const errors = model ? `, ${counted(withOutcome("error"), "error")}` : ""
   return [
     `Evaluated ${counted(skills.length, "skill")} among ${counted(among, "skill")}: ${withOutcome("pass")} passed, ${withOutcome("fail")} failed${errors}.`,

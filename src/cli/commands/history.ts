@@ -3,12 +3,13 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { counted } from "../../internal/text.js"
 import type { Release } from "../../sources/postgres/index.js"
 import { DEFAULT_NAMESPACE } from "../../sources/postgres/options.js"
 import * as Command from "../Command.js"
 import { jsonOption, namespaceOption, urlOption, withDatabase } from "../database.js"
 import { table } from "../layout.js"
-import { counted, joinLines, oneLine, screenOf, writeErr, writeJson, writeOut } from "../output.js"
+import { joinLines, oneLine, screenOf, writeErr, writeJson, writeOut } from "../output.js"
 
 const NAMES_SHOWN = 5
 

@@ -4,10 +4,11 @@
  */
 import * as Effect from "effect/Effect"
 import { type CatalogOptions, currentCatalog } from "../../agent/catalog.js"
+import { counted } from "../../internal/text.js"
 import { SkillService } from "../../service/SkillService.js"
 import * as Command from "../Command.js"
 import { writeCaveats } from "../diagnostics.js"
-import { counted, printable, writeErr, writeOut } from "../output.js"
+import { printable, writeErr, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
 

@@ -3,12 +3,13 @@
  * @module
  */
 import * as Effect from "effect/Effect"
+import { counted } from "../../internal/text.js"
 import type { Published, PublishRefused } from "../../sources/postgres/index.js"
 import * as Command from "../Command.js"
 import { authorOption, describeDifference, jsonOption, urlOption, withDatabase } from "../database.js"
 import { writeExportDiagnostics } from "../diagnostics.js"
 import { Findings } from "../exit.js"
-import { counted, joinLines, printable, withShortPaths, writeErr, writeJson, writeOut } from "../output.js"
+import { joinLines, printable, withShortPaths, writeErr, writeJson, writeOut } from "../output.js"
 import * as Parameter from "../Parameter.js"
 import { withProgress } from "../progress.js"
 import { sourceOptions, withSkills } from "../sources.js"

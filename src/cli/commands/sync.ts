@@ -4,11 +4,11 @@
  */
 import * as Effect from "effect/Effect"
 import { sync } from "../../authoring/team/sync.js"
+import { counted } from "../../internal/text.js"
 import * as Command from "../Command.js"
 import { formatPosition } from "../diagnostics.js"
 import { UsageError } from "../exit.js"
 import { lockOptions, outcomeLine, report, withLock } from "../lock.js"
-import { counted } from "../output.js"
 import * as Parameter from "../Parameter.js"
 
 export const command = Command.make(

@@ -4,12 +4,12 @@
  */
 import { update } from "../../authoring/team/update.js"
 import * as Command from "../Command.js"
-import { reviseAndReport, reviseOptions } from "../lock.js"
+import { installAndReport, installOptions } from "../lock.js"
 import * as Parameter from "../Parameter.js"
 
 export const command = Command.make(
   "Show what has changed at the locked skills' sources, and take it.",
-  { names: Parameter.rest("NAME", 0), ...reviseOptions },
+  { names: Parameter.rest("NAME", 0), ...installOptions },
   ({ names, ...flags }) =>
-    reviseAndReport(flags, (options) => update({ ...options, names: names.length > 0 ? names : undefined }))
+    installAndReport(flags, (options) => update({ ...options, names: names.length > 0 ? names : undefined }))
 )

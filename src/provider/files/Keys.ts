@@ -10,7 +10,7 @@ import * as Predicate from "effect/Predicate"
 import { explainProblems } from "../../internal/problems.js"
 import { forEachInSlices, makeSlicer, yieldToEventLoop } from "../../internal/slices.js"
 import { lowerBound } from "../../internal/sorted.js"
-import { percentDecoded } from "../../internal/text.js"
+import { percentDecoded, shorten } from "../../internal/text.js"
 import { type Diagnostic, error } from "../../skill/Diagnostic.js"
 import type { Limits } from "../../skill/Limits.js"
 import { byName } from "../../skill/names.js"
@@ -42,7 +42,7 @@ const FOLDER_MARKER = /(?:[\\/]|_\$folder\$)$/
 
 const skipped = (key: string, reason: string): Diagnostic =>
   error("key-skipped", `The key was skipped, because ${reason}.`, {
-    path: key.length > 200 ? `${key.slice(0, 200)}…` : key
+    path: shorten(key, 200)
   })
 
 const decodeEntry = ParseResult.decodeUnknownEither(FileEntry)

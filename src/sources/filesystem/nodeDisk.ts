@@ -2,9 +2,10 @@
  * The disk, through Node's own calls.
  * @module
  */
+
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
+import { codeOf } from "../../internal/problems.js"
 import {
   type DirectoryEntry,
   type Disk,
@@ -18,8 +19,7 @@ import {
 } from "./Disk.js"
 
 // Synchronous calls, which cost several times less than concurrent ones. The scanner yields between them.
-const errorOf = (path: string, cause: unknown): DiskError =>
-  new DiskError({ path, code: Predicate.hasProperty(cause, "code") ? String(cause.code) : "UNKNOWN" })
+const errorOf = (path: string, cause: unknown): DiskError => new DiskError({ path, code: codeOf(cause) ?? "UNKNOWN" })
 
 const caught =
   <A, B = void>(call: (path: string, argument: B) => A) =>

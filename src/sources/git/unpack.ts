@@ -2,10 +2,11 @@
  * Writing a commit's files to disk, leaving out what is not safe to put there.
  * @module
  */
+
 import * as fs from "node:fs"
 import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
+import { codeOf } from "../../internal/problems.js"
 import { forEachInSlices } from "../../internal/slices.js"
 import { MAX_PATH_LENGTH } from "../../skill/paths.js"
 import { isLfsPointer } from "../../skill/standIns.js"
@@ -76,7 +77,7 @@ export const unpack = Effect.fnUntraced(function* (
     try {
       step(diskPathOf(path))
     } catch (cause) {
-      if (!Predicate.hasProperty(cause, "code") || !NAME_REFUSALS.has(String(cause.code))) throw cause
+      if (!NAME_REFUSALS.has(codeOf(cause) ?? "")) throw cause
       gaps.push({ path, kind: "name" })
     }
   }

@@ -2,6 +2,7 @@
  * The skills of one namespace, as a provider. It serves the newest release, or the one that it is pinned to.
  * @module
  */
+
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
@@ -14,6 +15,7 @@ import { ReleaseNotFound, toSourceError } from "./errors.js"
 import { type Subscription, UNREACHABLE } from "./feed.js"
 import { read } from "./format.js"
 import { DEFAULT_NAMESPACE, NamespaceOptions, Options, SUBJECT } from "./options.js"
+import { ownWritesOf } from "./ownWrites.js"
 import type { Pool } from "./pool.js"
 import { catchUp, emptyIndex, holdAt, type ReleaseIndex } from "./ReleaseIndex.js"
 import { getSkill, listFiles, makeReadAhead, type ReadContext, readFile } from "./reader.js"
@@ -62,7 +64,7 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
     Effect.gen(function* () {
       const chosen = yield* decodeOptions(SUBJECT, NamespaceOptions, options)
       const { namespace = DEFAULT_NAMESPACE, release, limits: given } = chosen
-      const { pool, subscribe, ownWrites } = yield* SkillDatabase
+      const { pool, subscribe } = yield* SkillDatabase
       if (release !== undefined) yield* checkPin(pool, namespace, release)
       const feed = subscribe && (yield* release === undefined ? subscribe(namespace) : pinnedFeed)
       const limits = withDefaultLimits(given)
@@ -99,7 +101,7 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
         readResource: (digest: string, path: string) => readFile(context, digest, path),
         text: readAhead.text,
         changes: feed?.changes,
-        [OnWriteKey]: release === undefined ? ownWrites.follow(namespace) : undefined,
+        [OnWriteKey]: release === undefined ? ownWritesOf(pool).follow(namespace) : undefined,
         [PinKey]: (digest: string) => Effect.succeed({ digest: `sha256:${digest}`, locator: digest })
       }
     })

@@ -14,6 +14,7 @@ import { count, decodeOptions, limits, withDefaultLimits } from "../../system/op
 import { type DatabaseError, type PublishRefused, ReleaseConflict } from "./errors.js"
 import { write } from "./format.js"
 import { DEFAULT_NAMESPACE, Label } from "./options.js"
+import { ownWritesOf } from "./ownWrites.js"
 import { SkillDatabase } from "./SkillDatabase.js"
 import type { Bundle } from "./source.js"
 import { addSkills, type Difference, differenceOf, isSame, seal } from "./store.js"
@@ -67,7 +68,7 @@ const replace = Effect.fnUntraced(function* (
   bundle: Bundle | undefined,
   { namespace = DEFAULT_NAMESPACE, ifRelease, author }: EditOptions
 ): Effect.fn.Return<Omit<Edited, "diagnostics">, ReleaseConflict | DatabaseError, SkillDatabase> {
-  const { pool, ownWrites } = yield* SkillDatabase
+  const { pool } = yield* SkillDatabase
   const writing = write(
     pool,
     { migrate: true },
@@ -93,7 +94,7 @@ const replace = Effect.fnUntraced(function* (
     })
   )
   // Whatever the outcome. After a conflict the caller reads again, and a commit whose answer was lost may have held.
-  return yield* Effect.ensuring(writing, ownWrites.announce(namespace))
+  return yield* Effect.ensuring(writing, ownWritesOf(pool).announce(namespace))
 })
 
 /**

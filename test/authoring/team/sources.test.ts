@@ -4,7 +4,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { vi } from "vitest"
 import { build } from "../../../src/authoring/index.js"
-import { readSource } from "../../../src/authoring/team/Origin.js"
+import { meaningOf } from "../../../src/authoring/team/Origin.js"
 import { MemoryProvider } from "../../../src/index.js"
 import { repository } from "../../sources/git/repository.js"
 import { gitServer } from "../../sources/git/server.js"
@@ -106,7 +106,7 @@ it("records the whole address of a shorthand, and follows a skill to another fol
   const settings = `[url "${repo.base}/"]\ninsteadOf = https://github.com/team/\n[protocol "https"]\nallow = never\n`
   fs.writeFileSync(join(repo.home, ".gitconfig"), settings)
   const [mine, notices] = [project(), []]
-  await mine.add({ source: "team/skills@knots", onNotice: (text) => Effect.sync(() => notices.push(text)) })
+  await mine.add({ source: "team/skills@knots", onAddress: (text) => Effect.sync(() => notices.push(text)) })
   expect(notices).toEqual(["Reading team/skills@knots as https://github.com/team/skills, for the skill knots"])
   expect(mine.entries()).toEqual({ knots: expect.objectContaining({ source: "https://github.com/team/skills" }) })
   repo.git("mv", "skills/knots", "docs/knots")
@@ -155,7 +155,7 @@ it.each([
   ["https://example.com/team/skills#v1", "git site"]
 ])("reads %s as: %s", (address, kinds) => {
   expect(
-    Effect.runSync(readSource(address))
+    Effect.runSync(meaningOf(address))
       .origins.map(({ kind }) => kind)
       .join(" ")
   ).toBe(kinds)

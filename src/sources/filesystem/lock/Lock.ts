@@ -20,7 +20,7 @@ import { parseJsonFile, whyNotRewritable } from "../../../system/json.js"
 import { lineageBelow } from "../../../system/paths.js"
 import { type Disk, type FileStart, repositoryAt } from "../Disk.js"
 
-export const LOCK_FILE = "skills-lock.json"
+const LOCK_FILE = "skills-lock.json"
 export const DEFAULT_OUT = ".agents/skills"
 
 /** The lock is missing, unreadable or malformed. It is never read as empty, and never overwritten. */
@@ -58,7 +58,7 @@ export interface Pinned {
 }
 
 /** An entry as it stands in the file. It has its unknown keys too. */
-export interface Written {
+export interface EntryJson {
   readonly source: string
   readonly sourceType: string
   readonly sourceUrl?: string | undefined
@@ -74,7 +74,7 @@ export interface LockEntry {
   /** Of the skill's folder. */
   readonly name: string
   readonly out: string
-  readonly written: Written
+  readonly written: EntryJson
 }
 
 export interface Lock {
@@ -165,7 +165,7 @@ const problemWithEntry = (entry: unknown): Problem | undefined => {
   return entry.effectSkills === undefined ? undefined : below("effectSkills", problemWithPinned(entry.effectSkills))
 }
 
-export const entryOf = (key: string, name: string, written: Written): LockEntry => ({
+export const entryOf = (key: string, name: string, written: EntryJson): LockEntry => ({
   key,
   name,
   out: written.effectSkills?.out ?? DEFAULT_OUT,
@@ -186,7 +186,7 @@ const decode = (json: unknown): Either.Either<Lock, Problem> => {
     const problem = problemWithEntry(skills[key])
     if (problem !== undefined) return Either.left({ ...problem, path: ["skills", key, ...problem.path] })
     // Each of its keys has just been checked.
-    entries.set(name, entryOf(key, name, skills[key] as Written))
+    entries.set(name, entryOf(key, name, skills[key] as EntryJson))
   }
   // A skill would hold the others' folder among its own files.
   const outs = new Set(Array.from(entries.values(), ({ out }) => foldPath(out)))

@@ -3,12 +3,14 @@
  * file that changes between a check and a read gains nothing.
  * @module
  */
+
 import { join, sep } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as FiberRef from "effect/FiberRef"
 import { freezeThrough } from "../../../internal/frozen.js"
 import { type Candidate, Rank, type SkillContent, WithheldKey } from "../../../provider/Provider.js"
+import type { Skills } from "../../../service/Skills.js"
 import { type Diagnostic, error, warning } from "../../../skill/Diagnostic.js"
 import { bodyOf, type ParseOptions, parseSkillHead, readSkillFile } from "../../../skill/file/parse.js"
 import { parseSidecar, SIDECAR_PATH, type SidecarPolicy, underSidecar } from "../../../skill/file/sidecar.js"
@@ -25,15 +27,7 @@ import {
   SkillVerificationFailed
 } from "../../../skill/SkillError.js"
 import { type Disk, DiskError, vouchers } from "../Disk.js"
-import {
-  type Difference,
-  describeDifferences,
-  inspect,
-  kindOfFailure,
-  type Matched,
-  matches,
-  maxFileBytes
-} from "./drift.js"
+import { type Drift, describeDrifts, inspect, kindOfFailure, type Matched, matches, maxFileBytes } from "./drift.js"
 import { fileAt, type LockEntry, type LockedFile } from "./Lock.js"
 
 /** The lock does not vouch for the skill as it is on disk. */
@@ -42,6 +36,13 @@ export class SkillNotAsLocked extends SkillVerificationFailed {
     return `${this.skill === undefined ? "The skill" : `Skill "${this.skill}"`} is withheld. ${this.reason}`
   }
 }
+
+/** Why a lock refuses a listed skill, if one does. A listing checks only `SKILL.md`, so this asks for the other files. */
+export const refusalByLock = (skills: Skills, name: string, cwd?: string): Effect.Effect<string | undefined> =>
+  Effect.match(skills.listResources(name, { cwd }), {
+    onSuccess: () => undefined,
+    onFailure: (failure) => (failure instanceof SkillNotAsLocked ? failure.message : undefined)
+  })
 
 /** What a listing shows for one skill. It has neither part if its file is as locked, and no skill. */
 export interface Shown {
@@ -57,15 +58,15 @@ export const placeholder = (name: string, { locator, source, rank }: Origin, rea
 
 export const UNVERIFIED = 'Its entry in the lock is unverified, since it has no digests. Run "effect-skills sync".'
 
-const explain = (differences: ReadonlyArray<Difference>): string =>
-  `It differs from the lock: ${describeDifferences(differences)}. ${
+const explain = (differences: ReadonlyArray<Drift>): string =>
+  `It differs from the lock: ${describeDrifts(differences)}. ${
     differences.some(({ kind }) => kind === "added")
       ? 'Move away what was added, or run "effect-skills sync --force".'
       : 'Run "effect-skills sync".'
   }`
 
 /** The name of an added file is text that nobody has reviewed, so it is for the host alone. */
-const explainToModel = (differences: ReadonlyArray<Difference>, isLocked: (path: string) => boolean): string => {
+const explainToModel = (differences: ReadonlyArray<Drift>, isLocked: (path: string) => boolean): string => {
   const known = differences.filter(({ path }) => path === "." || isLocked(path))
   return known.length > 0
     ? explain(known)
@@ -77,7 +78,7 @@ const FEW_FILES = 100
 /** A larger one spends at most one part in this many on that, or copying it would cost the square of its files. */
 const SHARE_FOR_LARGE = 10
 
-export interface Surroundings {
+export interface LockContext {
   readonly disk: Disk
   readonly limits: Limits
   /** Tells the service that a skill has been found to have drifted. */
@@ -87,14 +88,14 @@ export interface Surroundings {
 export class LockedSkill {
   readonly file: string
   /** Empty unless it has been found to have drifted. */
-  private differences: ReadonlyArray<Difference> = []
+  private differences: ReadonlyArray<Drift> = []
   private matched: Matched | undefined = undefined
   private soundUntil = 0
   /** By what the scan has found, which differs between cwds whose roots differ. */
   private shown: Array<readonly [scanned: Candidate | undefined, Shown]> = []
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly around: LockContext,
     readonly entry: LockEntry,
     private readonly folder: string
   ) {
@@ -121,7 +122,7 @@ export class LockedSkill {
     })
   }
 
-  private note(differences: ReadonlyArray<Difference>): boolean {
+  private note(differences: ReadonlyArray<Drift>): boolean {
     const isNews = JSON.stringify(differences) !== JSON.stringify(this.differences)
     this.differences = differences
     if (isNews) this.shown = []
@@ -183,12 +184,12 @@ export class LockedSkill {
   }
 
   /** One file was wrong. The whole folder tells more, unless that file is right again by now. */
-  private *noteFault(fault: Difference): Effect.fn.Return<void> {
+  private *noteFault(fault: Drift): Effect.fn.Return<void> {
     yield* this.look()
     if (!this.hasDrifted) this.note([fault])
   }
 
-  private *bytesOf(path: string): Effect.fn.Return<Uint8Array | Difference> {
+  private *bytesOf(path: string): Effect.fn.Return<Uint8Array | Drift> {
     const { disk, limits } = this.around
     const file = this.locked(path)
     const maxBytes = maxFileBytes(limits)

@@ -38,14 +38,14 @@ export const hasSameMode = (file: LockedFile, executable: boolean | undefined): 
   process.platform === "win32" || (file.executable === true) === (executable === true)
 
 /** One way in which a skill's folder differs from the lock. */
-export interface Difference {
+export interface Drift {
   /** In the skill. `.` is the folder itself. */
   readonly path: string
   /** `mode` is the executable bit. `irregular` is a link, a pipe or the like in the place of a file or folder. */
   readonly kind: "changed" | "missing" | "added" | "mode" | "irregular" | "unreadable" | "too-large"
 }
 
-const PHRASES: Readonly<Record<Difference["kind"], string>> = {
+const PHRASES: Readonly<Record<Drift["kind"], string>> = {
   changed: "has changed",
   missing: "is missing",
   added: "was added",
@@ -55,13 +55,12 @@ const PHRASES: Readonly<Record<Difference["kind"], string>> = {
   "too-large": "is over limits.resourceBytes or limits.filesPerSkill"
 }
 
-export const describeDifference = ({ path, kind }: Difference): string =>
+export const describeDrift = ({ path, kind }: Drift): string =>
   `${path === "." ? "its folder" : JSON.stringify(path)} ${PHRASES[kind]}`
 
-export const describeDifferences = (differences: ReadonlyArray<Difference>): string =>
-  listFew(differences.map(describeDifference))
+export const describeDrifts = (differences: ReadonlyArray<Drift>): string => listFew(differences.map(describeDrift))
 
-export const kindOfFailure = ({ isMissing, code }: DiskError): Difference["kind"] =>
+export const kindOfFailure = ({ isMissing, code }: DiskError): Drift["kind"] =>
   isMissing ? "missing" : code === "NOT_A_FILE" ? "irregular" : "unreadable"
 
 export const maxFileBytes = ({ resourceBytes, skillFileBytes }: Limits): number =>
@@ -69,7 +68,7 @@ export const maxFileBytes = ({ resourceBytes, skillFileBytes }: Limits): number 
 
 export interface Inspection {
   /** By path. */
-  readonly differences: ReadonlyArray<Difference>
+  readonly differences: ReadonlyArray<Drift>
   /** Secrets and clutter, as files or whole folders. They are no drift, since running a script may leave some. */
   readonly ignored: ReadonlyArray<string>
 }
@@ -87,7 +86,7 @@ export const inspect = Effect.fnUntraced(function* (
   limits: Limits,
   matched?: Matched
 ): Effect.fn.Return<Inspection> {
-  const whole = (kind: Difference["kind"]): Inspection => ({ differences: [{ path: ".", kind }], ignored: [] })
+  const whole = (kind: Drift["kind"]): Inspection => ({ differences: [{ path: ".", kind }], ignored: [] })
   const top = yield* Effect.merge(disk.lstat(folder))
   if (top instanceof DiskError) return whole(kindOfFailure(top))
   if (top.kind !== "directory") return whole("irregular")
@@ -107,7 +106,7 @@ export const inspect = Effect.fnUntraced(function* (
 
   const unseen = new Set(Object.keys(files))
   const lockedFolders = new Set([...unseen].flatMap((path) => lineageOf(path).slice(1)))
-  const [differences, ignored]: [Array<Difference>, Array<string>] = [[], []]
+  const [differences, ignored]: [Array<Drift>, Array<string>] = [[], []]
   const [pending, pace] = [["."], makePace()]
   let room = maxFilesWithClutter(limits)
   for (let inner = pending.pop(); inner !== undefined; inner = pending.pop()) {

@@ -7,10 +7,9 @@ import { basename, dirname, join, relative, resolve, sep } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { idle } from "../../../internal/concurrency.js"
+import { makePoll } from "../../../internal/concurrency.js"
 import { perObject } from "../../../internal/frozen.js"
 import { makeSlicer, yieldToEventLoop } from "../../../internal/slices.js"
 import type { Candidate, Discovery } from "../../../provider/Provider.js"
@@ -25,18 +24,18 @@ import type { Settings } from "../Options.js"
 import { isRecent, isSameStamp } from "../scan/skillFiles.js"
 import { DEFAULT_OUT, InvalidLock, type Lock, lockIn, readLockFile } from "./Lock.js"
 import {
+  type LockContext,
   LockedSkill,
   NOT_IN_LOCK,
   placeholder,
   type Shown,
   SkillNotAsLocked,
-  type Surroundings,
   unlisted
 } from "./LockedSkill.js"
 import { vouchingDisk } from "./vouching.js"
 
 /** The lock as it is on disk now: the same object for as long as its bytes are. */
-const makeLockReader = ({ disk, limits }: Surroundings, path: string): Effect.Effect<Lock | InvalidLock> => {
+const makeLockReader = ({ disk, limits }: LockContext, path: string): Effect.Effect<Lock | InvalidLock> => {
   let last: { readonly file: FileStart; readonly isSettled: boolean; readonly lock: Lock | InvalidLock } | undefined
   return Effect.gen(function* () {
     const stamp = Either.getOrUndefined(yield* Effect.either(disk.stat(path)))
@@ -65,10 +64,10 @@ export const makeLockedMembers = Effect.fnUntraced(function* (
   lockPath: string
 ): Effect.fn.Return<readonly [FolderMembers, InvalidLock | undefined], never, Scope.Scope> {
   const path = resolve(lockPath)
-  const news = yield* Queue.sliding<void>(1)
+  const poll = yield* makePoll
   // The pause lets the service hear it before the reader who found the drift lists again.
-  const announce = Effect.zipRight(news.offer(), yieldToEventLoop)
-  const around: Surroundings = { disk, limits: resolveLimits(options.limits), announce }
+  const announce = Effect.zipRight(poll.announce, yieldToEventLoop)
+  const around: LockContext = { disk, limits: resolveLimits(options.limits), announce }
   const readLock = makeLockReader(around, path)
 
   let lock: Lock | InvalidLock | undefined
@@ -182,14 +181,16 @@ export const makeLockedMembers = Effect.fnUntraced(function* (
   })
 
   if (options.watch !== false) {
-    const round = Effect.gen(function* () {
+    let millis: number = POLL.millis
+    const look = Effect.gen(function* () {
       const startedAt = performance.now()
       const hasChanged = yield* update
       const lookedAt = hasChanged ? performance.now() : startedAt
       if ((yield* lookAtDrifted) || hasChanged) yield* announce
-      yield* idle(Math.max(POLL.millis, POLL.times * (performance.now() - lookedAt)))
+      millis = Math.max(POLL.millis, POLL.times * (performance.now() - lookedAt))
     })
-    yield* Effect.forkScoped(Effect.interruptible(Effect.zipRight(idle(POLL.millis), Effect.forever(round))))
+    yield* poll.start
+    yield* Effect.forkScoped(Effect.interruptible(poll.run({ millis: Effect.sync(() => millis), look })))
   }
 
   /** How many locked folders each cwd, known by its Scope, last had among its roots. */
@@ -210,12 +211,12 @@ export const makeLockedMembers = Effect.fnUntraced(function* (
 
   const members: FolderMembers = {
     ...inner,
-    changes: inner.changes ? Stream.merge(inner.changes, Stream.fromQueue(news)) : Stream.fromQueue(news),
+    changes: inner.changes ? Stream.merge(inner.changes, poll.changes) : poll.changes,
     discover: Effect.fnUntraced(function* ({ cwd, afterChange }) {
       const scope = yield* Effect.scope
       const hasNews = [yield* update, yield* lookAtDrifted].includes(true)
       // Other cwds may hold a listing from before.
-      if (hasNews) yield* news.offer()
+      if (hasNews) yield* poll.announce
       const hasSameRoots = foldersSeen.get(scope) === folders.size
       foldersSeen.set(scope, folders.size)
       const found = yield* inner.discover({ cwd, afterChange: afterChange && hasSameRoots })

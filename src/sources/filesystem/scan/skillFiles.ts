@@ -39,7 +39,7 @@ const parsedOf = <A>(
 ): Parsed<A> => ({ value, path, root, recentBytes, readAt, size, inode, modifiedAt, changedAt })
 
 /** Reads as little of a file as its format needs, and keeps the `known` value if the file proves to be unchanged. */
-export function* reread<A>(
+function* reread<A>(
   pass: Pass,
   node: Node,
   known: Parsed<A> | undefined,

@@ -14,7 +14,9 @@ import { folderNameOf, isOut, type LockedFiles, problemWithFiles } from "../../s
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { writeAtomically } from "../../system/disk.js"
 import { parseJsonFile } from "../../system/json.js"
-import { type LockRefused, type Project, prepare, scratchBeside } from "./Project.js"
+import { type LockRefused, tryOnDisk } from "./errors.js"
+import type { Project } from "./Project.js"
+import { scratchBeside } from "./turn.js"
 
 const FOLDER = ".effect-skills"
 
@@ -22,12 +24,12 @@ const FOLDER = ".effect-skills"
  * The versions that each skill's folder may hold, by its path from the lock's. There are two while one replaces the
  * other, so that after a kill neither is taken for the user's work.
  */
-export type Ledger = ReadonlyMap<string, ReadonlyArray<LockedFiles>>
+export type InstallRecord = ReadonlyMap<string, ReadonlyArray<LockedFiles>>
 
 const isPlace = (place: string): boolean =>
   isOut(posix.dirname(place)) && folderNameOf(posix.basename(place)) === posix.basename(place)
 
-const LedgerFile = Schema.Struct({
+const RecordFile = Schema.Struct({
   version: Schema.Literal(1),
   written: Schema.Array(
     Schema.Tuple(
@@ -40,15 +42,15 @@ const LedgerFile = Schema.Struct({
 const fileOf = ({ folder, path }: Project): string => join(folder, FOLDER, `written.${basename(path)}`)
 
 /** One that is damaged counts as empty, which only makes the commands keep more. */
-export const readLedger = Effect.fnUntraced(function* (
+export const readRecord = Effect.fnUntraced(function* (
   project: Project
-): Effect.fn.Return<readonly [Ledger, ReadonlyArray<Diagnostic>]> {
+): Effect.fn.Return<readonly [InstallRecord, ReadonlyArray<Diagnostic>]> {
   const [path, maxBytes] = [fileOf(project), 2 * project.limits.indexBytes]
   const file = yield* Effect.either(nodeDisk.read(path, maxBytes, maxBytes))
   if (Either.isLeft(file) && file.left.isMissing) return [new Map(), []]
   const decoded = file.pipe(
     Either.flatMap(({ bytes }) => parseJsonFile(bytes, "")),
-    Either.flatMap(({ json }) => Schema.decodeUnknownEither(LedgerFile)(json))
+    Either.flatMap(({ json }) => Schema.decodeUnknownEither(RecordFile)(json))
   )
   if (Either.isRight(decoded)) return [new Map(decoded.right.written), []]
   const message = "This record of what was written cannot be read, so skills that the lock has dropped stay. Delete it."
@@ -70,10 +72,10 @@ const makeFolder = async ({ folder }: Project): Promise<string> => {
   return path
 }
 
-export const writeLedger = (project: Project, ledger: Ledger): Effect.Effect<void, LockRefused> =>
-  prepare(join(project.folder, FOLDER), async () => {
+export const writeRecord = (project: Project, record: InstallRecord): Effect.Effect<void, LockRefused> =>
+  tryOnDisk(join(project.folder, FOLDER), async () => {
     await makeFolder(project)
-    const text = JSON.stringify({ version: 1, written: [...ledger] })
+    const text = JSON.stringify({ version: 1, written: [...record] })
     await writeAtomically(fileOf(project), text, { draft: scratchBeside(project.path) })
   })
 
@@ -83,7 +85,7 @@ export const saveAside = (
   folder: string,
   paths: ReadonlyArray<string>
 ): Effect.Effect<string, LockRefused> =>
-  prepare(join(project.folder, FOLDER), async () => {
+  tryOnDisk(join(project.folder, FOLDER), async () => {
     const all = join(await makeFolder(project), "saved")
     await ownFolder(all)
     const saved = await fs.mkdtemp(join(all, `${basename(folder)}-`))

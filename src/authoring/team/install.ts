@@ -7,19 +7,20 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { callback, flag, type Rules } from "../../internal/options.js"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
-import { type Difference, describeDifferences, hasSameMode } from "../../sources/filesystem/lock/drift.js"
+import { type Drift, describeDrifts, hasSameMode } from "../../sources/filesystem/lock/drift.js"
 import { DEFAULT_OUT, entryOf, fileAt, type LockEntry, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import type { Fact } from "../facts.js"
 import { lockedFilesOf, type Succession, versionsBefore } from "./before.js"
 import { type Change, editedPaths, type Step } from "./Change.js"
 import type { Copy } from "./Copy.js"
-import { type Installed, isCurrent, isOwnSource, ownFilesWarning, pathOf, survey } from "./Installed.js"
-import { type LockError, type LockOptions, lockRules, type Project, refuse } from "./Project.js"
+import { type LockError, refuse } from "./errors.js"
+import { type LockOptions, lockRules, type Project } from "./Project.js"
 import { compare, type FileChange } from "./review.js"
+import { isCurrent, isOwnSource, ownFilesWarning, pathOf, type Survey, survey } from "./Survey.js"
 import type { Upstream } from "./Upstream.js"
 
 /** What `add` or `update` does with one skill. */
-export interface SkillRevision {
+export interface InstalledSkill {
   readonly name: string
   readonly folder: string
   readonly outcome: "added" | "updated" | "unchanged"
@@ -33,24 +34,25 @@ export interface SkillRevision {
 }
 
 /** What `add` or `update` did, or with `dryRun` would do. */
-export interface Revised {
+export interface Installation {
+  /** False if `update` had to leave a skill as it was, since its source is unknown or no longer has it. */
+  readonly passed: boolean
   readonly lock: string
-  readonly skills: ReadonlyArray<SkillRevision>
-  /** With an error among them, some skill could not be looked at. */
+  readonly skills: ReadonlyArray<InstalledSkill>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
 /** What `add` and `update` both take. */
-export interface ReviseOptions extends LockOptions {
+export interface InstallOptions extends LockOptions {
   /** Changes nothing. */
   readonly dryRun?: boolean | undefined
   /** Replaces local edits, which are saved beside the lock, and follows a tag that has moved. */
   readonly force?: boolean | undefined
   /** Called before anything is changed. Interrupt to change nothing. */
-  readonly onReview?: ((skills: ReadonlyArray<SkillRevision>) => Effect.Effect<void>) | undefined
+  readonly onReview?: ((skills: ReadonlyArray<InstalledSkill>) => Effect.Effect<void>) | undefined
 }
 
-export const reviseRules: Rules<ReviseOptions> = { ...lockRules, dryRun: flag, force: flag, onReview: callback }
+export const installRules: Rules<InstallOptions> = { ...lockRules, dryRun: flag, force: flag, onReview: callback }
 
 /** A skill as its source has it now. */
 export interface Arrival {
@@ -84,8 +86,8 @@ export const pinned = ({
 }
 
 /** How a copy differs from a record of it. A folder's line ends may be those of any checkout. */
-export const mismatches = (locked: LockedFiles, { files, original }: Copy, isCommit: boolean): Array<Difference> =>
-  Object.keys({ ...locked, ...files }).flatMap((path): Array<Difference> => {
+export const mismatches = (locked: LockedFiles, { files, original }: Copy, isCommit: boolean): Array<Drift> =>
+  Object.keys({ ...locked, ...files }).flatMap((path): Array<Drift> => {
     const [wanted, found] = [fileAt(locked, path), fileAt(files, path)]
     if (wanted === undefined || found === undefined) return [{ path, kind: wanted ? "missing" : "added" }]
     const isCheckout = original !== undefined && !isCommit
@@ -96,12 +98,12 @@ export const mismatches = (locked: LockedFiles, { files, original }: Copy, isCom
     return hasSameMode(wanted, found.executable) ? [] : [{ path, kind: "mode" }]
   })
 
-export const revise = Effect.fnUntraced(function* (
+export const install = Effect.fnUntraced(function* (
   project: Project,
   change: Change,
   arrivals: ReadonlyArray<Arrival>,
-  { dryRun, force, onReview }: ReviseOptions
-): Effect.fn.Return<Revised, LockError, Scope.Scope> {
+  { dryRun, force, onReview }: InstallOptions
+): Effect.fn.Return<Installation, LockError, Scope.Scope> {
   const pending = yield* Effect.forEach(arrivals, (arrival) =>
     Effect.map(lockedFilesOf(project, arrival.previous), (locked): Arrival & Succession => {
       const isSame =
@@ -113,7 +115,7 @@ export const revise = Effect.fnUntraced(function* (
   const skills = yield* Effect.forEach(pending, ({ previous, entry, upstream, copy, isSame }) =>
     Effect.map(
       compare(before.get(entry.name), { folder: copy.draft, files: copy.files }),
-      (review): SkillRevision => ({
+      (review): InstalledSkill => ({
         name: entry.name,
         folder: join(project.folder, pathOf(entry)),
         outcome: previous === undefined ? "added" : isSame ? "unchanged" : "updated",
@@ -127,7 +129,7 @@ export const revise = Effect.fnUntraced(function* (
 
   // Only now, since a review can take long enough for a person to edit a file.
   const diagnostics = [...change.diagnostics, ...inexact, ...pending.flatMap(({ copy }) => copy.diagnostics)]
-  const [steps, blocked]: [Array<Step>, Array<Installed>] = [[], []]
+  const [steps, blocked]: [Array<Step>, Array<Survey>] = [[], []]
   const [entries, notes] = [new Map<string, LockEntry>(), new Map<string, LockedFiles | undefined>()]
   for (const arrival of pending) {
     const { previous, copy, locked, isSame } = arrival
@@ -142,7 +144,7 @@ export const revise = Effect.fnUntraced(function* (
         : arrival
     )
     entries.set(entry.name, entry)
-    const earlier = [...(locked ? [locked] : []), ...(change.ledger.get(pathOf(entry)) ?? [])]
+    const earlier = [...(locked ? [locked] : []), ...(change.record.get(pathOf(entry)) ?? [])]
     const found = yield* survey(project, entry, [copy.files, ...earlier])
     // A file cannot have been deleted from a version that was never there.
     const installed =
@@ -158,15 +160,15 @@ export const revise = Effect.fnUntraced(function* (
       })
     else if (!isSame) blocked.push(installed)
     else {
-      const message = `The source has nothing new, and your edits stay: ${describeDifferences(installed.edits)}. Under the lock "${entry.name}" is withheld.`
+      const message = `The source has nothing new, and your edits stay: ${describeDrifts(installed.edits)}. Under the lock "${entry.name}" is withheld.`
       diagnostics.push(warning("lock-edited", message, { path: installed.folder }))
     }
   }
   if (blocked.length > 0) {
-    const edits = blocked.slice(0, 5).map(({ folder, edits }) => `In ${folder}, ${describeDifferences(edits)}.`)
+    const edits = blocked.slice(0, 5).map(({ folder, edits }) => `In ${folder}, ${describeDrifts(edits)}.`)
     const reason = `These are local edits, and not the source's. ${edits.join(" ")} Undo them, or give --force, which saves and replaces them.`
     return yield* refuse("edited", reason, ...blocked.map(({ name }) => name))
   }
   const saved = dryRun ? [] : yield* change.commit({ steps, entries, notes })
-  return { lock: project.path, skills, diagnostics: [...diagnostics, ...saved] }
+  return { passed: true, lock: project.path, skills, diagnostics: [...diagnostics, ...saved] }
 })

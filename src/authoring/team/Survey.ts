@@ -9,31 +9,27 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { type Diagnostic, warning } from "../../skill/Diagnostic.js"
 import { SKILL_FILE } from "../../skill/paths.js"
-import {
-  type Difference,
-  describeDifference,
-  describeDifferences,
-  inspect
-} from "../../sources/filesystem/lock/drift.js"
+import { type Drift, describeDrift, describeDrifts, inspect } from "../../sources/filesystem/lock/drift.js"
 import { isNamedForSkills, type LockEntry, type LockedFiles } from "../../sources/filesystem/lock/Lock.js"
 import { nodeDisk } from "../../sources/filesystem/nodeDisk.js"
 import { lineageOf } from "../../system/paths.js"
 import { entriesOf, realPathOf, statOf } from "../disk.js"
+import { type LockRefused, refuse } from "./errors.js"
 import { originOf } from "./Origin.js"
-import { type LockRefused, outFolder, type Project, refuse } from "./Project.js"
+import { outFolder, type Project } from "./Project.js"
 
 /** Where a skill is kept. */
 export type Place = Pick<LockEntry, "name" | "out">
 
 export const pathOf = ({ out, name }: Place): string => `${out}/${name}`
 
-export interface Installed extends Place {
+export interface Survey extends Place {
   readonly folder: string
   readonly isAbsent: boolean
   /** How it differs from the first of the versions. */
-  readonly differences: ReadonlyArray<Difference>
+  readonly differences: ReadonlyArray<Drift>
   /** Files of the skill that are as no version has them. */
-  readonly edits: ReadonlyArray<Difference>
+  readonly edits: ReadonlyArray<Drift>
   /** Files that only the user has. */
   readonly own: ReadonlyArray<string>
   /** Secrets and clutter. */
@@ -41,14 +37,14 @@ export interface Installed extends Place {
 }
 
 /** Whether it has the first version's files, and beside them only the user's. */
-export const isCurrent = ({ differences, own }: Installed): boolean => differences.length === own.length
+export const isCurrent = ({ differences, own }: Survey): boolean => differences.length === own.length
 
 /** `versions` are all that a source may have put there. With none, every file is the user's. */
 export const survey = Effect.fnUntraced(function* (
   project: Project,
   { name, out }: Place,
   versions: ReadonlyArray<LockedFiles>
-): Effect.fn.Return<Installed, LockRefused> {
+): Effect.fn.Return<Survey, LockRefused> {
   const folder = join(yield* outFolder(project, out), name)
   const distinct = versions.length === 0 ? [{}] : Arr.dedupeWith(versions, isDeepStrictEqual)
   const inspections = yield* Effect.forEach(distinct, (files) => inspect(nodeDisk, folder, files, project.limits))
@@ -58,7 +54,7 @@ export const survey = Effect.fnUntraced(function* (
     return { ...place, isAbsent: true, edits: [], own: [], ignored: [] }
 
   const tables = inspections.map((each) => new Map(each.differences.map((found) => [found.path, found])))
-  const [edits, own]: [Array<Difference>, Array<string>] = [[], []]
+  const [edits, own]: [Array<Drift>, Array<string>] = [[], []]
   for (const path of new Set(tables.flatMap((table) => [...table.keys()]))) {
     // Where one version has a file and another a folder, the first does not look inside.
     const found = tables.flatMap((table) =>
@@ -75,13 +71,13 @@ export const survey = Effect.fnUntraced(function* (
 })
 
 /** Fails for a folder that must not be replaced or removed, whatever is forced. */
-export const checkReplaceable = (installed: Installed, isOurs: boolean): Effect.Effect<void, LockRefused> => {
+export const checkReplaceable = (installed: Survey, isOurs: boolean): Effect.Effect<void, LockRefused> => {
   const { name, out, folder, isAbsent, edits, ignored } = installed
   const stop = (why: string): LockRefused => refuse("disk", `${folder} ${why}`, name)
   if (isAbsent) return Effect.void
   if (ignored.includes(".git")) return stop("is a git repository, which is never replaced. Move it away.")
   const unknown = edits.find(({ path, kind }) => kind === "unreadable" || (kind === "too-large" && path === "."))
-  if (unknown !== undefined) return stop(`cannot be compared: ${describeDifference(unknown)}.`)
+  if (unknown !== undefined) return stop(`cannot be compared: ${describeDrift(unknown)}.`)
   const isEmpty = statOf(folder)?.isDirectory() && entriesOf(folder).length === 0
   return isOurs || isEmpty || isNamedForSkills(out) || statOf(join(folder, SKILL_FILE)) !== undefined
     ? Effect.void
@@ -99,9 +95,9 @@ export const isOwnSource = (project: Project, entry: LockEntry): boolean => {
   return places.some((inner) => realPathOf(join(path, inner)) === folder)
 }
 
-export const ownFilesWarning = ({ name, folder, own }: Installed): Array<Diagnostic> => {
+export const ownFilesWarning = ({ name, folder, own }: Survey): Array<Diagnostic> => {
   if (own.length === 0) return []
-  const added = describeDifferences(own.map((path) => ({ path, kind: "added" })))
+  const added = describeDrifts(own.map((path) => ({ path, kind: "added" })))
   const message = `Your own files stay, and under the lock they keep "${name}" withheld: ${added}. "effect-skills sync --force" sets them aside.`
   return [warning("lock-files-kept", message, { path: folder })]
 }
