@@ -24,10 +24,14 @@ const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts", "test/{ar
 /** Tests that flood, kill or wait for real servers and processes. `npm test` leaves them to CI, to stay quick. */
 const slow = [
   "test/adapters/mcp/backPressure.test.ts",
-  "test/cli/{eval,lock}.test.ts",
+  "test/cli/{eval,lock,operating,postgres}.test.ts",
+  "test/examples.test.ts",
+  "test/provider/filesAsFolder.test.ts",
+  "test/security/pending.test.ts",
   "test/sources/exit.test.ts",
   "test/sources/filesystem/randomChanges.test.ts",
   "test/sources/{git,http}/conformance.test.ts",
+  "test/sources/git/{following,network}.test.ts",
   "test/sources/postgres/{database,processes}.test.ts"
 ]
 

@@ -272,6 +272,20 @@ export const makeAdapted = (
     return openConversation(skills, options, adapting)
   })
 
-/** Starts a conversation with the skills in context. */
+/**
+ * Starts a conversation with the skills in context.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { makeConversation } from "effect-skills"
+ *
+ * const program = Effect.gen(function* () {
+ *   const conversation = yield* makeConversation({ caller: "ann" })
+ *   console.log((yield* conversation.catalog).text)
+ *   return yield* conversation.call("load_skill", { name: "tides" })
+ * })
+ * ```
+ */
 export const makeConversation = (options: ConversationOptions = {}): Effect.Effect<Conversation, never, SkillService> =>
   makeAdapted(options, {})

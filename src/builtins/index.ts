@@ -27,11 +27,12 @@ const builtin = (name: string, category: SkillCategory, tools: Array<string>, de
 
 /**
  * The built-in skills, by name.
+ *
  * @example
  * ```ts
  * import { builtins } from "effect-skills/builtins"
  *
- * console.log(builtins.filter(({ category }) => category === "raw").map(({ importPath }) => importPath))
+ * for (const { importPath, category } of builtins) console.log(importPath, category)
  * ```
  */
 export const builtins: ReadonlyArray<Builtin> = Object.freeze([

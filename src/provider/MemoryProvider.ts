@@ -35,6 +35,14 @@ const rules = keysOnly("name", "rank", "discovery", "names", "resourceListing", 
 /**
  * A provider of skills made in code. An invalid one costs only itself, and leaves a diagnostic.
  * The Layer requires what the skills' tools require.
+ *
+ * @example
+ * ```ts
+ * import { MemoryProvider, SkillService } from "effect-skills"
+ *
+ * const greet = { name: "greet", description: "Greet a new user.", body: "Say hello." }
+ * const TestSkills = SkillService.layer({ providers: [MemoryProvider.layer([greet])] })
+ * ```
  */
 export const layer = <S extends MemorySkill<AnyTool> = never>(
   skills: ReadonlyArray<S>,

@@ -197,7 +197,22 @@ export const toContext = (members: SourceMembers): Context.Context<SkillProvider
   return context
 }
 
-/** Makes a provider Layer from its members, or from a scoped Effect that builds them. */
+/**
+ * Makes a provider Layer from its members, or from a scoped Effect that builds them.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { providerLayer, ResourceNotFound } from "effect-skills"
+ *
+ * const provider = providerLayer({
+ *   name: "notes",
+ *   names: ["tides"],
+ *   get: (name) => Effect.succeed({ name, description: "Predict tides.", body: "Ask for the port." }),
+ *   readResource: (_name, path) => Effect.fail(new ResourceNotFound({ path }))
+ * })
+ * ```
+ */
 export const providerLayer = <E = never, R = never>(
   members: ProviderMembers | Effect.Effect<ProviderMembers, E, R>
 ): Layer.Layer<SkillProvider, E, Exclude<R, Scope.Scope>> =>

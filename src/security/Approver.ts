@@ -44,7 +44,16 @@ export const describeRequest = (request: ApprovalRequest): string => {
   return visible(`${actionOf(request)}${by} needs your approval.${input}`)
 }
 
-/** Answers for `REQUIRES_HITL`. It is taken from the caller's context; where there is none, the answer is no. */
+/**
+ * Answers for `REQUIRES_HITL`. It is taken from the caller's context; where there is none, the answer is no.
+ *
+ * @example
+ * ```ts
+ * import { Approver } from "effect-skills"
+ *
+ * const ApproverLive = Approver.layerCallback((request) => request.caller === "on-call")
+ * ```
+ */
 export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Approves>() {
   /** Asks a function of the host's. */
   static layerCallback(

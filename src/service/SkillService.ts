@@ -164,7 +164,23 @@ const typed = <P, R = never>(
 ): Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P> | R> =>
   layer as Layer.Layer<SkillService, ErrorOf<P>, RequirementsOf<P> | R>
 
-/** Finds skills in many providers, merges them by rank, and loads them on demand. */
+/**
+ * Finds skills in many providers, merges them by rank, and loads them on demand.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { SkillService } from "effect-skills"
+ * import * as FileSystemProvider from "effect-skills/filesystem"
+ *
+ * const SkillsLive = SkillService.layer({ providers: [FileSystemProvider.layerNode({ roots: ["./skills"] })] })
+ * const program = Effect.gen(function* () {
+ *   const skills = yield* SkillService
+ *   return yield* skills.list()
+ * })
+ * console.log(await Effect.runPromise(Effect.provide(program, SkillsLive)))
+ * ```
+ */
 export class SkillService extends Context.Tag("effect-skills/SkillService")<SkillService, Skills>() {
   /** A service over these providers. Its errors and requirements are the union of theirs. */
   static layer<P extends AnyEntry = never, T extends AnyTool = never>(

@@ -33,7 +33,23 @@ const toJsonSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown
   return json.$id === "/schemas/%7B%7D" || json.$id === "/schemas/{}" ? NO_PARAMETERS : withRootInline(json)
 }
 
-/** A tool for a skill. What its handler requires becomes a requirement of the Layer that serves the skill. */
+/**
+ * A tool for a skill. What its handler requires becomes a requirement of the Layer that serves the skill.
+ *
+ * @example
+ * ```ts
+ * import { Effect, Schema } from "effect"
+ * import { SkillTool } from "effect-skills"
+ *
+ * const add = SkillTool.make({
+ *   name: "add",
+ *   description: "Add two numbers.",
+ *   parameters: Schema.Struct({ left: Schema.Finite, right: Schema.Finite }),
+ *   result: Schema.Finite,
+ *   handler: ({ left, right }) => Effect.succeed(left + right)
+ * })
+ * ```
+ */
 export const make = <const Name extends string, Params, ParamsJson, Result, ResultJson, R = never>(
   definition: Definition<Name, Params, ParamsJson, Result, ResultJson, R>
 ): Tool<Name, Params, Exclude<R, Scope.Scope>> => {

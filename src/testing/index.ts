@@ -14,7 +14,17 @@ export type { FixtureSkill } from "./fixtures.js"
 
 const TIMEOUT_MILLIS = 120_000
 
-/** Declares the tests that every provider must pass. They run on the real clock. */
+/**
+ * Declares the tests that every provider must pass. They run on the real clock.
+ *
+ * @example
+ * ```ts
+ * import { MemoryProvider } from "effect-skills"
+ * import { testProvider } from "effect-skills/testing"
+ *
+ * testProvider("memory", (skills) => MemoryProvider.layer(skills), { rendersSkillFile: true })
+ * ```
+ */
 export const testProvider = (title: string, deploy: Deploy, options: ConformanceOptions = {}): void => {
   describe(title, () => {
     for (const [name, check] of Object.entries(checks))

@@ -183,3 +183,8 @@ it.each([
 ])("refuses %j", async (options, message) => {
   await expect((await clientOf([tides])).prompt(options)).rejects.toThrow(message)
 })
+
+it.each(["search", "suggest"])("lets no skill pass an async filter of %s", async (method) => {
+  const skills = await clientOf([tides])
+  await expect(skills[method](TIDE_QUESTION, { filter: async () => false })).rejects.toThrow(/true or false at once/)
+})

@@ -59,7 +59,7 @@ export const readSurface = (folder = ".") => {
   const exportsOf = (
     module: ts.Symbol,
     prefix: string
-  ): Array<{ name: string; nodes: Array<ts.Node>; isDocumented: boolean }> =>
+  ): Array<{ name: string; nodes: Array<ts.Node>; isDocumented: boolean; hasExample: boolean }> =>
     checker
       .getExportsOfModule(module)
       .sort((left, right) => (left.name < right.name ? -1 : 1))
@@ -70,7 +70,10 @@ export const readSurface = (folder = ".") => {
               {
                 name: prefix + symbol.name,
                 nodes: statementsOf(symbol),
-                isDocumented: target(symbol).getDocumentationComment(checker).length > 0
+                isDocumented: target(symbol).getDocumentationComment(checker).length > 0,
+                hasExample: target(symbol)
+                  .getJsDocTags(checker)
+                  .some(({ name }) => name === "example")
               }
             ]
       )
@@ -105,6 +108,10 @@ export const readSurface = (folder = ".") => {
     undocumented: subpaths.flatMap(({ name, exports }) =>
       exports.filter((each) => !each.isDocumented).map((each) => `${name}: ${each.name}`)
     ),
+    names: subpaths.flatMap(({ name, exports }) => exports.map((each) => `${name} ${each.name}`)),
+    withoutExample: subpaths
+      .filter(({ exports }) => !exports.some(({ hasExample }) => hasExample))
+      .map(({ name }) => name),
     anyTypes,
     files: program.getSourceFiles().map(({ fileName }) => fileName)
   }

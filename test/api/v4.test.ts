@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } fr
 import { join, resolve } from "node:path"
 import { afterAll, beforeAll, expect, it } from "vitest"
 import { assemble } from "../../src/packaging/v4.mjs"
-import { read } from "../support/pages.js"
+import { examplesIn, read, sourcesIn } from "../support/pages.js"
 import { typeErrorsIn } from "../support/typescript.js"
 import { readSurface } from "./surface.js"
 
@@ -27,8 +27,8 @@ afterAll(remove)
 
 it("exports what the report says", () => expect(surface.report).toMatchFileSnapshot("library-v4.txt"))
 
-it("has a doc comment on every public symbol, and no `any` in a public type", () => {
-  expect([surface.undocumented, surface.anyTypes]).toEqual([[], []])
+it("has a doc comment on every public symbol, an example in each entry point, and no `any` in a public type", () => {
+  expect([surface.undocumented, surface.withoutExample, surface.anyTypes]).toEqual([[], [], []])
 })
 
 it("shows no type of Effect 3", { timeout: 180_000 }, () => {
@@ -49,5 +49,9 @@ it("refuses an unwrapped raw skill, infers Layers, and compiles the manual's sam
     return `sample-${index + 1}.ts`
   })
   expect(samples).not.toEqual([])
+  for (const { name, code } of examplesIn(sourcesIn("src/adapters/effect4"))) {
+    writeFileSync(join(project, name), code)
+    samples.push(name)
+  }
   expect(typeErrorsIn(["types.ts", ...samples].map((file) => join(project, file)))).toEqual([])
 })

@@ -53,6 +53,11 @@ it("lists each kind of fact once, and nothing from a secret", async () => {
   ])
 })
 
+it("names the host's tools that a skill asks for", async () => {
+  const asker = skillMd("a", "metadata: { include_tools: refund, adk_additional_tools: [quote] }")
+  expect(await factsIn({ "a/SKILL.md": asker })).toEqual(["host-tool: refund", "host-tool: quote"])
+})
+
 it("has none for a plain skill, and counts what it cuts", async () => {
   expect(await factsIn({ "a/SKILL.md": skillMd("a", "", "Say `hello`! \u{1F468}\u200D\u{1F373}") })).toEqual([])
   const comments = Array.from({ length: 130 }, (_, index) => `<!--${index === 0 ? "x".repeat(600) : index}-->`)

@@ -1,10 +1,12 @@
-// Opens and closes scopes, with watchers, and walks many cwds. Exits 1 unless heap, handles and fibers end level.
+// Opens and closes services and children, with watchers, edits, a lock and host tools, and walks many cwds. Exits 1
+// unless heap, handles and fibers end level.
 // Usage: npm run soak -- [CYCLES] [CWDS]
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { Context, Effect, Layer, Metric, Supervisor } from "effect"
-import { MemoryProvider, SkillService } from "effect-skills"
+import { Context, Effect, Layer, Metric, Schema, Supervisor } from "effect"
+import { MemoryProvider, makeConversation, SkillService, SkillTool, UsageLog } from "effect-skills"
+import { add } from "effect-skills/authoring"
 import * as FileSystemProvider from "effect-skills/filesystem"
 
 const [cycles = 10_000, cwds = 1000] = process.argv.slice(2).map(Number)
@@ -15,12 +17,33 @@ process.on("exit", () => fs.rmSync(top, { recursive: true, force: true }))
 
 const writeSkill = (root: string, name: string, description: string) => {
   fs.mkdirSync(join(root, name), { recursive: true })
-  fs.writeFileSync(join(root, name, "SKILL.md"), `---\nname: ${name}\ndescription: ${description}\n---\nBody.\n`)
+  const frontmatter = `name: ${name}\ndescription: ${description}\nmetadata: { include_tools: ping }`
+  fs.writeFileSync(join(root, name, "SKILL.md"), `---\n${frontmatter}\n---\nBody.\n`)
 }
 const shared = join(top, "shared")
 for (const name of ["a", "b", "c"]) writeSkill(shared, name, "Shared.")
 const projects = Array.from({ length: cwds }, (_, index) => join(top, `project-${index}`))
 for (const project of projects) writeSkill(join(project, ".agents/skills"), "local", "Local.")
+
+const [lock, lockedFolder] = [join(top, "skills-lock.json"), join(top, ".agents/skills")]
+writeSkill(join(top, "upstream"), "locked", "Locked.")
+await Effect.runPromise(add({ lock, source: join(top, "upstream") }))
+
+const ping = SkillTool.make({
+  name: "ping",
+  description: "Answer.",
+  parameters: Schema.Struct({}),
+  result: Schema.String,
+  handler: () => Effect.succeed("pong")
+})
+const hostTools = { tools: [ping], policy: { ping: "SAFE" } } as const
+
+/** Loads the locked skill and calls its tool, which must work unless the skill has drifted. */
+const useLocked = Effect.fnUntraced(function* (hasDrifted: boolean) {
+  const { call } = yield* makeConversation()
+  yield* call("load_skill", { name: "locked" })
+  if ((yield* call("ping", {})).isError !== hasDrifted) throw new Error("The lock and the host's tool disagree.")
+})
 
 /** Linux shows each inotify watch as a line in its descriptor's info. */
 const countWatches = () =>
@@ -49,17 +72,19 @@ const program = Effect.gen(function* () {
 
   const phases = Effect.gen(function* () {
     const context = yield* Layer.build(
-      SkillService.layer({ providers: [FileSystemProvider.layerNode({ home: join(top, "home") })] })
+      SkillService.layer({ providers: [FileSystemProvider.layerNode({ home: join(top, "home"), lock })] })
     )
     const host = Context.get(context, SkillService)
 
     const cycle = (index: number) =>
       Effect.gen(function* () {
-        const providers = [{ layer: FileSystemProvider.layerNode({ roots: [shared] }), name: `tenant-${index}` }]
+        const hasDrifted = index % 7 === 0
+        if (index % 7 <= 1) writeSkill(lockedFolder, "locked", hasDrifted ? `Edit ${index}.` : "Locked.")
+        const providers = [{ layer: FileSystemProvider.layerNode({ roots: [shared], lock }), name: `tenant-${index}` }]
         const layer =
           index % 2 === 0
-            ? SkillService.layer({ providers })
-            : Layer.provide(SkillService.layerChild({ providers }), Layer.succeedContext(context))
+            ? SkillService.layer({ providers, hostTools })
+            : Layer.provide(SkillService.layerChild({ providers, hostTools }), Layer.succeedContext(context))
         const skills = Context.get(yield* Layer.build(layer), SkillService)
         yield* host.register({ name: `plugin-${index}`, description: "Brief.", body: "" })
         yield* host.registerProvider(MemoryProvider.layer([{ name: "extra", description: "Brief.", body: "" }]))
@@ -68,6 +93,7 @@ const program = Effect.gen(function* () {
           skills.search("shared", { cwd: top }),
           host.search("brief", { cwd: top })
         ])
+        yield* Effect.provideService(useLocked(hasDrifted), SkillService, skills)
         if (index % 10 === 0) writeSkill(shared, "b", `Shared, edit ${index}.`)
       }).pipe(Effect.scoped)
     const runCycles = (from: number, count: number) =>
@@ -89,7 +115,11 @@ const program = Effect.gen(function* () {
     return { beforeCycles, afterCycles, beforeCwds, afterCwds }
   })
 
-  const readings = yield* phases.pipe(Effect.scoped, Effect.supervised(fibers))
+  const readings = yield* phases.pipe(
+    Effect.scoped,
+    Effect.provideService(UsageLog, { record: () => Effect.void }),
+    Effect.supervised(fibers)
+  )
   return { ...readings, closed: yield* measure }
 })
 

@@ -133,6 +133,13 @@ it("orders an address's vectors by their index, and tries again after a 429", as
   })
 })
 
+it("does not ask again an address that wants a long rest", async () => {
+  const { url, requests } = await serve((response) => response.writeHead(429, { "retry-after": "600" }).end())
+  const { warnings } = await searchWith(layerHttp({ url, model: "m", cache: false }), "rope")
+  expect(warnings.join()).toContain("asked for no more calls for 600 seconds")
+  expect(new Set(requests.map(({ body }) => JSON.stringify(body))).size).toBe(requests.length)
+})
+
 it.each([
   ["answered 401. Check the token", (response) => response.writeHead(401).end("Wrong key: hunter2")],
   ["answered 307", (response) => response.writeHead(307, { location: "/elsewhere" }).end()],

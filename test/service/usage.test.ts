@@ -1,7 +1,9 @@
 import { HttpApi, HttpApiBuilder, HttpApiEndpoint, HttpApiGroup, HttpServer, OpenApi } from "@effect/platform"
-import { Effect, Layer, Logger, Schema, Tracer } from "effect"
+import { Context, Effect, Layer, Logger, Schema, Tracer } from "effect"
 import { describe, expect, it } from "vitest"
+import { contextOf } from "../../src/adapters/promise/client.js"
 import { createSkills } from "../../src/adapters/promise/index.js"
+import { pull } from "../../src/authoring/index.js"
 import {
   MemoryProvider,
   makeConversation,
@@ -45,6 +47,12 @@ const eventsOf = async (use, options = {}) => {
 }
 
 describe("usage events", () => {
+  it("do not count a copy as a load", async () => {
+    const copy = (skills) =>
+      Effect.runPromise(pull(Context.get(contextOf(skills), SkillService), { names: ["tides"], out: tempTree() }))
+    expect(await eventsOf(copy)).toEqual([])
+  })
+
   it("tell of each of the host's own calls, by the skill's true name", async () => {
     const origin = { caller: "ann", conversation: "c1" }
     const events = await eventsOf(async (skills) => {

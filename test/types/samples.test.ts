@@ -1,10 +1,12 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
-import { pages, read } from "../support/pages.js"
+import { examplesIn, pages, read, sourcesIn } from "../support/pages.js"
 import { typeErrorsIn } from "../support/typescript.js"
 
-it("has TypeScript samples that compile against the built package", { timeout: 180_000 }, () => {
+it("has samples, in the manual and in doc comments, that compile against the built package", {
+  timeout: 180_000
+}, () => {
   // Inside the package, where its own name resolves.
   const folder = "coverage/samples"
   mkdirSync(folder, { recursive: true })
@@ -21,6 +23,8 @@ it("has TypeScript samples that compile against the built package", { timeout: 1
         return file
       })
     )
-  expect(samples.length).toBeGreaterThan(10)
-  expect(typeErrorsIn(samples)).toEqual([])
+  const examples = examplesIn(sourcesIn("src").filter((file) => !/^src\/(?:cli|adapters\/effect4)\//.test(file)))
+  for (const { name, code } of examples) writeFileSync(join(folder, name), code)
+  expect(Math.min(samples.length, examples.length)).toBeGreaterThan(10)
+  expect(typeErrorsIn([...samples, ...examples.map(({ name }) => join(folder, name))])).toEqual([])
 })

@@ -197,7 +197,21 @@ const makeSettings = async <Own extends ToolSet>(
   }
 }
 
-/** Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools. */
+/**
+ * Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools.
+ *
+ * @example
+ * ```ts
+ * import { generateText, type LanguageModel, stepCountIs } from "ai"
+ * import { withSkills } from "effect-skills/ai-sdk"
+ * import { createSkills } from "effect-skills/promise"
+ *
+ * declare const model: LanguageModel
+ *
+ * const settings = await withSkills(await createSkills({ roots: ["./skills"] }))
+ * const { text } = await generateText({ model, prompt: "Review the outage.", stopWhen: stepCountIs(10), ...settings })
+ * ```
+ */
 export const withSkills = <Own extends ToolSet = Record<never, never>>(
   client: SkillsClient,
   options: WithSkillsOptions<Own> = {}

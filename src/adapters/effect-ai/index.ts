@@ -47,7 +47,21 @@ const prepare = Effect.fnUntraced(function* (
   return Prompt.fromMessages(withCatalog(messages, text, system))
 })
 
-/** Starts a conversation with the skills in context. A tool's result in `@effect/ai` cannot hold an image. */
+/**
+ * Starts a conversation with the skills in context. A tool's result in `@effect/ai` cannot hold an image.
+ *
+ * @example
+ * ```ts
+ * import { LanguageModel, Prompt } from "@effect/ai"
+ * import { Effect } from "effect"
+ * import { skillConversation } from "effect-skills/effect-ai"
+ *
+ * const firstStep = Effect.gen(function* () {
+ *   const { prepare, toolkit } = yield* skillConversation()
+ *   return yield* LanguageModel.generateText({ prompt: yield* prepare(Prompt.make("Review the outage.")), toolkit })
+ * })
+ * ```
+ */
 export const skillConversation = (
   options: Omit<ConversationOptions, "images"> = {}
 ): Effect.Effect<SkillConversation, never, SkillService> =>

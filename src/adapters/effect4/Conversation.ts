@@ -85,9 +85,14 @@ const conversationFromCore = (core: Core.Conversation): Conversation =>
  *
  * @example
  * ```ts
- * const conversation = yield* makeConversation({ caller: "support" })
- * const { text } = yield* conversation.catalog
- * const result = yield* conversation.call("load_skill", { name: "tides" })
+ * import { Effect } from "effect"
+ * import { makeConversation } from "effect-skills-v4"
+ *
+ * const program = Effect.gen(function* () {
+ *   const conversation = yield* makeConversation({ caller: "ann" })
+ *   console.log((yield* conversation.catalog).text)
+ *   return yield* conversation.call("load_skill", { name: "tides" })
+ * })
  * ```
  */
 export const makeConversation = (options?: ConversationOptions): Effect.Effect<Conversation, never, SkillService> =>

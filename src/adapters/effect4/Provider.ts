@@ -118,7 +118,10 @@ const toContext = (members: ProviderMembers): Context.Context<SkillProvider> =>
  *
  * @example
  * ```ts
- * const layer = providerLayer({
+ * import { Effect } from "effect"
+ * import { providerLayer, ResourceNotFound } from "effect-skills-v4"
+ *
+ * const provider = providerLayer({
  *   name: "notes",
  *   names: ["tides"],
  *   get: (name) => Effect.succeed({ name, description: "Predict tides.", body: "Ask for the port." }),

@@ -74,8 +74,16 @@ const build = <E>(layer: Layer3.Layer<Core.SkillService, unknown, unknown>): Eff
  *
  * @example
  * ```ts
+ * import { Effect } from "effect"
+ * import { SkillService } from "effect-skills-v4"
+ * import * as FileSystemProvider from "effect-skills-v4/filesystem"
+ *
  * const SkillsLive = SkillService.layer({ providers: [FileSystemProvider.layerNode({ roots: ["./skills"] })] })
- * const listed = SkillService.use((skills) => skills.list()).pipe(Effect.provide(SkillsLive))
+ * const program = Effect.gen(function* () {
+ *   const skills = yield* SkillService
+ *   return yield* skills.list()
+ * })
+ * console.log(await Effect.runPromise(Effect.provide(program, SkillsLive)))
  * ```
  */
 export class SkillService extends Context.Service<SkillService, Skills>()("effect-skills/SkillService") {

@@ -48,6 +48,9 @@ const format = SchemaIssue.makeFormatterStandardSchemaV1()
  *
  * @example
  * ```ts
+ * import { Effect, Schema } from "effect"
+ * import { SkillTool } from "effect-skills-v4"
+ *
  * const add = SkillTool.make({
  *   name: "add",
  *   description: "Add two numbers.",

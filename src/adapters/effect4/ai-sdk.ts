@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/ai-sdk`: skills for the Vercel AI SDK.
- *
- * @example
- * ```ts
- * const { text } = await generateText({ model, prompt, stopWhen: stepCountIs(10), ...(await withSkills(skills)) })
- * ```
  * @module
  */
 import type { EmbeddingModel, embedMany, LanguageModel, ModelMessage, ToolSet } from "ai"
@@ -29,7 +24,21 @@ export interface WithSkillsOptions<Own extends ToolSet> extends AgentOptions {
     | undefined
 }
 
-/** Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools. */
+/**
+ * Gives an AI SDK model the catalog and the tools. Call it for each request: it is cheap, and sees new skills' tools.
+ *
+ * @example
+ * ```ts
+ * import { generateText, type LanguageModel, stepCountIs } from "ai"
+ * import { withSkills } from "effect-skills-v4/ai-sdk"
+ * import { createSkills } from "effect-skills-v4/promise"
+ *
+ * declare const model: LanguageModel
+ *
+ * const settings = await withSkills(await createSkills({ roots: ["./skills"] }))
+ * const { text } = await generateText({ model, prompt: "Review the outage.", stopWhen: stepCountIs(10), ...settings })
+ * ```
+ */
 export const withSkills = <Own extends ToolSet = Record<never, never>>(
   client: SkillsClient,
   options?: WithSkillsOptions<Own>

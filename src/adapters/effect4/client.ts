@@ -68,7 +68,18 @@ const clientFromCore = (core: Core.SkillsClient): SkillsClient => {
   return client
 }
 
-/** Opens a skill service for a program that runs no Effect. Close it when you are done. */
+/**
+ * Opens a skill service for a program that runs no Effect. Close it when you are done.
+ *
+ * @example
+ * ```ts
+ * import { layerNode } from "effect-skills-v4/git"
+ * import { createSkills } from "effect-skills-v4/promise"
+ *
+ * await using skills = await createSkills({ roots: ["./skills"], providers: [layerNode({ git: "../team-skills" })] })
+ * console.log(await skills.prompt())
+ * ```
+ */
 export const createSkills = <T extends Tool = Tool>(options?: SkillsOptions<T>): Promise<SkillsClient> =>
   throwingFromCore(() => Core.createSkills(serviceOptionsToCore(options)).then(clientFromCore))
 

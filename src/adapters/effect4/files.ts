@@ -34,10 +34,13 @@ const callToCore = (call: unknown): unknown => (Effect.isEffect(call) ? scopedTo
  *
  * @example
  * ```ts
- * const layer = filesProvider({
- *   name: "bucket",
- *   list: Bucket.use((bucket) => bucket.keys),
- *   read: (path) => Bucket.use((bucket) => bucket.get(path))
+ * import { Effect } from "effect"
+ * import { filesProvider } from "effect-skills-v4"
+ *
+ * const files = new Map([["tides/SKILL.md", "---\nname: tides\ndescription: Predict tides.\n---\nAsk for the port."]])
+ * const provider = filesProvider({
+ *   list: Effect.sync(() => [...files.keys()]),
+ *   read: (path) => Effect.sync(() => files.get(path))
  * })
  * ```
  */

@@ -64,7 +64,19 @@ const toMessage = (name: string, callId: string | undefined, result: ToolResult)
     content: result.content.some(({ type }) => type === "image") ? [...result.content] : textOf(result)
   })
 
-/** Gives a LangChain agent the catalog and the tools. One agent can serve many threads: its state is in their messages. */
+/**
+ * Gives a LangChain agent the catalog and the tools. One agent can serve many threads: its state is in their messages.
+ *
+ * @example
+ * ```ts
+ * import { skillsMiddleware } from "effect-skills/langchain"
+ * import { createSkills } from "effect-skills/promise"
+ * import { createAgent } from "langchain"
+ *
+ * const skills = await createSkills({ roots: ["./skills"] })
+ * const agent = createAgent({ model: "openai:gpt-5-mini", middleware: [skillsMiddleware(skills)] })
+ * ```
+ */
 export const skillsMiddleware = (
   client: SkillsClient,
   options: AgentOptions | ((run: RunSettings) => AgentOptions) = {}

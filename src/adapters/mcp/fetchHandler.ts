@@ -291,7 +291,20 @@ export const makeFetchHandler = (
 ): Effect.Effect<FetchHandler, ServerNotStarted, SkillService | Scope.Scope> =>
   Effect.map(makeResponder(options), (respond) => ({ fetch: (request) => fetchWith(respond, request) }))
 
-/** `makeFetchHandler` for a program without Effect. Close it before its client. */
+/**
+ * `makeFetchHandler` for a program without Effect. Close it before its client.
+ *
+ * @example
+ * ```ts
+ * import { bearerToken, createFetchHandler } from "effect-skills/mcp"
+ * import { createSkills } from "effect-skills/promise"
+ *
+ * declare const token: string
+ *
+ * const skills = await createSkills({ roots: ["./skills"] })
+ * export default await createFetchHandler(skills, { authenticate: bearerToken(token) })
+ * ```
+ */
 export const createFetchHandler = async (
   client: SkillsClient,
   options: HandlerOptions = {}

@@ -296,6 +296,16 @@ const startStdio = Effect.fnUntraced(function* (options: ServerOptions) {
   return { url: undefined, done }
 })
 
-/** Serves the skills in context on this process's stdin and stdout. */
+/**
+ * Serves the skills in context on this process's stdin and stdout.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { layerStdio, RunningServer } from "effect-skills/mcp"
+ *
+ * const serve = Effect.flatMap(RunningServer, ({ done }) => done).pipe(Effect.provide(layerStdio()))
+ * ```
+ */
 export const layerStdio = (options: ServerOptions = {}): Layer.Layer<RunningServer, never, SkillService> =>
   Layer.scoped(RunningServer, startStdio(options))

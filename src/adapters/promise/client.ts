@@ -191,6 +191,17 @@ const connect = async (options: SkillsOptions, parent?: Parent): Promise<SkillsC
   return client
 }
 
-/** Opens a skill service for a program without Effect. Close it when you are done. */
+/**
+ * Opens a skill service for a program without Effect. Close it when you are done.
+ *
+ * @example
+ * ```ts
+ * import { createSkills } from "effect-skills/promise"
+ *
+ * const skills = await createSkills({ roots: ["./skills"] })
+ * console.log(await skills.prompt())
+ * await skills.close()
+ * ```
+ */
 export const createSkills = <T extends Tool = Tool>(options: SkillsOptions<T> = {}): Promise<SkillsClient> =>
   connect(untyped(options))

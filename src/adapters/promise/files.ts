@@ -58,8 +58,12 @@ const toStream = (subscribe: NonNullable<FilesOptions["changes"]>): Stream.Strea
  *
  * @example
  * ```ts
- * const bucket = filesProvider({ name: "bucket", list: async () => ["tides/SKILL.md"], read: async (path) => bytes })
- * const skills = await createSkills({ providers: [bucket] })
+ * import { createSkills, filesProvider } from "effect-skills/promise"
+ *
+ * declare const bucket: { keys: () => Promise<Array<string>>; get: (key: string) => Promise<Uint8Array | undefined> }
+ *
+ * const provider = filesProvider({ list: () => bucket.keys(), read: (path) => bucket.get(path) })
+ * const skills = await createSkills({ providers: [provider] })
  * ```
  */
 export const filesProvider = (options: FilesOptions): Layer.Layer<SkillProvider> => {
@@ -78,7 +82,10 @@ export const filesProvider = (options: FilesOptions): Layer.Layer<SkillProvider>
  *
  * @example
  * ```ts
- * const { skill, diagnostics } = await parseSkill(bytes, { folder: "tides" })
+ * import { readFile } from "node:fs/promises"
+ * import { parseSkill } from "effect-skills/promise"
+ *
+ * const { skill, diagnostics } = await parseSkill(await readFile("tides/SKILL.md"), { folder: "tides" })
  * ```
  */
 export const parseSkill = (

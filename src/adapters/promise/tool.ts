@@ -85,7 +85,22 @@ const rules: Rules<ToolDefinition<string, unknown>> = {
   openWorld: flag
 }
 
-/** A tool from a Standard Schema and an async handler. */
+/**
+ * A tool from a Standard Schema and an async handler.
+ *
+ * @example
+ * ```ts
+ * import { defineTool } from "effect-skills/promise"
+ * import { z } from "zod"
+ *
+ * const add = defineTool({
+ *   name: "add",
+ *   description: "Add two numbers.",
+ *   parameters: z.object({ left: z.number(), right: z.number() }),
+ *   handler: ({ left, right }) => left + right
+ * })
+ * ```
+ */
 export const defineTool = <const Name extends string, Params>(
   definition: ToolDefinition<Name, Params>
 ): Tool<Name, Params> => {

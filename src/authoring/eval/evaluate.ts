@@ -142,6 +142,14 @@ const conclude = ({ among, untested, ...found }: Prepared, skills: ReadonlyArray
 /**
  * Ranks each query of the trigger sets at these paths, with no model. Each path is a skill's folder or a folder of
  * many, and the service in context must list those skills.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { evaluate } from "effect-skills/authoring"
+ *
+ * const failures = Effect.map(evaluate(["./skills/tides"]), ({ diagnostics }) => diagnostics)
+ * ```
  */
 export const evaluate = Effect.fn("Authoring.evaluate")(function* (
   paths: ReadonlyArray<string>,

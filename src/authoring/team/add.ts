@@ -142,6 +142,14 @@ const entryFor = Effect.fnUntraced(function* (
 /**
  * Installs skills and records each in the lock, with its commit and a digest of each file. Adding a skill again, as from
  * another tag, is an update. Every skill is copied and checked before the first is moved into place.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { add } from "effect-skills/authoring"
+ *
+ * await Effect.runPromise(add({ source: "https://git.example.com/team/skills.git#stable", names: ["tides"] }))
+ * ```
  */
 export const add: (options: AddOptions) => Effect.Effect<Installation, LockError> = Effect.fn("Authoring.add")(
   function* (options: AddOptions) {

@@ -227,6 +227,14 @@ const restore = Effect.fnUntraced(function* (project: Project, change: Change, f
 /**
  * Makes the skills folders what the lock records. It fetches only what is missing or differs, and checks all of that
  * before it changes anything. It removes only what it wrote, and saves an edited file before it restores it.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { sync } from "effect-skills/authoring"
+ *
+ * const { passed, diagnostics } = await Effect.runPromise(sync({ check: true }))
+ * ```
  */
 export const sync: (options?: SyncOptions) => Effect.Effect<Synced, LockError> = Effect.fn("Authoring.sync")(function* (
   options: SyncOptions = {}

@@ -53,7 +53,17 @@ const duplicates = (checks: ReadonlyArray<Check>): Array<Diagnostic> => {
 export const byPosition = (left: Diagnostic, right: Diagnostic): number =>
   compareText(left.path ?? "", right.path ?? "") || (left.line ?? 0) - (right.line ?? 0)
 
-/** Checks skills on disk. Each path is a `SKILL.md`, a skill's folder or a folder of many; one with no skill is an error. */
+/**
+ * Checks skills on disk. Each path is a `SKILL.md`, a skill's folder or a folder of many; one with no skill is an error.
+ *
+ * @example
+ * ```ts
+ * import { Effect } from "effect"
+ * import { validate } from "effect-skills/authoring"
+ *
+ * const { valid, diagnostics } = await Effect.runPromise(validate(["./skills"]))
+ * ```
+ */
 export const validate = Effect.fn("Authoring.validate")(function* (
   paths: ReadonlyArray<string>,
   options: ValidateOptions = {}

@@ -57,7 +57,18 @@ const make = (given: typeof Options.Type): Skill => {
 /** The `agent-browser` skill, to register or wrap. Throws `InvalidOptions`. */
 export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NAME, Options, options))
 
-/** A provider of the `agent-browser` skill. */
+/**
+ * A provider of the `agent-browser` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as Browser from "effect-skills/builtins/agent-browser"
+ *
+ * const provider = Browser.layer({ allow: ["localhost:3000"] })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerWithOptions(NAME, Options, options, (given) =>
     MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })

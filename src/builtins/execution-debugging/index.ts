@@ -37,7 +37,18 @@ const provider = <O>(
     )
   )
 
-/** A provider of the skill under the host's policy, whose commands run under bubblewrap. */
+/**
+ * A provider of the skill under the host's policy, whose commands run under bubblewrap.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as Execution from "effect-skills/builtins/execution-debugging"
+ *
+ * const provider = Execution.layer({ workspace: "./work", policy: { run_command: "REQUIRES_HITL" } })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Secured<Options>): Layer.Layer<SkillProvider, InvalidOptions> =>
   provider<Options>(options, layerBubblewrap)
 

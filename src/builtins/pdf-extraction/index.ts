@@ -59,7 +59,18 @@ const make = (given: typeof Options.Type): Skill => {
 /** The `pdf-extraction` skill, to register or wrap. Throws `InvalidOptions`. */
 export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NAME, Options, options))
 
-/** A provider of the `pdf-extraction` skill. */
+/**
+ * A provider of the `pdf-extraction` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as Pdf from "effect-skills/builtins/pdf-extraction"
+ *
+ * const provider = Pdf.layer({ folders: ["./reports"] })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerWithOptions(NAME, Options, options, (given) =>
     MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })

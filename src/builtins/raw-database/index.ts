@@ -29,7 +29,18 @@ export { layerPostgres, layerSqlite, type Options, skill }
 /** A level, or a rule, for each tool. One that is left out is blocked. */
 export type Policy = SecureSkill.Policy<(typeof skill.tools)[number]>
 
-/** A provider of the skill under the host's policy, for a PostgreSQL URL or a SQLite file. */
+/**
+ * A provider of the skill under the host's policy, for a PostgreSQL URL or a SQLite file.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as RawDatabase from "effect-skills/builtins/raw-database"
+ *
+ * const provider = RawDatabase.layer({ file: "shop.db", policy: { query: "SAFE", execute: "REQUIRES_HITL" } })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options & { readonly policy: Policy }): Layer.Layer<SkillProvider, InvalidOptions> =>
   Layer.unwrapEffect(
     Effect.gen(function* () {

@@ -48,7 +48,18 @@ const make = (given: typeof Options.Type): Skill => {
 /** The `weather` skill, to register or wrap. Throws `InvalidOptions`. */
 export const skill = (options: Options = {}): Skill => make(decodeOptionsSync(NAME, Options, options))
 
-/** A provider of the `weather` skill. */
+/**
+ * A provider of the `weather` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as Weather from "effect-skills/builtins/weather"
+ *
+ * const provider = Weather.layer()
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerWithOptions(NAME, Options, options, (given) =>
     MemoryProvider.layer([make(given)], { name: NAME, rank: Rank.builtIn })

@@ -81,10 +81,13 @@ export const checkFilesOptions = (
  *
  * @example
  * ```ts
- * const layer = filesProvider({
- *   name: "bucket",
- *   list: Effect.flatMap(Bucket, (bucket) => bucket.keys),
- *   read: (path) => Effect.flatMap(Bucket, (bucket) => bucket.get(path))
+ * import { Effect } from "effect"
+ * import { filesProvider } from "effect-skills"
+ *
+ * const files = new Map([["tides/SKILL.md", "---\nname: tides\ndescription: Predict tides.\n---\nAsk for the port."]])
+ * const provider = filesProvider({
+ *   list: Effect.sync(() => [...files.keys()]),
+ *   read: (path) => Effect.sync(() => files.get(path))
  * })
  * ```
  */

@@ -50,7 +50,11 @@ const rules: Rules<ParseSkillOptions> = { folder: text, path: text, limits: reco
  *
  * @example
  * ```ts
- * const { skill, diagnostics } = yield* parseSkill(bytes, { folder: "tides" })
+ * import { Effect } from "effect"
+ * import { parseSkill } from "effect-skills"
+ *
+ * const parsed = parseSkill("---\ndescription: Predict tides.\n---\nAsk for the port.", { folder: "tides" })
+ * const name = Effect.map(parsed, ({ skill }) => skill?.name)
  * ```
  */
 export const parseSkill = (content: FileContent, options: ParseSkillOptions = {}): Effect.Effect<ParsedSkill> =>

@@ -28,6 +28,17 @@ const checked = (disk: Disk, options: Options): Effect.Effect<ProviderMembers, n
 export const layer = (options: Options = {}): Layer.Layer<SkillProvider, never, FileSystem> =>
   providerLayer(Effect.flatMap(FileSystem, (fs) => checked(platformDisk(fs), options)))
 
-/** Skills in folders, read with Node's own calls. The same results as `layer`, sooner. */
+/**
+ * Skills in folders, read with Node's own calls. The same results as `layer`, sooner.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as FileSystemProvider from "effect-skills/filesystem"
+ *
+ * const provider = FileSystemProvider.layerNode({ roots: ["./skills"] })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerNode = (options: Options = {}): Layer.Layer<SkillProvider> =>
   providerLayer(checked(nodeDisk, options))

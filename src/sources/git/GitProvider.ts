@@ -128,6 +128,17 @@ export type { Options }
 export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions, CommandExecutor> =>
   providerLayer(Effect.flatMap(Effect.all([settingsOf(options), CommandExecutor]), (given) => makeMembers(...given)))
 
-/** Skills in a git repository, fetched by the system's `git` as a child of this Node process. */
+/**
+ * Skills in a git repository, fetched by the system's `git` as a child of this Node process.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as GitProvider from "effect-skills/git"
+ *
+ * const provider = GitProvider.layerNode({ git: "https://git.example.com/team/skills.git", ref: "stable" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerNode = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   providerLayer(Effect.flatMap(settingsOf(options), (settings) => makeMembers(settings, nodeSpawner)))

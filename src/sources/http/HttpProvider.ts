@@ -183,7 +183,18 @@ const defaultFetch: Layer.Layer<FetchHttpClient.Fetch> = Layer.scoped(
   )
 )
 
-/** Skills on a static site, through the global `fetch` and any proxy that the environment names. */
+/**
+ * Skills on a static site, through the global `fetch` and any proxy that the environment names.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as HttpProvider from "effect-skills/http"
+ *
+ * const provider = HttpProvider.layerFetch({ url: "https://skills.example.com" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerFetch = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   // Fresh, or this and the host's own use of that Layer would share one client.
   Layer.provide(layer(options), Layer.fresh(Layer.provide(FetchHttpClient.layer, defaultFetch)))

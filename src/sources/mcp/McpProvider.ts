@@ -99,6 +99,17 @@ const makeMembers = Effect.fnUntraced(function* (
 
 export type { Options }
 
-/** The skills of an MCP server. It connects on first use, and its scope owns the connection or the child process. */
+/**
+ * The skills of an MCP server. It connects on first use, and its scope owns the connection or the child process.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as McpProvider from "effect-skills/mcp-client"
+ *
+ * const provider = McpProvider.layer({ name: "team", url: "https://skills.example.com/mcp" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   providerLayer(Effect.flatMap(settingsOf(options), makeMembers))

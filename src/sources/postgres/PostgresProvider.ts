@@ -107,7 +107,18 @@ export const layer = (options: NamespaceOptions = {}): Layer.Layer<SkillProvider
     })
   )
 
-/** The skills of one namespace, on a pool of their own. */
+/**
+ * The skills of one namespace, on a pool of their own.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills"
+ * import * as PostgresProvider from "effect-skills/postgres"
+ *
+ * const provider = PostgresProvider.layerUrl({ url: "postgres://localhost/skills", namespace: "acme" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerUrl = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   Layer.unwrapEffect(
     Effect.map(decodeOptions(SUBJECT, Options, options), ({ namespace, release, limits, ...database }) =>

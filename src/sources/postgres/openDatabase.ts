@@ -50,7 +50,18 @@ export interface DatabaseClient extends AsyncDisposable {
   readonly close: () => Promise<void>
 }
 
-/** `SkillDatabase.layer`, with Promises. It connects on first use. */
+/**
+ * `SkillDatabase.layer`, with Promises. It connects on first use.
+ *
+ * @example
+ * ```ts
+ * import { openDatabase } from "effect-skills/postgres"
+ *
+ * const database = await openDatabase({ url: "postgres://localhost/skills" })
+ * await database.put({ "SKILL.md": "---\nname: tides\ndescription: Predict tides.\n---\nAsk for the port." })
+ * await database.close()
+ * ```
+ */
 export const openDatabase = async (options: DatabaseOptions): Promise<DatabaseClient> => {
   const runtime = ManagedRuntime.make(SkillDatabase.layer(options))
   const run = async <A>(effect: Effect.Effect<A, unknown, SkillDatabase>): Promise<A> =>

@@ -4,8 +4,10 @@ import { describe, expect, it } from "vitest"
 import { rootsFor } from "../../../src/authoring/eval/Suite.js"
 import { evaluate } from "../../../src/authoring/index.js"
 import { MemoryProvider, providerLayer, SkillService, SkillUnavailable } from "../../../src/index.js"
+import { layerNode } from "../../../src/sources/filesystem/FileSystemProvider.js"
 import { generatedSkill } from "../../bench/support/skills.js"
 import { type Tree, tempTree, writeTree } from "../../support/files.js"
+import { project } from "../../support/lock.js"
 import { codesOf } from "../../support/service.js"
 import { cases, described, folders, sea, triggers, within } from "./support.js"
 
@@ -173,4 +175,13 @@ it("takes the skills beside a skill for its rivals, unless a source is named", (
   expect(roots(["own"])).toEqual(["own"])
   expect(roots(["b"], [], true)).toEqual(["b"])
   expect(roots(["b", "deep/c"], ["deep"])).toEqual(["b", "deep"])
+})
+
+it("runs no trigger set that differs from the lock", async () => {
+  const mine = project()
+  await mine.add({ source: tempTree({ ...sea, ...triggers("tides", QUERIES) }), names: "all" })
+  const run = () => within(evaluate([mine.skills]), layerNode({ roots: [], lock: mine.lock, watch: false }))
+  expect(await run()).toMatchObject({ passed: true })
+  writeTree(mine.skills, triggers("tides", { "tide tables": true }))
+  expect(await run()).toMatchObject({ passed: false, skills: [], diagnostics: [{ code: "eval-skill-closed" }] })
 })

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins/agent-browser`: web pages as Markdown.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer()] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -16,6 +11,17 @@ import { layerFromCore, type SkillProvider } from "../Provider.js"
 
 export type { Options }
 
-/** A provider of the `agent-browser` skill. */
+/**
+ * A provider of the `agent-browser` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as Browser from "effect-skills-v4/builtins/agent-browser"
+ *
+ * const provider = Browser.layer({ allow: ["localhost:3000"] })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options?: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(options)))

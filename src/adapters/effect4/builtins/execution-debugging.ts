@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins/execution-debugging`: commands and skills' scripts, under the host's policy.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer({ policy: { run_command: "REQUIRES_HITL" } })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -20,7 +15,18 @@ export type { Options, UnsafeOptions }
 /** A level, or a rule, for each tool. One that is left out is blocked. */
 export type Policy = PolicyFor<ExecutionParams>
 
-/** A provider of the skill under the host's policy, whose commands run under bubblewrap. */
+/**
+ * A provider of the skill under the host's policy, whose commands run under bubblewrap.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as Execution from "effect-skills-v4/builtins/execution-debugging"
+ *
+ * const provider = Execution.layer({ workspace: "./work", policy: { run_command: "REQUIRES_HITL" } })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options & { readonly policy: Policy }): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(withPolicyToCore(options))))
 

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins`: which skills come with the package. It loads none of them.
- *
- * @example
- * ```ts
- * console.log(builtins.map(({ importPath }) => importPath))
- * ```
  * @module
  */
 import * as Core from "../../../builtins/index.js"
@@ -12,7 +7,16 @@ import type { Builtin } from "../data.js"
 
 export type { Builtin }
 
-/** The built-in skills, by name. */
+/**
+ * The built-in skills, by name.
+ *
+ * @example
+ * ```ts
+ * import { builtins } from "effect-skills-v4/builtins"
+ *
+ * for (const { importPath, category } of builtins) console.log(importPath, category)
+ * ```
+ */
 export const builtins: ReadonlyArray<Builtin> = Object.freeze(
   Core.builtins.map((builtin) => Object.freeze({ ...builtin, importPath: `effect-skills-v4/builtins/${builtin.name}` }))
 )

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins/pdf-extraction`: the text and metadata of a PDF.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer({ folders: ["./reports"] })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -16,6 +11,17 @@ import { layerFromCore, type SkillProvider } from "../Provider.js"
 
 export type { Options }
 
-/** A provider of the `pdf-extraction` skill. */
+/**
+ * A provider of the `pdf-extraction` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as Pdf from "effect-skills-v4/builtins/pdf-extraction"
+ *
+ * const provider = Pdf.layer({ folders: ["./reports"] })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options?: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(options)))

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins/raw-database`: SQL on PostgreSQL or SQLite, under the host's policy.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer({ file: "shop.db", policy: { query: "SAFE" } })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -20,6 +15,17 @@ export type { Options }
 /** A level, or a rule, for each tool. One that is left out is blocked. */
 export type Policy = PolicyFor<RawDatabaseParams>
 
-/** A provider of the skill under the host's policy, for a PostgreSQL URL or a SQLite file. */
+/**
+ * A provider of the skill under the host's policy, for a PostgreSQL URL or a SQLite file.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as RawDatabase from "effect-skills-v4/builtins/raw-database"
+ *
+ * const provider = RawDatabase.layer({ file: "shop.db", policy: { query: "SAFE", execute: "REQUIRES_HITL" } })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options & { readonly policy: Policy }): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(withPolicyToCore(options))))

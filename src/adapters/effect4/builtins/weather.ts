@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/builtins/weather`: the weather and forecasts, from Open-Meteo.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer()] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -16,6 +11,17 @@ import { layerFromCore, type SkillProvider } from "../Provider.js"
 
 export type { Options }
 
-/** A provider of the `weather` skill. */
+/**
+ * A provider of the `weather` skill.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as Weather from "effect-skills-v4/builtins/weather"
+ *
+ * const provider = Weather.layer()
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options?: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(options)))

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/http`: skills on a static site.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layerFetch({ url: "https://skills.example.com" })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -16,6 +11,17 @@ import { layerFromCore, type SkillProvider } from "../Provider.js"
 
 export type { Options }
 
-/** Skills on a static site, read with `fetch`. */
+/**
+ * Skills on a static site, read with `fetch`.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as HttpProvider from "effect-skills-v4/http"
+ *
+ * const provider = HttpProvider.layerFetch({ url: "https://skills.example.com" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerFetch = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layerFetch(optionsToCore(options)))

@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/mcp-client`: the skills of an MCP server.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layer({ name: "team", url: "https://example.com/mcp" })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -16,6 +11,17 @@ import { layerFromCore, type SkillProvider } from "../Provider.js"
 
 export type { Options }
 
-/** The skills of an MCP server, at a URL or behind a command. */
+/**
+ * The skills of an MCP server, at a URL or behind a command.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as McpProvider from "effect-skills-v4/mcp-client"
+ *
+ * const provider = McpProvider.layer({ name: "team", url: "https://skills.example.com/mcp" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layer = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layer(optionsToCore(options)))

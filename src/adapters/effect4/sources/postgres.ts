@@ -1,10 +1,5 @@
 /**
  * `effect-skills-v4/postgres`: skills in a PostgreSQL database.
- *
- * @example
- * ```ts
- * SkillService.layer({ providers: [layerUrl({ url: "postgres://localhost/skills", namespace: "team" })] })
- * ```
  * @module
  */
 import type * as Layer from "effect-4/Layer"
@@ -24,7 +19,18 @@ import { entriesToCore, layerFromCore, type ProviderEntry, type SkillProvider } 
 
 export type { Options }
 
-/** One namespace of a database, with connections of its own. */
+/**
+ * One namespace of a database, with connections of its own.
+ *
+ * @example
+ * ```ts
+ * import { SkillService } from "effect-skills-v4"
+ * import * as PostgresProvider from "effect-skills-v4/postgres"
+ *
+ * const provider = PostgresProvider.layerUrl({ url: "postgres://localhost/skills", namespace: "acme" })
+ * const SkillsLive = SkillService.layer({ providers: [provider] })
+ * ```
+ */
 export const layerUrl = (options: Options): Layer.Layer<SkillProvider, InvalidOptions> =>
   layerFromCore(Core.layerUrl(optionsToCore(options)))
 
