@@ -8,6 +8,9 @@ import * as Context from "effect/Context"
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Mailbox from "effect/Mailbox"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
 import { awaited } from "../internal/concurrency.js"
 import { checkKnownOptions, keysOnly } from "../internal/options.js"
 import type { CallContext } from "../skill/Tool.js"
@@ -44,6 +47,34 @@ export const describeRequest = (request: ApprovalRequest): string => {
   return visible(`${actionOf(request)}${by} needs your approval.${input}`)
 }
 
+const isErase = (key: string): boolean => key === "\x7f" || key === "\b"
+
+/** A line as it stands after its backspaces. */
+const edited = (typed: string): string =>
+  [...typed].reduce((line, key) => (isErase(key) ? line.slice(0, -1) : line + key), "")
+
+/**
+ * Node's `readLine` puts a terminal in raw mode, where it neither shows what is typed nor hears Ctrl-C or Ctrl-D. So the
+ * keys are followed beside it. Quitting gives an empty line, and a terminal without keys never answers.
+ */
+const echoUntilQuit = (terminal: Terminal): Effect.Effect<string> =>
+  Effect.gen(function* () {
+    if (!(yield* terminal.isTTY)) return yield* Effect.never
+    const keys = yield* terminal.readInput
+    yield* Effect.addFinalizer(() => Effect.ignore(terminal.display("\n")))
+    let shown = 0
+    yield* Stream.runForEach(Mailbox.toStream(keys), ({ input }) => {
+      const key = Option.getOrElse(input, () => "")
+      const step = isErase(key) ? -Math.sign(shown) : Number(/^[ -~]$/.test(key))
+      shown += step
+      return step === 0 ? Effect.void : terminal.display(step < 0 ? "\b \b" : key)
+    })
+    return ""
+  }).pipe(
+    Effect.scoped,
+    Effect.catchAllCause(() => Effect.never)
+  )
+
 /**
  * Answers for `REQUIRES_HITL`. It is taken from the caller's context; where there is none, the answer is no.
  *
@@ -70,7 +101,7 @@ export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Ap
     })
   }
 
-  /** Asks at the terminal, one request at a time. Anything but `y` or `yes` is a no. */
+  /** Asks at the terminal, one request at a time. Anything but `y` or `yes` is a no, and so is Ctrl-C. */
   static layerTerminal(options: ApproverOptions = {}): Layer.Layer<Approver, never, Terminal> {
     checkApproverOptions(options)
     return Layer.effect(
@@ -82,8 +113,8 @@ export class Approver extends Context.Tag("effect-skills/Approver")<Approver, Ap
           ...options,
           ask: (request) =>
             terminal.display(`\n${describeRequest(request)}\nAllow? [y/N] `).pipe(
-              Effect.zipRight(terminal.readLine),
-              Effect.map((line) => /^y(?:es)?$/i.test(line.trim())),
+              Effect.zipRight(Effect.raceFirst(terminal.readLine, echoUntilQuit(terminal))),
+              Effect.map((line) => /^y(?:es)?$/i.test(edited(line).trim())),
               turn.withPermits(1)
             )
         })

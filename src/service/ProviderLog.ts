@@ -45,7 +45,7 @@ export const makeProviderLog = (provider: string): ProviderLog => {
           : line(
               Effect.logWarning,
               "provider-down",
-              `Provider "${provider}" is down, and its last good listing stands. ${failure.message}`
+              `Provider "${provider}" is down. Its last good listing stands, if it has one. ${failure.message}`
             )
       }),
     forget: (cwd) => void failingFor.delete(cwd),

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process"
 import { Terminal } from "@effect/platform/Terminal"
 import { expect, it } from "@effect/vitest"
-import { Effect, Layer, TestClock } from "effect"
+import { Effect, Layer, Mailbox, Option, TestClock } from "effect"
 import {
   type ApprovalPending,
   ApprovalStore,
@@ -87,6 +87,27 @@ it.scoped("can be requested ahead, which runs nothing", () =>
     yield* grantApproval(request?.id ?? "")
     expect(yield* call()).toEqual({ moved: 5 })
   }).pipe(later)
+)
+
+it.scoped("shows what is typed at a terminal, obeys a backspace, and takes Ctrl-C for a no", () =>
+  Effect.gen(function* () {
+    const { call } = yield* setUp
+    const answer = Effect.fnUntraced(function* (typed: string) {
+      const [keys, echoed, shown] = [yield* Mailbox.make(), yield* Effect.makeLatch(), []]
+      yield* keys.offerAll(Array.from(typed, (key) => ({ input: Option.some(key) })))
+      if (typed.endsWith("\x03")) yield* keys.end
+      const terminal = {
+        isTTY: Effect.succeed(true),
+        display: (text: string) => Effect.suspend(() => (shown.push(text) && text === "y" ? echoed.open : Effect.void)),
+        readInput: Effect.succeed(keys),
+        readLine: typed.endsWith("\x03") ? Effect.never : Effect.as(echoed.await, typed)
+      }
+      const approver = Layer.provide(Approver.layerTerminal(), Layer.succeed(Terminal, terminal as never))
+      return [yield* Effect.provide(Effect.isSuccess(call("pay", 5)), approver), shown.slice(1).join("")]
+    })
+    expect(yield* answer("n\x7fy")).toEqual([true, "n\b \by\n"])
+    expect(yield* answer("y\x03")).toEqual([false, "y\n"])
+  })
 )
 
 it.scoped("is asked at a terminal with nothing hidden, and needs a plain yes", () =>

@@ -89,7 +89,14 @@ const choose = Effect.fnUntraced(function* (
   if (names !== "all" && names.length > 0) {
     const chosen = yield* Effect.mapError(checkNames(catalog, names, undefined), (failure) => {
       const [cause] = failure._tag === "SkillNotFound" ? errorsAbout(snapshot, matcherFor(failure.skill)) : []
-      return cause ? refuse("source", `${cause.path}: ${cause.message}`) : asRefusal(failure)
+      if (cause) return refuse("source", `${cause.path}: ${cause.message}`)
+      if (failure._tag !== "SkillNotFound" || failure.suggestions.length > 0) return asRefusal(failure)
+      const all = listFew(snapshot.skills.map(({ name }) => name)) || "none"
+      return refuse(
+        "name",
+        `There is no skill named "${failure.skill}". ${identityOf(origin)} has ${all}.`,
+        failure.skill
+      )
     })
     const about = snapshot.skills.filter(({ name }) => chosen.has(name))
     return { skills: Array.from(chosen, ([name, asked]) => ({ name, asked })), diagnostics: notesOn(snapshot, about) }

@@ -40,8 +40,11 @@ export interface Synced {
   readonly skills: ReadonlyArray<{
     readonly name: string
     readonly folder: string
-    /** `differs` is a skill that `check`, or a file of the user's, has left other than the lock has it. */
-    readonly outcome: "written" | "restored" | "removed" | "unchanged" | "differs"
+    /**
+     * `updated` was an earlier version, and `restored` had been changed here. `differs` is a skill that `check`, or a
+     * file of the user's, has left other than the lock has it.
+     */
+    readonly outcome: "written" | "updated" | "restored" | "removed" | "unchanged" | "differs"
   }>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
@@ -206,7 +209,8 @@ const restore = Effect.fnUntraced(function* (project: Project, change: Change, f
       keep: force ? ignored : [...own, ...ignored],
       save: [...editedPaths(installed), ...(force ? own : [])]
     })
-    report(entry, installed.isAbsent ? "written" : "restored")
+    const wasSound = installed.edits.length === 0 && !isCurrent(installed)
+    report(entry, installed.isAbsent ? "written" : wasSound ? "updated" : "restored")
   }
   for (const [place, versions] of droppedBy(project, change)) {
     const installed = yield* survey(project, place, versions)

@@ -26,6 +26,7 @@ export const command = Command.make(
     const same = synced.skills.length - changed.length
     const summary = `${counted(same, "skill")} already as in ${formatPosition({ path: synced.lock })}`
     const lines = changed.map(({ outcome, folder }) => outcomeLine(outcome, folder))
+    if (check && !synced.passed) lines.push('"effect-skills sync" makes the folders what the lock records.')
     yield* report(synced, flags.json ? "json" : same > 0 || lines.length === 0 ? [...lines, summary] : lines)
   })
 )

@@ -18,7 +18,7 @@ import * as Parameter from "../Parameter.js"
 import { sourceOptions, withSkills } from "../sources.js"
 
 const headlineOf = ({ name, listed, complete, suggestions, sightings }: Explanation): string => {
-  if (listed && sightings[0]?.fate === "withheld") return `"${name}" is listed. It is withheld from models.`
+  if (listed && sightings[0]?.fate === "withheld") return `"${name}" was found, but is withheld from models.`
   if (listed) return `"${name}" is listed.`
   const doubt = complete ? "" : " A source could not be reached, so it may yet exist."
   return `"${name}" is not listed.${doubt}${suggestions.length > 0 ? ` Did you mean ${suggestions.join(", ")}?` : ""}`
@@ -29,7 +29,7 @@ const sightingLines = (sighting: Sighting, screen: Screen): Array<string> => {
   const position = formatPosition({ path: shownPathOf(sighting), line: sighting.line })
   const origin = position || oneLine(provider === undefined ? "" : `provider "${provider}"`)
   const remarks = diagnostics
-    .filter(({ message }) => message !== reason)
+    .filter(({ message }) => !message.endsWith(reason))
     .map(({ line, message }) => (line === undefined ? message : `Line ${line}: ${message}`))
   return [
     "",

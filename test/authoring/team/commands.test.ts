@@ -294,3 +294,17 @@ it("removes the folder and the entry, and saves what was the user's", async () =
   expect([mine.installed(), Object.keys(mine.entries()), mine.saved()]).toEqual([knots, ["knots"], ["EDITED", "KEY"]])
   expect(Object.keys(mine.all()).filter((path) => path.endsWith("SKILL.md"))).toHaveLength(1)
 })
+
+it("tells a teammate's update from a local change when it syncs, and passes a check only after that", async () => {
+  const [source, mine] = [tempTree({ "tides/SKILL.md": skillMd("tides") }), project()]
+  await mine.add({ source })
+  const theirs = project(mine.text())
+  expect(outcomesOf(await theirs.sync())).toEqual({ tides: "written" })
+  writeTree(source, { "tides/SKILL.md": skillMd("tides", "", "Newer.") })
+  await mine.update()
+  fs.copyFileSync(mine.lock, theirs.lock)
+  expect(await theirs.sync({ check: true })).toMatchObject({ passed: false })
+  expect(await theirs.sync()).toMatchObject({ passed: true, skills: [{ outcome: "updated" }] })
+  theirs.write("tides/SKILL.md", "Mine.")
+  expect(outcomesOf(await theirs.sync())).toEqual({ tides: "restored" })
+})

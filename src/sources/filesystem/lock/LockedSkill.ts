@@ -276,7 +276,7 @@ export class LockedSkill {
 }
 
 export const NOT_IN_LOCK =
-  'It is in a locked folder, and the lock has no entry for it. Record it with "effect-skills add", or move it out.'
+  'It is in a locked folder, and the lock has no entry for it. If the team has removed it, run "effect-skills sync". If it is yours, record it with "effect-skills add", or move it out.'
 
 /** A skill in a locked folder that has no entry. It ranks last, so that it takes no other skill's name. */
 export const unlisted = (scanned: Candidate): Shown => ({
