@@ -254,34 +254,6 @@ export const topMatches = <A>(
   return best()
 }
 
-const scoreOf = <A extends { readonly name: string }>(parts: Ranking<A>["parts"], name: string): number | undefined => {
-  for (const { selection, values, matched, size } of parts) {
-    const document = matched.subarray(0, size).find((each) => selection.items[each]?.name === name)
-    if (document !== undefined) return values[document]
-  }
-  return undefined
-}
-
-/** The place of one match, from 1, without sorting any. Equal scores go by name, and `lead` is first whatever its score. */
-export const placeOf = <A extends { readonly name: string }>(
-  { parts }: Pick<Ranking<A>, "parts">,
-  name: string,
-  lead: string | undefined
-): number | undefined => {
-  const own = scoreOf(parts, name)
-  if (own === undefined) return undefined
-  let place = lead === undefined ? 1 : 2
-  for (const { selection, values, matched, size } of parts) {
-    for (let at = 0; at < size; at++) {
-      const document = matched[at] ?? 0
-      const score = values[document] ?? 0
-      const other = score < own ? undefined : selection.items[document]?.name
-      if (other !== undefined && other !== lead && (score > own || other < name)) place++
-    }
-  }
-  return place
-}
-
 /** A score depends on the selected documents alone, and not on which index has each or what else is there. */
 export const rank = Effect.fnUntraced(function* <A>(
   selections: ReadonlyArray<Selection<A>>,
