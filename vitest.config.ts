@@ -21,10 +21,13 @@ const execArgv = [
 /** Checks that only run the compiler. They are slow and do not depend on Node's version. */
 const compiling = ["test/types/**/*.test.ts", "test/api/**/*.test.ts", "test/{architecture,diagnostics}.test.ts"]
 
-/** Tests that flood, kill or wait for real servers and processes. `npm test` leaves them to CI, to stay quick. */
+/** Tests that start many processes, or flood, kill or wait for them. `npm test` leaves them to CI, to stay quick. */
 const slow = [
   "test/adapters/mcp/backPressure.test.ts",
-  "test/cli/{eval,lock,operating,postgres}.test.ts",
+  "test/adapters/wire/wire.test.ts",
+  "test/builtins/{pdf-extraction,raw-database}.test.ts",
+  "test/cli/{authoring,eval,lock,operating,postgres,serve,surroundings}.test.ts",
+  "test/config/*.test.ts",
   "test/examples.test.ts",
   "test/provider/filesAsFolder.test.ts",
   "test/security/pending.test.ts",
