@@ -73,6 +73,7 @@ const writeCode = async (folder) => {
   const { metafile } = await build({
     entryPoints: entries(".js"),
     outdir: join(folder, "dist"),
+    entryNames: "[name]-code",
     bundle: true,
     splitting: true,
     metafile: true,
@@ -87,9 +88,12 @@ const writeCode = async (folder) => {
     legalComments: "none",
     // `pg` is CommonJS, and requires Node's modules.
     banner: {
-      js: `import "./${NEEDS}"; import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);`
+      js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);'
     }
   })
+  // Node resolves all of a file's own imports before the next file's, so an entry point must not name Effect itself.
+  for (const name of Object.keys(entries(".js")))
+    writeFileSync(join(folder, "dist", `${name}.js`), `import "./${NEEDS}"\nexport * from "./${name}-code.js"\n`)
   writeFileSync(join(folder, "dist", NEEDS), 'import "effect/SchemaIssue" // Effect 3 has no such module.\n')
   writeFileSync(join(folder, "dist/LICENSES.txt"), noticesOf(metafile, "This package bundles these packages."))
 }

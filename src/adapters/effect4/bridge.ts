@@ -93,9 +93,9 @@ const contextFromCore = (refs: FiberRefs3.FiberRefs): Context.Context<never> => 
   const [terms, refresh] = [get(currentTerms), get(currentRefresh)]
   // Absent unless there is something to say, so that a Context that a Layer captured cannot undo a later call's terms.
   if (terms === NO_TERMS && refresh === undefined) return context
-  return Context.add(context, Resume, (effect) =>
-    effect.pipe(Effect3.locally(currentTerms, terms), Effect3.locally(currentRefresh, refresh))
-  )
+  const resume = <A, E>(effect: Effect3.Effect<A, E>): Effect3.Effect<A, E> =>
+    Effect3.locally(Effect3.locally(effect, currentTerms, terms), currentRefresh, refresh)
+  return Context.add(context, Resume, resume)
 }
 
 const severities: Readonly<Record<LogLevel3.Literal, LogLevel.Severity>> = {
