@@ -33,3 +33,7 @@ export const error = withSeverity("error")
 
 /** It loaded, but perhaps not as its author meant. */
 export const warning = withSeverity("warning")
+
+/** The verdict of a check: warnings alone do not fail it. */
+export const hasNoError = (diagnostics: ReadonlyArray<Diagnostic>): boolean =>
+  diagnostics.every(({ severity }) => severity !== "error")

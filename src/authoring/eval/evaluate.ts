@@ -12,7 +12,7 @@ import { anything, callback, checkOptions, keysOnly, type Rules, texts } from ".
 import { counted } from "../../internal/text.js"
 import { SkillService } from "../../service/SkillService.js"
 import { behind } from "../../service/Snapshot.js"
-import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { type Diagnostic, error, hasNoError, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { Cache, decodeOptionsSync, Time, count as whole } from "../../system/options.js"
 import { byPosition } from "../validate/validate.js"
@@ -136,7 +136,7 @@ const conclude = ({ among, untested, ...found }: Prepared, skills: ReadonlyArray
     ...describeErrors([...queries, ...cases])
   ])
   const diagnostics = [...found.diagnostics, ...failures].sort(byPosition)
-  return { passed: diagnostics.every(({ severity }) => severity !== "error"), among, skills, untested, diagnostics }
+  return { passed: hasNoError(diagnostics), among, skills, untested, diagnostics }
 }
 
 /**

@@ -6,7 +6,7 @@ import * as fs from "node:fs/promises"
 import { join, posix } from "node:path"
 import * as Effect from "effect/Effect"
 import { checkOptions, flag } from "../../internal/options.js"
-import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { type Diagnostic, error, hasNoError, warning } from "../../skill/Diagnostic.js"
 import { isSecret } from "../../skill/files.js"
 import { SKILL_FILE } from "../../skill/paths.js"
 import { describeDrift, describeDrifts } from "../../sources/filesystem/lock/drift.js"
@@ -247,5 +247,5 @@ export const sync: (options?: SyncOptions) => Effect.Effect<Synced, LockError> =
   const project = yield* openProject(options, { isReadOnly: options.check })
   const change = yield* beginChange(project)
   const result = options.check ? yield* check(project, change) : yield* restore(project, change, options.force === true)
-  return { passed: result.diagnostics.every(({ severity }) => severity !== "error"), ...result }
+  return { passed: hasNoError(result.diagnostics), ...result }
 }, Effect.scoped)

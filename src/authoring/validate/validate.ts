@@ -5,7 +5,7 @@
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { atLeast, checkKnownOptions, checkOptions, keysOnly } from "../../internal/options.js"
-import { type Diagnostic, error, warning } from "../../skill/Diagnostic.js"
+import { type Diagnostic, error, hasNoError, warning } from "../../skill/Diagnostic.js"
 import { type Limits, resolveLimits } from "../../skill/Limits.js"
 import { compareText } from "../../skill/names.js"
 import type { Surroundings } from "../../sources/filesystem/reach.js"
@@ -95,7 +95,7 @@ export const validate = Effect.fn("Authoring.validate")(function* (
   const once = new Map(all.map((each) => [JSON.stringify([each.path, each.line, each.message]), each]))
   const diagnostics = [...once.values()].sort(byPosition)
   return {
-    valid: diagnostics.every(({ severity }) => severity !== "error"),
+    valid: hasNoError(diagnostics),
     skills,
     diagnostics
   }
